@@ -1,0 +1,3 @@
+from silkline.cli.main import main
+
+main()

@@ -1,0 +1,60 @@
+"""Ragged arrays: many short runs of integers kept end to end, with the size of each run."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silkline.compression import Buffer
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+def run_starts(sizes: Ints) -> Ints:
+    starts: Ints = sizes.cumsum(dtype=np.int64) - sizes
+    return starts
+
+
+def run_indices(starts: Ints, sizes: Ints) -> Ints:
+    """Every index in the ranges [start, start + size), one range after another."""
+    indices: Ints = (starts - run_starts(sizes)).repeat(sizes)
+    indices += np.arange(len(indices))
+    return indices
+
+
+def changes(values: Ints) -> Ints:
+    """The indices at which a run of equal values begins."""
+    begins = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=begins[1:])
+    return begins.nonzero()[0]
+
+
+def to_gaps(values: Ints, sizes: Ints) -> Ints:
+    """Each rising, non-empty run as its first value and the steps after it."""
+    gaps = values.astype(np.uint32)
+    gaps[1:] -= values[:-1].astype(np.uint32, copy=False)
+    starts = run_starts(sizes)
+    gaps[starts] = values[starts]
+    return gaps
+
+
+def from_gaps(gaps: Ints, sizes: Ints) -> Ints:
+    totals: Ints = gaps.cumsum(dtype=np.int64)
+    starts = run_starts(sizes)
+    totals -= (totals[starts] - gaps[starts]).repeat(sizes)
+    return totals
+
+
+def to_planes(values: Ints) -> bytes:
+    """32-bit values as all first bytes, then all second bytes, and so on.
+
+    Small numbers leave the later planes zero, which compresses to almost nothing.
+    """
+    return values.astype("<u4", copy=False).view(np.uint8).reshape(-1, 4).T.tobytes()
+
+
+def from_planes(data: Buffer) -> Ints:
+    planes = np.frombuffer(data, np.uint8).reshape(4, -1)
+    return np.ascontiguousarray(planes.T).view("<u4").ravel()

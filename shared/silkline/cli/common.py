@@ -1,0 +1,72 @@
+"""What every command shares: its options, its installation, and how it prints."""
+
+import dataclasses
+import functools
+import json
+import re
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from silkline import Engine
+from silkline.config import load_settings
+from silkline.engine.installation import Installation
+from silkline.options import DEFAULT_PROJECT
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+config_option = click.option("--config", metavar="FILE", help="Settings file, in place of ./config.ini.")
+project_option = click.option("--project", default=DEFAULT_PROJECT, metavar="NAME", help="Project to use.")
+
+
+@dataclass(frozen=True)
+class Session:
+    installation: Installation
+    as_json: bool
+
+    @property
+    def engine(self) -> Engine:
+        return Engine(self.installation)
+
+    def output(self, value: Any, text: Callable[[], str]) -> None:
+        click.echo(to_json(value) if self.as_json else text())
+
+
+def with_session(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --config and --json, and passes a Session that is closed afterwards."""
+
+    @config_option
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+    @functools.wraps(command)
+    def run(config: str | None, as_json: bool, **options: Any) -> None:
+        above = click.get_current_context().find_root().params
+        with closing(Installation(load_settings(config or above["config"]))) as installation:
+            command(Session(installation, as_json or above["as_json"]), **options)
+
+    return run
+
+
+def options(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, add: add(inner), reversed(decorators), command)
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, default=dataclasses.asdict)
+
+
+def plain(text: str) -> str:
+    """Text from outside cannot steer the terminal."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def say(message: str) -> None:
+    click.echo(plain(message), err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,62 @@
+"""The command group, and the one place where errors become messages and exit statuses."""
+
+import io
+import logging
+import os
+import signal
+import sys
+from dataclasses import asdict
+from typing import NoReturn
+
+import click
+
+from silkline.cli import crawling, database, searching
+from silkline.cli.common import config_option, say, to_json
+from silkline.engine.crawling import CrawlError
+from silkline.errors import SilklineError, UsageError
+from silkline.version import VERSION
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[crawling.run, crawling.crawl, searching.search, crawling.serve, searching.status, database.db],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@config_option
+@click.option("--json", "as_json", is_flag=True, hidden=True)
+@click.version_option(VERSION, prog_name="silkline")
+def silkline(**_: object) -> None:
+    """Crawl sites and search them. Start with: silkline run https://your.site/"""
+
+
+def main() -> NoReturn:
+    logging.basicConfig(format="silkline: %(message)s")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a pool that nothing uses
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # nohup's wish is kept, but a shell also ignores SIGINT for every background job.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        sys.exit(silkline.main(prog_name="silkline", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "silkline"
+        _fail(f"{error.format_message()} See `{command} --help`.", 2)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(_INTERRUPTED)
+    except CrawlError as error:
+        _fail(str(error), 1, **asdict(error.report))
+    except SilklineError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+
+
+def _fail(message: str, status: int, **details: object) -> NoReturn:
+    say(f"silkline: {' '.join(message.split())}")
+    if "--json" in sys.argv:
+        click.echo(to_json({**details, "error": message}))
+    sys.exit(status)

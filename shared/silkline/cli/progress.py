@@ -1,0 +1,64 @@
+"""Shows a crawl's progress on standard error: a live bar on a terminal, else a line now and then."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from silkline.cli.common import counted, say
+from silkline.crawl.report import CrawlReport
+
+_RATE_SECONDS = 5
+_LOG_SECONDS = 5
+
+
+class _Describer:
+    def __init__(self) -> None:
+        self._recent: deque[CrawlReport] = deque()
+
+    def __call__(self, report: CrawlReport) -> str:
+        self._recent.append(report)
+        while self._recent[0].seconds < report.seconds - _RATE_SECONDS:
+            self._recent.popleft()
+        before = self._recent[0]
+        rate = (report.fetched - before.fetched) / max(report.seconds - before.seconds, 0.5)
+        if report.state == "closing":
+            pace = "finishing the index"
+        else:
+            pace = f"{rate:,.0f} a second" if rate >= 0.5 else "waiting for the site"
+        return f"{counted(report.fetched, 'page')}, {report.pending:,} to go, {report.failed:,} failed, {pace}"
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callable[[CrawlReport], None]]:
+    describe = _Describer()
+    if not sys.stderr.isatty():
+        next_line = _LOG_SECONDS / 2
+
+        def log(report: CrawlReport) -> None:
+            nonlocal next_line
+            line = describe(report)
+            if report.seconds >= next_line:
+                next_line = report.seconds + _LOG_SECONDS
+                say(line)
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        SpinnerColumn(),
+        BarColumn(20),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task("starting", total=None)
+
+        def draw(report: CrawlReport) -> None:
+            done = report.fetched + report.failed + report.skipped
+            display.update(task, description=describe(report), completed=done, total=done + report.pending + 1)
+
+        yield draw

@@ -1,0 +1,76 @@
+"""search and status."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from silkline.cli.common import Session, counted, plain, project_option, with_session
+from silkline.options import MATCHES, RANKS
+from silkline.results import SearchResults, Span, pieces
+
+if TYPE_CHECKING:
+    from silkline.engine.status import Status
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@project_option
+@click.option("--rank", type=click.Choice(RANKS, case_sensitive=False), help="Ranking. Default: bm25.")
+@click.option(
+    "--match",
+    type=click.Choice(MATCHES, case_sensitive=False),
+    default="auto",
+    help="auto wants all words, or any if no page has them all.",
+)
+@click.option("--limit", type=int, metavar="N", help="Results to show. Default: 10.")
+@click.option("--offset", type=int, default=0, metavar="N", help="Results to skip.")
+@with_session
+def search(session: Session, query: tuple[str, ...], **given: Any) -> None:
+    """Search the index."""
+    found = session.engine.search(" ".join(query), **given)
+    session.output(found.to_json(), lambda: _results_text(found, given["offset"]))
+
+
+def _results_text(found: SearchResults, offset: int) -> str:
+    if not found.total:
+        return f"No page matches {plain(found.query)!r}."
+    lines = ["No page has all the words. These have some of them.\n"] if found.relaxed else []
+    for number, hit in enumerate(found.results, offset + 1):
+        lines.append(f"{number}. {_marked(hit.title, hit.title_marks) or plain(hit.url)}  ({hit.score:.4g})")
+        lines.append(f"   {click.style(plain(hit.url), fg='green')}")
+        lines.append(f"   {_marked(hit.snippet, hit.snippet_marks)}\n")
+    return "\n".join([*lines, f"{counted(found.total, 'result')} in {found.took_ms:.1f} ms"])
+
+
+def _marked(text: str, marks: list[Span]) -> str:
+    return "".join(
+        click.style(plain(piece), bold=True) if marked else plain(piece) for piece, marked in pieces(text, marks)
+    )
+
+
+@click.command()
+@project_option
+@with_session
+def status(session: Session, project: str) -> None:
+    """Show what is indexed, what is waiting and who is working."""
+    found = session.engine.status(project)
+    session.output(found, lambda: plain(_status_text(found)))
+
+
+def _status_text(status: "Status") -> str:
+    lines = [f"Project {status.project}: {counted(status.documents, 'document')}, {status.pending:,} pending"]
+    lines += [f"Source: {url}" for url in status.sources[:10]]
+    if len(status.sources) > 10:
+        lines.append(f"and {len(status.sources) - 10:,} more sources")
+    if crawl := status.crawl:
+        state = "ended by its page budget" if crawl.capped else crawl.state
+        lines.append(
+            f"Latest crawl: {state}, {crawl.fetched:,} fetched, {crawl.skipped:,} skipped, {crawl.failed:,} failed"
+        )
+    lines += [f"  {failure.count:,} × {failure.reason}, such as {failure.example}" for failure in status.failures]
+    lines.append(f"Workers: {len(status.workers)}")
+    lines += [
+        f"  {w.machine}, process {w.pid}: {counted(w.pages, 'page')}, {w.pages_per_second:g} a second"
+        for w in status.workers
+    ]
+    return "\n".join(lines)

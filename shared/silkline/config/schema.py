@@ -1,0 +1,101 @@
+"""Every setting, with its default and its reader. docs/settings.md describes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import platformdirs
+
+from silkline import rules
+from silkline.config import values
+from silkline.options import MAX_LIMIT, RANKS, Rank
+from silkline.version import VERSION
+
+T = TypeVar("T")
+_MEGABYTE = 1 << 20
+_port = values.whole(1, 65535)
+
+
+def _setting(default: T, read: Callable[[str], object] = str, *, secret: bool = False) -> T:
+    return field(default=default, repr=not secret, metadata={"read": read, "secret": secret})
+
+
+@dataclass(frozen=True)
+class DatabaseSettings:
+    host: str = _setting("")
+    port: int = _setting(5432, _port)
+    name: str = _setting("silkline")
+    user: str = _setting("")
+    password: str = _setting("", secret=True)
+    sslmode: str = _setting(
+        "prefer", values.choice("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+    )
+    programs: Path | None = _setting(None, Path)
+
+
+@dataclass(frozen=True)
+class StorageSettings:
+    data_dir: Path | None = _setting(None, Path)
+
+    @property
+    def folder(self) -> Path:
+        return self.data_dir or platformdirs.user_data_path("silkline")
+
+
+@dataclass(frozen=True)
+class CrawlerSettings:
+    start_url: tuple[str, ...] = _setting((), values.web_addresses)
+    depth: int | None = _setting(None, values.depth)
+    scope: rules.Scope = _setting("host", values.choice(*rules.SCOPES))
+    include: tuple[str, ...] = _setting((), values.lines)
+    exclude: tuple[str, ...] = _setting((), values.lines)
+    delay: float = _setting(0.25, values.seconds(0, rules.MAX_DELAY))
+    max_pages: int = _setting(100_000, values.whole(1))
+    processes: int | None = _setting(None, values.whole(1, 256))
+    threads: int = _setting(100, values.whole(1, 1000))
+    user_agent: str = _setting(f"Silkline/{VERSION} (self-hosted search crawler)", values.header)
+    allow_private: tuple[str, ...] = _setting((), values.hosts_or_networks)
+
+
+@dataclass(frozen=True)
+class LimitSettings:
+    fetch_seconds: float = _setting(30.0, values.seconds(0.1, 600))
+    page_bytes: int = _setting(16 * _MEGABYTE, values.whole(1, 256 * _MEGABYTE))
+    sitemap_bytes: int = _setting(50 * _MEGABYTE, values.whole(1, 256 * _MEGABYTE))
+    url_length: int = _setting(2048, values.whole(20, 2048))
+    links: int = _setting(50_000, values.whole(1))
+    nesting: int = _setting(2000, values.whole(10))
+    redirects: int = _setting(10, values.whole(0, 100))
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    host: str = _setting("127.0.0.1")
+    port: int = _setting(8080, values.whole(0, 65535))
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    rank: Rank = _setting("bm25", values.choice(*RANKS))
+    results: int = _setting(10, values.whole(1, MAX_LIMIT))
+
+
+@dataclass(frozen=True)
+class MailSettings:
+    host: str = _setting("")
+    port: int = _setting(587, _port)
+    user: str = _setting("")
+    password: str = _setting("", secret=True)
+    sender: str = _setting("")
+
+
+@dataclass(frozen=True)
+class Settings:
+    database: DatabaseSettings = field(default_factory=DatabaseSettings)
+    storage: StorageSettings = field(default_factory=StorageSettings)
+    crawler: CrawlerSettings = field(default_factory=CrawlerSettings)
+    limits: LimitSettings = field(default_factory=LimitSettings)
+    server: ServerSettings = field(default_factory=ServerSettings)
+    search: SearchSettings = field(default_factory=SearchSettings)
+    mail: MailSettings = field(default_factory=MailSettings)

@@ -1,0 +1,80 @@
+"""Readers for single values, as people type them. Each raises ValueError saying what it expects."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+
+from silkline import urls
+from silkline.errors import UsageError
+
+_GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[,_'\s]\d{3})+")
+
+
+def whole(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        digits = re.sub(r"\D", "", text) if _GROUPED_DIGITS.fullmatch(text) else text
+        if not re.fullmatch(r"\d{1,18}", digits) or not least <= int(digits) <= most:
+            raise ValueError(f"a whole number from {least} to {most}")
+        return int(digits)
+
+    return read
+
+
+def depth(text: str) -> int | None:
+    if text.lower() in ("none", "unlimited"):
+        return None
+    try:
+        return whole(1)(text)
+    except ValueError:
+        raise ValueError("a whole number from 1 (the start page alone), or nothing for no limit") from None
+
+
+def seconds(least: float, most: float) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        number = re.fullmatch(r"(\d+[.,]?\d*|[.,]\d+)\s*(?:s|secs?|seconds?)?", text, re.IGNORECASE)
+        # 1,000 is one second or a thousand, depending on the writer's country.
+        if number and not _GROUPED_DIGITS.fullmatch(number[1]):
+            value = float(number[1].replace(",", "."))
+            if least <= value <= most:
+                return value
+        raise ValueError(f"seconds from {least:g} to {most:g}, like 0.25")
+
+    return read
+
+
+def choice(*options: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.lower() not in options:
+            raise ValueError(f"one of {', '.join(options)}")
+        return text.lower()
+
+    return read
+
+
+def header(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("one line of ASCII text")
+    return text
+
+
+def lines(text: str) -> tuple[str, ...]:
+    """Items parted by white space, with or without a comma or semicolon before it."""
+    return tuple(item for item in re.split(r"[,;]?\s+|[,;](?=https?://)|[,;]$", text) if item)
+
+
+def web_addresses(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(urls.parse_typed(item) for item in lines(text))
+    except UsageError:
+        raise ValueError("a web address like https://example.org/") from None
+
+
+def hosts_or_networks(text: str) -> tuple[str, ...]:
+    items = lines(text.lower().replace(",", " "))
+    for item in items:
+        if "/" in item:
+            try:
+                ipaddress.ip_network(item, strict=False)
+            except ValueError:
+                raise ValueError("hosts or networks, like wiki.internal or 10.0.0.0/8") from None
+    return items

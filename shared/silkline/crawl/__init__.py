@@ -1,0 +1,1 @@
+"""The crawl workflow: start, lease, visit, index, close."""

@@ -1,0 +1,140 @@
+"""Stores a group of outcomes, adds their links and settles their leases, in one transaction."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from silkline.crawl.expansion import SeenLinks, add_offers, spread
+from silkline.crawl.jobs import Finished, Job, Outcome
+from silkline.db import Cursor, Database
+from silkline.frontier import crawls, entries, leases, lock_frontier, origins
+from silkline.frontier.crawls import Crawl
+from silkline.frontier.entries import Offer
+from silkline.index import queue
+from silkline.pages import store as pages
+from silkline.plan import improvements
+
+_CRAWLS_REMEMBERED = 4
+
+
+class _LeasesLostError(Exception):
+    def __init__(self, tokens: set[str]) -> None:
+        self.tokens = tokens
+
+
+class Committer:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._seen: dict[int, SeenLinks] = {}
+
+    def commit(self, jobs: Iterable[Job], outcomes: list[Outcome], finished: list[Finished]) -> set[str]:
+        """Renews the leases of `jobs`, and returns the tokens of those that may go on fetching."""
+        tokens = {job.lease.token for job in jobs}
+
+        def attempt(cursor: Cursor) -> tuple[set[str], dict[int, SeenLinks]]:
+            # Put back only after the commit, since links seen in a failed attempt were never added.
+            seen, self._seen = self._seen, {}
+            held = [outcome for outcome in outcomes if outcome.job.lease.token in tokens]
+            ended = [end for end in finished if end.job.lease.token in tokens]
+            return _commit(cursor, tokens, held, ended, seen), seen
+
+        while True:
+            try:
+                may_go_on, seen = self._database.retrying(attempt)
+            except _LeasesLostError as lost:
+                tokens.difference_update(lost.tokens)  # their URLs are another worker's now
+            else:
+                self._seen = dict(list(seen.items())[-_CRAWLS_REMEMBERED:])
+                return may_go_on
+
+
+def _commit(
+    cursor: Cursor,
+    tokens: set[str],
+    outcomes: list[Outcome],
+    finished: list[Finished],
+    seen: dict[int, SeenLinks],
+) -> set[str]:
+    groups: defaultdict[int, list[Outcome]] = defaultdict(list)
+    settled: dict[str, list[int]] = {token: [] for token in tokens}
+    for outcome in outcomes:
+        groups[outcome.job.crawl.id].append(outcome)
+        settled[outcome.job.lease.token].append(outcome.entry.id)
+    prepared = []
+    for crawl_id, group in groups.items():
+        offers: dict[str, Offer] = {}
+        for outcome in group:
+            add_offers(
+                offers,
+                outcome.job.crawl.plan,
+                outcome.entry,
+                outcome.links,
+                seen.setdefault(crawl_id, SeenLinks()),
+            )
+        prepared.append((crawl_id, group, offers, _store_pages(cursor, group)))
+
+    lock_frontier(cursor)
+    may_go_on = leases.renew(cursor, settled)
+    if lost := tokens - may_go_on.keys():
+        raise _LeasesLostError(lost)
+    for crawl_id, group, offers, counts in prepared:
+        if crawl := crawls.get(cursor, crawl_id):  # its plan may have grown since the claim
+            _settle(cursor, crawl, group, offers, counts)
+    _release(cursor, finished)
+    return {token for token, allowed in may_go_on.items() if allowed}
+
+
+def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> Counter[str]:
+    project_id = outcomes[0].job.crawl.project_id
+    old = pages.retire(cursor, project_id, [outcome.entry.url for outcome in outcomes if outcome.ends_stored_page])
+    new = [outcome.page for outcome in outcomes if outcome.page]
+    new_ids = dict(zip((page.url for page in new), pages.add(cursor, project_id, new), strict=True))
+    counts: Counter[str] = Counter()
+    changes = []
+    for outcome in outcomes:
+        old_id, was_indexed = old.get(outcome.entry.url, (None, False))
+        if outcome.words is not None:
+            changes.append(queue.Change(old_id, new_ids[outcome.entry.url], outcome.words))
+            counts["changed" if was_indexed else "added"] += 1
+        elif old_id is not None:
+            changes.append(queue.Change(old_id, None, None))
+            counts["removed"] += was_indexed
+        elif outcome.verdict.state == "fetched" and not outcome.page and outcome.stored:
+            counts["unchanged"] += outcome.stored.withheld is None
+    queue.enqueue(cursor, project_id, changes)
+    return counts
+
+
+def _settle(
+    cursor: Cursor, crawl: Crawl, outcomes: list[Outcome], offers: dict[str, Offer], counts: Counter[str]
+) -> None:
+    reach = entries.settle(cursor, {outcome.entry.id: outcome.verdict for outcome in outcomes})
+    improved, retried = [], []
+    for outcome in outcomes:
+        entry, verdict = outcome.entry, outcome.verdict
+        if verdict.state == "queued":
+            retried.append((crawl.id, outcome.job.lease.origin))
+            continue
+        counts["pending"] -= 1
+        counts["skipped" if entry.is_sitemap or verdict.state == "redirected" else verdict.state] += 1
+        if better := improvements(entry.reach, reach.get(entry.id, {})):
+            improved.append(entry._replace(reach=better, state=verdict.state, location=verdict.location))
+    crawls.count(cursor, crawl.id, counts)
+    spread(cursor, crawl, offers, improved)
+    origins.reconsider(cursor, retried)
+
+
+def _release(cursor: Cursor, finished: list[Finished]) -> None:
+    if finished:
+        leases.release(cursor, (end.job.lease.token for end in finished))
+    for end in finished:
+        lease, report = end.job.lease, end.report
+        origins.record(
+            cursor,
+            lease.crawl_id,
+            lease.origin,
+            replace(report, rest=report.rest - (time.monotonic() - end.at)),
+        )
+        if report.give_up:
+            entries.fail_waiting(cursor, lease.crawl_id, lease.origin, report.give_up)

@@ -1,0 +1,82 @@
+"""Turns a page's links into offers to the frontier, and passes shorter paths on to its descendants."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from silkline.db import Cursor
+from silkline.frontier import entries
+from silkline.frontier.crawls import Crawl
+from silkline.frontier.entries import Entry, Offer
+from silkline.links import Link, LinkKind, unpack_links
+from silkline.pages import store as pages
+from silkline.plan import Plan, Step
+
+_MAX_REMEMBERED = 100_000
+_ENTRIES_PER_STEP = 200
+# An index of sitemaps may not list further indexes, but some do.
+_MAX_SITEMAP_NESTING = 4
+
+
+class SeenLinks:
+    """The links of one crawl that this process has dealt with, and from how shallow a page.
+
+    Nearly all links repeat, and a repeat from the same depth or deeper changes nothing.
+    """
+
+    def __init__(self) -> None:
+        self._levels: defaultdict[str, dict[str, int]] = defaultdict(dict)
+
+    def unseen(self, at: Step, links: list[Link]) -> list[Link]:
+        levels, level = self._levels[at.lane], at.level
+        return [link for link in links if levels.get(link.url, level + 1) > level or link.kind is not LinkKind.ANCHOR]
+
+    def remember(self, at: Step, links: list[Link]) -> None:
+        if sum(map(len, self._levels.values())) > _MAX_REMEMBERED:
+            self._levels.clear()
+        self._levels[at.lane].update((link.url, at.level) for link in links if link.kind is LinkKind.ANCHOR)
+
+
+def add_offers(
+    offers: dict[str, Offer], plan: Plan, parent: Entry, links: list[Link], seen: SeenLinks | None = None
+) -> None:
+    for lane, level in parent.reach.items():
+        at = Step(lane, level)
+        fresh = seen.unseen(at, links) if seen else links
+        for kind, url in dict.fromkeys((link.kind, link.url) for link in fresh):
+            _add_offer(offers, plan, parent, at, Link(kind, url))
+        if seen:
+            seen.remember(at, fresh)
+
+
+def _add_offer(offers: dict[str, Offer], plan: Plan, parent: Entry, at: Step, link: Link) -> None:
+    step = plan.follow(parent.url, at, link)
+    is_redirect = link.kind is LinkKind.REDIRECT
+    is_sitemap = link.kind is LinkKind.SITEMAP or (is_redirect and parent.is_sitemap)
+    hops = parent.hops + 1 if is_redirect or (is_sitemap and parent.is_sitemap) else 0
+    if isinstance(step, str) or (is_sitemap and hops > _MAX_SITEMAP_NESTING):
+        return
+    offer = offers.setdefault(link.url, Offer({}, parent.id, is_sitemap, hops))
+    if step.level < min(offer.reach.values(), default=step.level):
+        offer.parent_id = parent.id
+    offer.reach[step.lane] = min(step.level, offer.reach.get(step.lane, step.level))
+    offer.hops = min(offer.hops, hops)
+
+
+def spread(cursor: Cursor, crawl: Crawl, offers: dict[str, Offer], improved: Iterable[Entry] = ()) -> None:
+    """Makes the offers, then expands again every settled page that has come closer to a start."""
+    closer = list(improved)
+    while offers or closer:
+        if offers:
+            closer += entries.offer(cursor, crawl.project_id, crawl.id, offers)
+        step, closer, offers = closer[:_ENTRIES_PER_STEP], closer[_ENTRIES_PER_STEP:], {}
+        for entry, links in stored_links(cursor, crawl.project_id, step):
+            add_offers(offers, crawl.plan, entry, links)
+
+
+def stored_links(cursor: Cursor, project_id: int, settled: list[Entry]) -> Iterable[tuple[Entry, list[Link]]]:
+    stored = pages.current(cursor, project_id, [entry.url for entry in settled])
+    for entry in settled:
+        if entry.state == "redirected" and entry.location:
+            yield entry, [Link(LinkKind.REDIRECT, entry.location)]
+        elif entry.url in stored:
+            yield entry, unpack_links(stored[entry.url].links)

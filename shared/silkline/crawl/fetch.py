@@ -1,0 +1,190 @@
+"""Fetches one job's URLs at its host's pace. Runs in a thread, and never touches the database."""
+
+import logging
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+
+from silkline import urls
+from silkline.cleaning import clean_text
+from silkline.config import Settings
+from silkline.crawl.jobs import Body, Finished, Job, Outcome
+from silkline.extraction.formats import format_of, media_type
+from silkline.fetching.client import Client, FetchError, Response
+from silkline.fetching.guard import Guard
+from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robots, parse_robots
+from silkline.frontier.entries import Entry, Verdict
+from silkline.frontier.origins import HostReport
+from silkline.links import Link, LinkKind
+from silkline.plan import START_LEVEL
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 3
+_ATTEMPTS_WHEN_SLOW = 2
+_ATTEMPTS_WHEN_THROTTLED = 6
+_PASSING_STATUSES = frozenset((408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524))
+# Failures in a row before a host is given up. One that has never answered is probably a typo.
+_PATIENCE, _PATIENCE_WITH_STRANGERS, _PATIENCE_WITH_BROKEN_PAGES = 8, 3, 30
+_MAX_BACKOFF = 30.0
+
+
+class _CancelledError(Exception):
+    pass
+
+
+def _backoff(failures: int) -> float:
+    return min(0.5 * 2.0 ** min(failures - 1, 10), _MAX_BACKOFF)
+
+
+class JobFetcher:
+    def __init__(self, job: Job, settings: Settings, emit: Callable[[Outcome], None]) -> None:
+        self._job = job
+        self._settings = settings
+        self._emit = emit
+        self._delay = job.lease.delay
+        self._failures = job.lease.failures
+        self._ready_at = 0.0
+        self._new_robots: str | None = None
+        self._crawl_delay: float | None = None
+        self._give_up: str | None = None
+
+    def run(self) -> Finished:
+        crawler = self._settings.crawler
+        guard = Guard((*self._job.crawl.plan.private_endpoints, *crawler.allow_private))
+        with Client(guard, crawler.user_agent, self._settings.limits.fetch_seconds) as client:
+            try:
+                robots = self._robots(client)
+                for entry in self._job.entries:
+                    self._emit(self._visit(client, robots, entry))
+            except _CancelledError:
+                pass
+            except FetchError as error:
+                self._host_failed(error)
+        now = time.monotonic()
+        report = HostReport(self._ready_at - now, self._failures, self._new_robots, self._crawl_delay, self._give_up)
+        return Finished(self._job, report, now)
+
+    def _wait_for_turn(self) -> None:
+        if self._job.cancelled.wait(max(self._ready_at - time.monotonic(), 0)):
+            raise _CancelledError
+
+    def _rest(self, seconds: float) -> None:
+        self._ready_at = max(self._ready_at, time.monotonic() + seconds)
+
+    def _robots(self, client: Client) -> Robots:
+        def pause() -> None:
+            self._rest(self._delay)
+            self._wait_for_turn()
+
+        text = self._job.lease.robots
+        if text is None:
+            self._wait_for_turn()
+            text = self._new_robots = fetch_robots(client, self._job.lease.origin, pause)
+            self._failures = 0
+        robots = parse_robots(text, self._settings.crawler.user_agent)
+        self._crawl_delay = robots.delay
+        self._delay = max(self._delay, robots.delay)
+        if self._new_robots is not None:
+            self._rest(self._delay)
+        return robots
+
+    def _host_failed(self, error: FetchError) -> None:
+        """The URLs are not at fault, so they keep their attempts."""
+        self._failures += 1
+        patience = _PATIENCE if self._job.lease.has_answered else _PATIENCE_WITH_STRANGERS
+        asked = error.retry_after if isinstance(error, RobotsUnavailableError) else None
+        if error.blame == "guard" or self._failures >= patience:
+            self._give_up = clean_text(str(error))
+            self._rest(self._delay)
+        else:
+            self._rest(max(self._delay, _backoff(self._failures), asked or 0))
+
+    def _visit(self, client: Client, robots: Robots, entry: Entry) -> Outcome:
+        if len(entry.url) > self._settings.limits.url_length:
+            return self._outcome(entry, Verdict("skipped", reason="its URL is too long ([limits] url_length)"))
+        if not robots.allows(entry.url):
+            return self._outcome(entry, Verdict("skipped", reason="robots.txt forbids it"))
+        self._wait_for_turn()
+        try:
+            with client.get(entry.url, self._conditions(entry)) as response:
+                outcome = self._read(entry, response)
+            self._failures = 0
+        except FetchError as error:
+            if error.blame in ("host", "guard"):
+                raise
+            outcome = self._page_failed(entry, error)
+        except Exception as error:
+            log.exception("could not fetch %s", entry.url)
+            outcome = self._outcome(
+                entry, Verdict("failed", reason=f"it could not be fetched ({type(error).__name__})")
+            )
+        finally:
+            self._rest(self._delay)
+        if START_LEVEL in entry.reach.values() and not entry.is_sitemap and outcome.verdict.state == "fetched":
+            found = (urls.resolve(entry.url, sitemap) for sitemap in robots.sitemaps or ["/sitemap.xml"])
+            outcome.links = [Link(LinkKind.SITEMAP, url) for url in found if url]
+        return outcome
+
+    def _conditions(self, entry: Entry) -> dict[str, str]:
+        validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
+        return {name: value for name, value in validators.items() if value and entry.url in self._job.stored}
+
+    def _page_failed(self, entry: Entry, error: FetchError) -> Outcome:
+        reason = clean_text(str(error))
+        if error.blame == "page":
+            return self._outcome(entry, Verdict("failed", reason=reason))
+        self._failures += 1
+        if self._failures >= _PATIENCE_WITH_BROKEN_PAGES:
+            self._give_up = reason
+            self._job.cancelled.set()
+        attempts = _ATTEMPTS_WHEN_SLOW if error.blame == "slow" else ATTEMPTS
+        return self._outcome(entry, _retry(entry, attempts, None, reason))
+
+    def _read(self, entry: Entry, response: Response) -> Outcome:
+        status = response.status
+        etag, modified = (_validator(response, name) for name in ("ETag", "Last-Modified"))
+        if status == HTTPStatus.NOT_MODIFIED and entry.url in self._job.stored:
+            verdict = Verdict("fetched", status, etag=etag or entry.etag, last_modified=modified or entry.last_modified)
+            return self._outcome(entry, verdict)
+        if (location := response.location) is not None:
+            return self._outcome(entry, Verdict("redirected", status, location=urls.resolve(location, location)))
+        if status not in (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION):
+            return self._outcome(entry, self._refusal(entry, response))
+
+        content_type = clean_text(response.headers.get("Content-Type", ""))[:200]
+        format = format_of(content_type, urls.extension(entry.url), is_sitemap=entry.is_sitemap)
+        if format is None:
+            return self._outcome(entry, Verdict("skipped", status, f"it is {media_type(content_type)}, not a page"))
+        setting = "sitemap_bytes" if format == "sitemap" else "page_bytes"
+        stream = response.body(getattr(self._settings.limits, setting), setting)
+        robots_header = "\n".join(map(clean_text, response.headers.getlist("X-Robots-Tag")))
+        verdict = Verdict("fetched", status, etag=etag, last_modified=modified)
+        return Outcome(self._job, entry, verdict, Body(stream, format, content_type, robots_header))
+
+    def _refusal(self, entry: Entry, response: Response) -> Verdict:
+        status = response.status
+        phrase = next((known.phrase for known in HTTPStatus if known == status), "")
+        reason = f"the server answered HTTP {status} {phrase}".strip()
+        if status not in _PASSING_STATUSES:
+            return Verdict("failed", status, reason)
+        asked = response.retry_after
+        if asked is None and status != HTTPStatus.TOO_MANY_REQUESTS:
+            return _retry(entry, ATTEMPTS, status, reason)
+        self._rest(_backoff(entry.attempts + 2) if asked is None else asked)
+        self._job.cancelled.set()  # the rest of the batch waits in the frontier, not in this thread
+        return _retry(entry, _ATTEMPTS_WHEN_THROTTLED, status, reason)
+
+    def _outcome(self, entry: Entry, verdict: Verdict) -> Outcome:
+        return Outcome(self._job, entry, verdict)
+
+
+def _retry(entry: Entry, attempts: int, status: int | None, reason: str) -> Verdict:
+    if entry.attempts + 1 >= attempts:
+        return Verdict("failed", status, reason)
+    return Verdict("queued", status, reason, retry_in=_backoff(entry.attempts + 1))
+
+
+def _validator(response: Response, name: str) -> str | None:
+    value = response.headers.get(name, "").strip()
+    return value if 0 < len(value) <= 500 and value.isascii() and value.isprintable() else None

@@ -1,0 +1,114 @@
+"""The main program of a crew's processes. Its orders come on standard input, and it ends when that closes."""
+
+import logging
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+import psycopg2
+
+from silkline.config import Settings
+from silkline.crawl.crew import DATABASE_LOST, Orders
+from silkline.db import Database
+from silkline.errors import DatabaseUnavailableError
+
+_REPORT_SECONDS = 2.0
+# Each segment costs merging later, so pages gather for a moment.
+_SEGMENT_SECONDS = 0.7
+_POLL_SECONDS = 0.04
+_GRACE_SECONDS = 3.0
+
+
+def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: threading.Event) -> None:
+    from silkline.crawl.visit import Visitor
+    from silkline.frontier import workers
+    from silkline.frontier.leasing import lease
+
+    visitor = Visitor(database, settings)
+    with database.session() as session:
+        worker_id = workers.register(session)
+
+        def report() -> None:
+            before, since = visitor.settled, time.monotonic()
+            if not stop.wait(_REPORT_SECONDS):
+                rate = (visitor.settled - before) / (time.monotonic() - since)
+                workers.report(session, worker_id, visitor.settled, rate)
+
+        _repeat_in_thread(report, stop)
+        visitor.visit(
+            [],
+            refill=lambda cursor, room: lease(cursor, room, worker_id=worker_id, crawl_id=crawl_id),
+            stop=stop.is_set,
+        )
+
+
+def _index(database: Database, stop: threading.Event) -> None:
+    from silkline.crawl import upkeep
+    from silkline.frontier import crawls
+
+    grown: set[int] = set()
+
+    def tidy() -> None:
+        project_id = grown.pop() if grown else None
+        if project_id is not None and upkeep.merge_step(database, project_id):
+            grown.add(project_id)
+        elif not upkeep.close_step(database):
+            stop.wait(_POLL_SECONDS)
+
+    # Merges have a thread of their own, so that new pages never wait behind a long one.
+    _repeat_in_thread(tidy, stop)
+    while not stop.is_set():
+        began = time.monotonic()
+        indexed = upkeep.index_step(database)
+        grown.update(indexed)
+        while not stop.wait(_POLL_SECONDS) and indexed and time.monotonic() < began + _SEGMENT_SECONDS:
+            with database.snapshot() as cursor:
+                if crawls.in_state(cursor, "closing"):
+                    break
+
+
+def _repeat_in_thread(step: Callable[[], None], stop: threading.Event) -> None:
+    def loop() -> None:
+        while not stop.is_set():
+            step()
+
+    threading.Thread(target=_exit_on_error, args=(loop,), daemon=True).start()
+
+
+def _exit_on_error(work: Callable[[], None]) -> None:
+    """Nothing is repaired in place: the database frees what a dead process held, and the crew starts another."""
+    try:
+        work()
+    except (DatabaseUnavailableError, psycopg2.OperationalError, psycopg2.InterfaceError):
+        os._exit(DATABASE_LOST)
+    except Exception:
+        logging.exception("a worker failed")
+        os._exit(1)
+
+
+def _await_dismissal(stop: threading.Event) -> NoReturn:
+    sys.stdin.buffer.read()
+    stop.set()
+    time.sleep(_GRACE_SECONDS)
+    os._exit(0)
+
+
+def main() -> NoReturn:
+    logging.basicConfig(format="silkline: %(message)s")
+    logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings repeat what servers send
+    try:
+        orders: Orders = pickle.load(sys.stdin.buffer)
+    except (EOFError, pickle.UnpicklingError):
+        os._exit(0)  # the parent died first
+    stop = threading.Event()
+    threading.Thread(target=_await_dismissal, args=(stop,), daemon=True).start()
+    database = Database(lambda: orders.settings.database)
+    if orders.role == "crawl":
+        _exit_on_error(lambda: _crawl(database, orders.settings, orders.crawl_id, stop))
+    else:
+        _exit_on_error(lambda: _index(database, stop))
+    os._exit(0)

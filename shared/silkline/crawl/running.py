@@ -1,0 +1,82 @@
+"""Runs a crew on this machine: for one crawl until it is over, or for all until told to stop."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from silkline.config import Settings
+from silkline.crawl.crew import Crew
+from silkline.crawl.start import pause_if_unwanted
+from silkline.db import Database
+from silkline.db.locks import Lock, hold, release
+from silkline.errors import DatabaseUnavailableError, SilklineError
+from silkline.frontier import crawls
+from silkline.frontier.crawls import Crawl
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.05
+_IDLE_POLL_SECONDS = 0.5
+_OUTAGE_SECONDS = 60
+_LINGER_SECONDS = 10
+
+
+def run_crawl(database: Database, settings: Settings, crawl_id: int, observe: Callable[[Crawl], None]) -> Crawl:
+    outage_ends = None
+    with Crew(database, settings, crawl_id) as crew:
+        while True:
+            try:
+                with _owning(database, crawl_id):
+                    while True:
+                        with database.snapshot() as cursor:
+                            crawl = crawls.get(cursor, crawl_id)
+                        outage_ends = None
+                        if crawl is None:
+                            raise SilklineError("the project was deleted during its crawl")
+                        observe(crawl)
+                        if crawl.is_over or crawl.state == "paused":
+                            return crawl
+                        crew.muster()
+                        time.sleep(_POLL_SECONDS)
+            except DatabaseUnavailableError:
+                outage_ends = outage_ends or time.monotonic() + _OUTAGE_SECONDS
+                if time.monotonic() > outage_ends:
+                    raise
+                time.sleep(_IDLE_POLL_SECONDS)
+
+
+@contextmanager
+def _owning(database: Database, crawl_id: int) -> Iterator[None]:
+    with database.session() as session:
+        hold(session, Lock.CRAWL_OWNER, crawl_id)
+        try:
+            yield
+        except KeyboardInterrupt:
+            with suppress(Exception), database.transaction() as cursor:
+                release(session, Lock.CRAWL_OWNER, crawl_id)
+                pause_if_unwanted(cursor, crawl_id)
+            raise
+
+
+def run_all(database: Database, settings: Settings, *, always: bool = False) -> None:
+    """Works until interrupted. Unless `always`, the crew exists only while there is work."""
+    from silkline.crawl.upkeep import is_needed
+
+    needed_until, complained = 0.0, False
+    with Crew(database, settings) as crew:
+        while True:
+            try:
+                with database.snapshot() as cursor:
+                    if is_needed(cursor) or always:
+                        needed_until = time.monotonic() + _LINGER_SECONDS
+                if time.monotonic() < needed_until:
+                    crew.muster()
+                else:
+                    crew.dismiss()
+                complained = False
+            except DatabaseUnavailableError as error:
+                if not complained:
+                    log.warning("%s", error)
+                complained = True
+            time.sleep(_IDLE_POLL_SECONDS)

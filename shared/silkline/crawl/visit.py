@@ -1,0 +1,139 @@
+"""Visits leased batches: a thread fetches each, while the calling thread reads and commits.
+
+A Lambda calls this with the batches of its messages. A local worker also gives it `refill`.
+"""
+
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from silkline import urls
+from silkline.config import Settings
+from silkline.crawl.commit import Committer
+from silkline.crawl.digest import digest
+from silkline.crawl.fetch import JobFetcher
+from silkline.crawl.jobs import Finished, Job, Outcome, claim_jobs
+from silkline.db import Cursor, Database
+from silkline.frontier.leasing import Batch
+from silkline.frontier.origins import HostReport
+
+log = logging.getLogger(__name__)
+
+# Pages are committed in groups, but soon enough to be searchable two seconds after their fetch.
+_COMMIT_SECONDS = 0.3
+_COMMIT_BYTES = 8 << 20
+_RENEW_SECONDS = 1.0
+_WAITING_OUTCOMES = 32
+_QUICKEST_POLL, _SLOWEST_POLL = 0.02, 0.25
+
+
+class Visitor:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.settled = 0
+        self._database = database
+        self._settings = settings
+        self._committer = Committer(database)
+        self._jobs: set[Job] = set()
+        self._renewed_at = 0.0
+        self._arrivals: queue.Queue[Outcome | Finished] = queue.Queue(_WAITING_OUTCOMES)
+
+    def visit(
+        self,
+        batches: list[Batch],
+        *,
+        refill: Callable[[Cursor, int], list[Batch]] | None = None,
+        stop: Callable[[], bool] = lambda: False,
+        last_request_at: float = math.inf,
+    ) -> None:
+        """Returns when all is visited or, with `refill`, when `stop` says so.
+
+        No request starts after `last_request_at`, by time.monotonic(). URLs not reached go back.
+        """
+        self._arrivals = queue.Queue(_WAITING_OUTCOMES)
+        try:
+            self._begin(lambda _: batches)
+            poll = _QUICKEST_POLL
+            while (self._jobs or refill) and not stop():
+                room = self._settings.crawler.threads - len(self._jobs)
+                if refill and room > 0 and self._begin(lambda cursor: refill(cursor, room)):  # noqa: B023
+                    poll = _QUICKEST_POLL
+                if time.monotonic() >= last_request_at:
+                    self._cancel(self._jobs)
+                poll = _QUICKEST_POLL if self._round(poll) else min(poll * 1.5, _SLOWEST_POLL)
+            # A fetch in flight is not waited for: its URL simply goes back to the frontier.
+            now = time.monotonic()
+            self._commit([], [Finished(job, HostReport(job.lease.delay), now) for job in self._jobs])
+        finally:
+            self._cancel(self._jobs)
+            self._jobs = set()
+
+    def _begin(self, lease: Callable[[Cursor], list[Batch]]) -> bool:
+        with self._database.transaction() as cursor:
+            # A crash of the database may forget a lease: its token then fails, as an expired one does.
+            cursor.execute("SET LOCAL synchronous_commit = off")
+            jobs = claim_jobs(cursor, lease(cursor))
+        self._jobs.update(jobs)
+        for job in jobs:
+            threading.Thread(target=self._fetch, args=(job, self._arrivals), daemon=True).start()
+        return bool(jobs)
+
+    def _fetch(self, job: Job, arrivals: "queue.Queue[Outcome | Finished]") -> None:
+        def emit(item: Outcome | Finished) -> None:
+            if isinstance(item, Finished) and item.report.rest > job.lease.delay:
+                # The host wants a rest, so its other batches stop now and not at the next commit.
+                host = urls.host(job.lease.origin)
+                self._cancel({other for other in self._jobs.copy() if urls.host(other.lease.origin) == host})
+            while job in self._jobs:
+                with suppress(queue.Full):
+                    return arrivals.put(item, timeout=1)
+            return None
+
+        try:
+            emit(JobFetcher(job, self._settings, emit).run())
+        except Exception as error:
+            log.exception("could not visit %s", job.lease.origin)
+            reason = f"its site could not be visited ({type(error).__name__})"
+            emit(Finished(job, HostReport(job.lease.delay, give_up=reason), time.monotonic()))
+
+    def _round(self, patience: float) -> bool:
+        """Digests what arrives until a commit is due, and says whether anything did."""
+        outcomes: list[Outcome] = []
+        finished: list[Finished] = []
+        size, due = 0, time.monotonic() + patience
+        while size < _COMMIT_BYTES:
+            left = due - time.monotonic()
+            if left <= 0 and (outcomes or finished):
+                break
+            try:
+                item = self._arrivals.get(timeout=0 if finished else max(left, 0))
+            except queue.Empty:
+                break
+            if not outcomes and not finished:
+                due = time.monotonic() + _COMMIT_SECONDS
+            if isinstance(item, Finished):
+                finished.append(item)
+                due = min(due, time.monotonic()) if item.report.rest > item.job.lease.delay else due
+            else:
+                digest(item, self._settings)
+                outcomes.append(item)
+                size += len(item.page.text) + len(item.page.body or b"") if item.page else 0
+        if outcomes or finished or time.monotonic() > self._renewed_at + _RENEW_SECONDS:
+            self._commit(outcomes, finished)
+        return bool(outcomes or finished)
+
+    def _commit(self, outcomes: list[Outcome], finished: list[Finished]) -> None:
+        if self._jobs:
+            may_go_on = self._committer.commit(self._jobs, outcomes, finished)
+            self._jobs = self._jobs - {end.job for end in finished}
+            self._cancel({job for job in self._jobs if job.lease.token not in may_go_on})
+        self._renewed_at = time.monotonic()
+        self.settled += len(outcomes)
+
+    @staticmethod
+    def _cancel(jobs: set[Job]) -> None:
+        for job in jobs:
+            job.cancelled.set()

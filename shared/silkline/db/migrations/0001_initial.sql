@@ -1,0 +1,187 @@
+-- Projects
+
+CREATE TABLE projects (
+    id serial PRIMARY KEY,
+    name text NOT NULL UNIQUE,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE sources (
+    id serial PRIMARY KEY,
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    url text NOT NULL,
+    rules jsonb NOT NULL,
+    UNIQUE (project_id, url)
+);
+
+-- The frontier. Tables with a row per URL or page name their project without a foreign key,
+-- whose check would lock the project's row for every insert.
+
+CREATE TABLE crawls (
+    id serial PRIMARY KEY,
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    state text NOT NULL DEFAULT 'running'
+        CHECK (state IN ('running', 'paused', 'closing', 'done', 'stopped')),
+    plan jsonb NOT NULL,
+    starts jsonb NOT NULL, -- start URL to the number of its rules in the plan
+    max_pages int NOT NULL,
+    detached bool NOT NULL,
+    capped bool NOT NULL DEFAULT false,
+    pending int NOT NULL DEFAULT 0,
+    fetched int NOT NULL DEFAULT 0,
+    added int NOT NULL DEFAULT 0,
+    changed int NOT NULL DEFAULT 0,
+    unchanged int NOT NULL DEFAULT 0,
+    removed int NOT NULL DEFAULT 0,
+    skipped int NOT NULL DEFAULT 0,
+    failed int NOT NULL DEFAULT 0,
+    started_at timestamptz NOT NULL DEFAULT now(),
+    finished_at timestamptz
+);
+CREATE UNIQUE INDEX crawls_one_open ON crawls (project_id) WHERE state IN ('running', 'paused', 'closing');
+CREATE INDEX crawls_by_project ON crawls (project_id, id);
+
+CREATE TABLE urls (
+    id bigserial PRIMARY KEY,
+    project_id int NOT NULL,
+    url text COLLATE "C" NOT NULL,
+    origin text COLLATE "C" NOT NULL,
+    -- The latest crawl that reached the URL, and what it knows.
+    crawl_id int NOT NULL,
+    reach jsonb NOT NULL, -- lane to level; a start page is at level 1
+    level int NOT NULL,
+    parent_id bigint,
+    is_sitemap bool NOT NULL,
+    hops smallint NOT NULL, -- redirects that led here
+    state text NOT NULL DEFAULT 'queued'
+        CHECK (state IN ('queued', 'fetched', 'redirected', 'skipped', 'failed')),
+    attempts smallint NOT NULL DEFAULT 0,
+    losses smallint NOT NULL DEFAULT 0, -- leases that died holding it
+    due_at timestamptz NOT NULL DEFAULT '-infinity',
+    -- The latest answer, from whichever crawl.
+    status smallint,
+    reason text,
+    location text,
+    etag text,
+    last_modified text,
+    checked_at timestamptz,
+    UNIQUE (project_id, url)
+);
+CREATE INDEX urls_queued ON urls (crawl_id, origin, level, id) WHERE state = 'queued';
+
+-- Politeness holds across projects.
+CREATE TABLE hosts (
+    host text COLLATE "C" PRIMARY KEY,
+    due_at timestamptz NOT NULL DEFAULT '-infinity'
+);
+
+CREATE TABLE crawl_origins (
+    crawl_id int NOT NULL REFERENCES crawls ON DELETE CASCADE,
+    origin text COLLATE "C" NOT NULL,
+    host text COLLATE "C" NOT NULL,
+    rules int NOT NULL, -- whose delay applies
+    level int NOT NULL, -- of its shallowest waiting URL
+    due_at timestamptz, -- null while no URL waits outside a lease
+    robots text,
+    robots_at timestamptz,
+    crawl_delay float8 NOT NULL DEFAULT 0,
+    failures int NOT NULL DEFAULT 0, -- in a row
+    PRIMARY KEY (crawl_id, origin)
+);
+CREATE INDEX crawl_origins_waiting ON crawl_origins (crawl_id, level, due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE workers (
+    id serial PRIMARY KEY,
+    machine text NOT NULL,
+    pid int NOT NULL,
+    pages bigint NOT NULL DEFAULT 0,
+    pages_per_second float8 NOT NULL DEFAULT 0,
+    started_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE leases (
+    token text PRIMARY KEY DEFAULT gen_random_uuid(),
+    crawl_id int NOT NULL REFERENCES crawls ON DELETE CASCADE,
+    origin text COLLATE "C" NOT NULL,
+    host text COLLATE "C" NOT NULL,
+    url_ids bigint[] NOT NULL, -- those not yet settled
+    delay float8 NOT NULL,
+    exclusive bool NOT NULL,
+    worker_id int, -- null when the batch travels by queue
+    claimed bool NOT NULL DEFAULT false,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX leases_by_host ON leases (host);
+CREATE UNIQUE INDEX leases_one_polite ON leases (host) WHERE exclusive;
+
+-- Pages. Every bytea below is compressed already, hence STORAGE EXTERNAL.
+
+CREATE TABLE bodies (
+    hash bytea PRIMARY KEY,
+    data bytea NOT NULL
+);
+ALTER TABLE bodies ALTER data SET STORAGE EXTERNAL;
+
+-- A row is one version of a page. A replaced one is retired, and goes once the index drops it.
+CREATE TABLE pages (
+    id bigserial PRIMARY KEY,
+    project_id int NOT NULL,
+    url text COLLATE "C" NOT NULL,
+    body_hash bytea REFERENCES bodies,
+    content_type text NOT NULL,
+    robots_header text NOT NULL,
+    withheld text, -- why it is not in the index
+    title text NOT NULL,
+    text bytea NOT NULL,
+    frame_ends int[] NOT NULL,
+    sections bytea NOT NULL,
+    links bytea NOT NULL,
+    fetched_at timestamptz NOT NULL DEFAULT now(),
+    retired_at timestamptz
+);
+ALTER TABLE pages ALTER text SET STORAGE EXTERNAL, ALTER sections SET STORAGE EXTERNAL,
+    ALTER links SET STORAGE EXTERNAL;
+CREATE UNIQUE INDEX pages_current ON pages (project_id, url) WHERE retired_at IS NULL;
+CREATE INDEX pages_by_body ON pages (body_hash);
+
+-- The index
+
+CREATE TABLE index_queue (
+    id bigserial PRIMARY KEY,
+    project_id int NOT NULL,
+    drop_page_id bigint,
+    add_page_id bigint,
+    words bytea,
+    CHECK ((add_page_id IS NULL) = (words IS NULL))
+);
+ALTER TABLE index_queue ALTER words SET STORAGE EXTERNAL;
+CREATE INDEX index_queue_by_project ON index_queue (project_id, id);
+
+CREATE TABLE manifests (
+    project_id int PRIMARY KEY REFERENCES projects ON DELETE CASCADE,
+    generation bigint NOT NULL
+);
+
+CREATE TABLE segments (
+    id bigserial PRIMARY KEY,
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    documents int NOT NULL,
+    live_documents int NOT NULL,
+    positions bigint NOT NULL,
+    first_page_id bigint NOT NULL,
+    last_page_id bigint NOT NULL,
+    roster bytea NOT NULL,
+    directory bytea NOT NULL,
+    deleted bytea NOT NULL DEFAULT '' -- a bit for each document; the only column that changes
+);
+ALTER TABLE segments ALTER roster SET STORAGE EXTERNAL, ALTER directory SET STORAGE EXTERNAL;
+CREATE INDEX segments_by_project ON segments (project_id);
+
+-- Blocks of postings count up from 0, and pages of positions down from -1.
+CREATE TABLE segment_parts (
+    segment_id bigint NOT NULL,
+    number int NOT NULL,
+    data bytea NOT NULL,
+    PRIMARY KEY (segment_id, number)
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE segment_parts ALTER data SET STORAGE EXTERNAL;

@@ -1,0 +1,149 @@
+"""A small pool of PostgreSQL connections, and the transactions that run on it."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TypeVar
+
+import psycopg2
+from psycopg2 import errors
+from psycopg2.extensions import TRANSACTION_STATUS_IDLE, connection
+from psycopg2.extensions import cursor as Cursor  # noqa: N812
+
+from silkline.config.schema import DatabaseSettings
+from silkline.errors import DatabaseUnavailableError
+
+T = TypeVar("T")
+
+_MAX_IDLE_CONNECTIONS = 8
+_RACE_ATTEMPTS = 6
+# What a transaction meets when another one got there first.
+_RACES = (errors.DeadlockDetected, errors.UniqueViolation, errors.ForeignKeyViolation)
+# Our statements look rows up by key, in tables that can grow a thousandfold before they are
+# analysed. Left free, the planner trusts the old statistics and reads whole tables.
+_SESSION_SETUP = """
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
+    SET TIME ZONE 'UTC'
+"""
+
+
+class Database:
+    def __init__(self, address: Callable[[], DatabaseSettings]) -> None:
+        """`address` is asked before each new connection, since a password may have changed."""
+        self.address = address
+        self._idle: list[connection] = []
+        self._guard = threading.Lock()
+
+    def transaction(self) -> AbstractContextManager[Cursor]:
+        return self._run("BEGIN ISOLATION LEVEL READ COMMITTED")
+
+    def snapshot(self) -> AbstractContextManager[Cursor]:
+        """A read-only transaction that sees the database as it was at its first statement."""
+        return self._run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def retrying(self, work: Callable[[Cursor], T]) -> T:
+        """Runs `work` in a transaction, and again if it loses a race with another."""
+        for attempt in range(1, _RACE_ATTEMPTS):
+            with suppress(*_RACES), self.transaction() as cursor:
+                return work(cursor)
+            time.sleep(random.uniform(0, 0.02 * attempt))
+        with self.transaction() as cursor:
+            return work(cursor)
+
+    @contextmanager
+    def session(self) -> Iterator[Cursor]:
+        """A connection of its own, outside any transaction, for locks that end with the process."""
+        link = connect(self.address())
+        try:
+            with _reporting_loss(link):
+                yield link.cursor()
+        finally:
+            link.close()
+
+    def close(self) -> None:
+        with self._guard:
+            idle, self._idle = self._idle, []
+        for link in idle:
+            link.close()
+
+    @contextmanager
+    def _run(self, begin: str) -> Iterator[Cursor]:
+        link = self._begin(begin)
+        try:
+            with _reporting_loss(link), link.cursor() as cursor:
+                yield cursor
+                cursor.execute("COMMIT")
+        finally:
+            self._give_back(link)
+
+    def _begin(self, begin: str) -> connection:
+        while True:
+            with self._guard:
+                pooled = self._idle.pop() if self._idle else None
+            link = pooled or connect(self.address())
+            try:
+                with _reporting_loss(link):
+                    link.cursor().execute(begin)
+            except DatabaseUnavailableError:
+                if pooled is None:  # an idle connection may simply have been dropped
+                    raise
+            else:
+                return link
+
+    def _give_back(self, link: connection) -> None:
+        with suppress(psycopg2.Error):
+            if link.info.transaction_status != TRANSACTION_STATUS_IDLE:
+                link.cursor().execute("ROLLBACK")
+            with self._guard:
+                if len(self._idle) < _MAX_IDLE_CONNECTIONS:
+                    self._idle.append(link)
+                    return
+        link.close()
+
+
+def connect(address: DatabaseSettings) -> connection:
+    try:
+        link = psycopg2.connect(
+            host=address.host,
+            port=address.port,
+            dbname=address.name,
+            user=address.user or None,
+            password=address.password or None,
+            sslmode=address.sslmode,
+            application_name="silkline",
+            client_encoding="UTF8",
+            connect_timeout=5,
+            keepalives_idle=30,
+            keepalives_interval=5,
+            tcp_user_timeout=30_000,
+        )
+        link.autocommit = True
+        link.cursor().execute(_SESSION_SETUP)
+    except psycopg2.OperationalError as error:
+        cause = _first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
+        raise DatabaseUnavailableError(
+            f"cannot use PostgreSQL at {address.host}:{address.port} ({cause}): check that it runs and "
+            "that [database] in config.ini is right, or leave host empty for the embedded server"
+        ) from error
+    return link
+
+
+@contextmanager
+def _reporting_loss(link: connection) -> Iterator[None]:
+    try:
+        yield
+    except errors.DiskFull as error:
+        raise DatabaseUnavailableError("the database's disk is full: free some space") from error
+    except psycopg2.Error as error:
+        if link.closed or isinstance(error, errors.AdminShutdown | errors.CrashShutdown):
+            link.close()
+            raise DatabaseUnavailableError(
+                f"lost the connection to PostgreSQL ({_first_line(error)}): check that it runs, and try again"
+            ) from error
+        raise
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

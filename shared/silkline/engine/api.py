@@ -1,0 +1,95 @@
+"""`Engine`, the Python API.
+
+Each method imports its workflow when called, so that a command loads only what it uses.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Self
+
+from silkline.config import load_settings
+from silkline.engine.installation import Installation, existing_project
+from silkline.options import DEFAULT_PROJECT, Match, Rank
+from silkline.results import SearchResults
+from silkline.rules import Scope
+
+if TYPE_CHECKING:
+    from silkline.crawl.report import CrawlReport
+    from silkline.engine.status import Status
+
+
+class Engine:
+    """Crawls and searches one installation. One engine may be shared between threads."""
+
+    def __init__(self, config: str | os.PathLike[str] | Installation | None = None) -> None:
+        """`config` names a settings file, in place of SILKLINE_CONFIG and ./config.ini."""
+        self._installation = config if isinstance(config, Installation) else Installation(load_settings(config))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Also stops the embedded database, unless another program uses it."""
+        self._installation.close()
+
+    def crawl(
+        self,
+        *urls: str | Iterable[str],
+        project: str = DEFAULT_PROJECT,
+        depth: float | None = None,
+        scope: Scope | None = None,
+        include: str | Iterable[str] | None = None,
+        exclude: str | Iterable[str] | None = None,
+        max_pages: int | None = None,
+        delay: float | None = None,
+        sitemaps: bool | None = None,
+        detach: bool = False,
+        progress: "Callable[[CrawlReport], None] | None" = None,
+    ) -> "CrawlReport":
+        """Crawls from `urls`, and returns once every page is searchable.
+
+        With no URL it takes the settings' start URL and refreshes the project's other sources.
+        An option left out takes its setting; `depth=math.inf` lifts a limit set there.
+        """
+        from silkline.engine import crawling
+
+        request = crawling.CrawlRequest.of(
+            (url for given in urls for url in ([given] if isinstance(given, str) else given)),
+            project,
+            max_pages,
+            depth=depth,
+            scope=scope,
+            include=include,
+            exclude=exclude,
+            delay=delay,
+            sitemaps=sitemaps,
+        )
+        return crawling.crawl(self._installation, request, detach=detach, progress=progress)
+
+    def search(
+        self,
+        query: str,
+        *,
+        project: str = DEFAULT_PROJECT,
+        rank: Rank | None = None,
+        match: Match = "auto",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> SearchResults:
+        from silkline.search.searcher import Request
+
+        defaults = self._installation.settings.search
+        limit = defaults.results if limit is None else limit
+        request = Request(query=query, rank=rank or defaults.rank, match=match, limit=limit, offset=offset)
+        with self._installation.database.snapshot() as cursor:
+            project_id = existing_project(cursor, project)
+            return self._installation.searcher.search(cursor, [project_id] if project_id else [], request)
+
+    def status(self, project: str = DEFAULT_PROJECT) -> "Status":
+        from silkline.engine.status import status_of
+
+        with self._installation.database.snapshot() as cursor:
+            return status_of(cursor, project, existing_project(cursor, project))

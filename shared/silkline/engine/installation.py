@@ -1,0 +1,64 @@
+"""One installation's settings and database, opened on first use."""
+
+import threading
+import weakref
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from silkline.config import Settings
+from silkline.config.schema import DatabaseSettings
+from silkline.db import Cursor, Database
+from silkline.db.embedded import EmbeddedDatabase
+from silkline.db.migrate import migrate
+from silkline.errors import NotFoundError
+from silkline.options import DEFAULT_PROJECT
+from silkline.projects import store as projects
+
+if TYPE_CHECKING:
+    from silkline.search.searcher import Searcher
+
+
+class Installation:
+    def __init__(self, settings: Settings, address: Callable[[], DatabaseSettings] | None = None) -> None:
+        self.settings = settings
+        self._embedded = None
+        if address is None and not settings.database.host:
+            self._embedded = EmbeddedDatabase(settings.storage.folder, settings.database.programs)
+            address = self._embedded.address
+        self._database = Database(address or (lambda: settings.database))
+        self._migrated = False
+        self._guard = threading.Lock()
+        # A script that forgets to close leaves no server behind either.
+        weakref.finalize(self, _close, self._database, self._embedded)
+
+    @property
+    def database(self) -> Database:
+        with self._guard:
+            if not self._migrated:
+                migrate(self._database)
+                self._migrated = True
+        return self._database
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from silkline.search.searcher import Searcher
+
+        return Searcher()
+
+    def close(self) -> None:
+        _close(self._database, self._embedded)
+
+
+def _close(database: Database, embedded: EmbeddedDatabase | None) -> None:
+    database.close()
+    if embedded is not None:
+        embedded.release()
+
+
+def existing_project(cursor: Cursor, name: str) -> int | None:
+    """None for the default project before its first crawl, which is empty and not missing."""
+    project_id = projects.find(cursor, name)
+    if project_id is None and name != DEFAULT_PROJECT:
+        raise NotFoundError(f"there is no project {name[:80]!r}: check the name, or crawl into it first")
+    return project_id

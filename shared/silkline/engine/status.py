@@ -1,0 +1,52 @@
+from dataclasses import dataclass
+
+from silkline.crawl.report import CrawlReport, report_of
+from silkline.db import Cursor
+from silkline.frontier import crawls, entries, workers
+from silkline.index import queue, segments
+from silkline.projects import store as projects
+
+_COMMONEST_FAILURES = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerStatus:
+    machine: str
+    pid: int
+    pages: int
+    pages_per_second: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    reason: str
+    count: int
+    example: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    project: str
+    documents: int  # pages that a search can find now
+    pending: int  # URLs that an unfinished crawl has yet to fetch
+    indexing: int  # fetched pages that wait for the indexer
+    workers: list[WorkerStatus]
+    sources: list[str]
+    crawl: CrawlReport | None  # the latest
+    failures: list[Failure]  # its commonest
+
+
+def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
+    project_id = project_id or 0
+    crawl = crawls.latest(cursor, project_id)
+    failures = entries.failures(cursor, project_id, crawl.id, _COMMONEST_FAILURES) if crawl and crawl.failed else []
+    return Status(
+        project=name,
+        documents=sum(summary.live_documents for summary in segments.summaries(cursor, project_id)),
+        pending=crawl.pending if crawl and not crawl.is_over else 0,
+        indexing=queue.waiting(cursor, project_id),
+        workers=[WorkerStatus(**worker._asdict()) for worker in workers.alive(cursor)],
+        sources=[source.url for source in projects.sources(cursor, project_id)],
+        crawl=report_of(crawl) if crawl else None,
+        failures=[Failure(reason=reason, count=count, example=url) for reason, count, url in failures],
+    )

@@ -1,0 +1,17 @@
+"""The errors that users see. Each message is one line that names the cause and the fix."""
+
+
+class SilklineError(Exception):
+    """The work could not be done. Commands exit with status 1."""
+
+
+class UsageError(SilklineError, ValueError):
+    """An argument or a setting is wrong. Commands exit with status 2."""
+
+
+class NotFoundError(SilklineError):
+    """The project or page that was asked for does not exist."""
+
+
+class DatabaseUnavailableError(SilklineError):
+    """PostgreSQL cannot be reached, or the connection broke."""

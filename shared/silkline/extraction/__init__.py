@@ -1,0 +1,1 @@
+"""Turns the bytes of a response into text and links. No I/O."""

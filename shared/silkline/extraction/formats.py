@@ -1,0 +1,36 @@
+"""Which responses are worth reading, judged before their body is fetched."""
+
+from typing import Literal
+
+Format = Literal["html", "sitemap"]
+
+_BY_MEDIA_TYPE: dict[str, Format] = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "text/xml": "sitemap",
+    "application/xml": "sitemap",
+    "application/rss+xml": "sitemap",
+    "application/atom+xml": "sitemap",
+    "application/rdf+xml": "sitemap",
+}
+_UNDECLARED = ("", "application/octet-stream", "binary/octet-stream")
+_BY_EXTENSION: dict[str, Format] = {"html": "html", "htm": "html", "xhtml": "html", "xml": "sitemap"}
+
+# Links to these are not requested. Endings such as .js are left out: /wiki/Node.js is a page.
+BINARY_EXTENSIONS = frozenset(
+    "png jpg jpeg gif webp avif bmp ico svg tif tiff mp3 ogg wav flac m4a mp4 m4v mkv mov avi webm wmv "
+    "zip gz tgz bz2 xz zst 7z rar tar jar whl deb rpm dmg iso exe msi apk woff woff2 ttf otf eot css".split()
+)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def format_of(content_type: str, extension: str, *, is_sitemap: bool) -> Format | None:
+    if is_sitemap:
+        return "sitemap"
+    declared = media_type(content_type)
+    if declared in _UNDECLARED:
+        return _BY_EXTENSION.get(extension, None if declared else "html")
+    return _BY_MEDIA_TYPE.get(declared)

@@ -1,0 +1,94 @@
+"""Reads an HTML page in one parse."""
+
+import re
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+
+from silkline import urls
+from silkline.cleaning import clean_text
+from silkline.config.schema import LimitSettings
+from silkline.extraction.html_links import resolve_links
+from silkline.extraction.html_text import main_text
+from silkline.extraction.model import Content
+from silkline.extraction.nesting import check_nesting
+from silkline.links import LinkKind
+
+MAX_TITLE_LENGTH = 500
+# A page that forwards at once and says no more than this is only a redirect.
+_STUB_LENGTH = 300
+_PROMPT_REFRESH_SECONDS = 5
+
+_INLINE = (
+    "span|a|code|em|strong|b|i|tt|var|kbd|samp|abbr|acronym|bdi|bdo|big|cite|data|del|dfn|font|ins|"
+    "mark|nobr|q|s|small|strike|sub|time|u|wbr"
+)
+# A space before every other tag parts <dt>Foo</dt><dd>Bar</dd> and leaves <b>h</b>eart whole.
+# Doing so in the source costs a quarter of doing it in the tree.
+_WORD_BREAKING_TAG = re.compile(rf"<(?!/?(?:{_INLINE}|{_INLINE.upper()})[\s>/]|[^a-zA-Z/])")
+_REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml")
+_PERMALINK_SIGNS = frozenset(("¶", "#", "§", "🔗"))
+
+
+@dataclass
+class _Findings:
+    base: str | None = None
+    title: str | None = None
+    refresh: re.Match[str] | None = None
+    meta: list[tuple[str, str]] = field(default_factory=list)
+    links: list[tuple[LinkKind, str, str]] = field(default_factory=list)
+
+
+def read_html(markup: str, url: str, limits: LimitSettings) -> tuple[Content, list[tuple[str, str]]]:
+    """The page's content, and the name and content of each of its <meta> elements."""
+    check_nesting(markup, limits.nesting)
+    # The parser would drop a NUL and join the words on either side.
+    spaced = _WORD_BREAKING_TAG.sub(" <", markup.replace("\0", " ")).replace("</a><a ", "</a> <a ")
+    tree = LexborHTMLParser(spaced, options=LexborDocumentOptions.WO_EVENTS)
+    found = _Findings()
+    for node in tree.css("a, area, frame, iframe, base, link, meta, title"):
+        if node.tag == "a":
+            _note_anchor(node, found)
+        else:
+            _note_other(node, found)
+
+    text, sections = main_text(tree)
+    title = clean_text(found.title or "") or (sections[0].heading if sections else "")
+    content = Content(title[:MAX_TITLE_LENGTH], text, sections)
+    base = urls.join(url, found.base or "") or url
+    if found.refresh and (target := urls.resolve(base, found.refresh[2])) not in (None, url):
+        found.links.append((LinkKind.ANCHOR, found.refresh[2], ""))
+        if int(found.refresh[1]) <= _PROMPT_REFRESH_SECONDS and len(text) <= _STUB_LENGTH:
+            content.forwards_to = target
+    content.links = resolve_links(base, found.links, limits.links)
+    return content, found.meta
+
+
+def _note_anchor(node: LexborNode, found: _Findings) -> None:
+    reference = node.attrs.get("href")
+    if reference is None:
+        return
+    text = node.text()
+    if not reference.startswith("#"):
+        found.links.append((LinkKind.ANCHOR, reference, text))
+    elif text in _PERMALINK_SIGNS:
+        node.decompose(recursive=False)
+
+
+def _note_other(node: LexborNode, found: _Findings) -> None:
+    attributes = {name: value or "" for name, value in node.attributes.items()}
+    match node.tag:
+        case "title" if found.title is None and (node.parent is None or node.parent.tag != "svg"):
+            found.title = node.text()
+        case "base" if found.base is None:
+            found.base = attributes.get("href")
+        case "area" | "frame" | "iframe" if reference := attributes.get("href") or attributes.get("src"):
+            found.links.append((LinkKind.ANCHOR, reference, attributes.get("alt", "")))
+        case "link" if attributes.get("type", "").lower() in _FEED_TYPES and attributes.get("href"):
+            found.links.append((LinkKind.SITEMAP, attributes["href"], ""))
+        case "meta":
+            name = attributes.get("name") or attributes.get("property") or attributes.get("http-equiv", "")
+            found.meta.append((name.strip().lower(), attributes.get("content", "")))
+            if name.strip().lower() == "refresh":
+                found.refresh = found.refresh or _REFRESH.match(attributes.get("content", ""))

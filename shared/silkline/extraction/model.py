@@ -1,0 +1,25 @@
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from silkline.links import Link
+
+
+class UnreadableError(Exception):
+    """The response cannot be used. The message says why, for the person who asks about the URL."""
+
+
+class Section(NamedTuple):
+    offset: int  # of its heading in the text
+    anchor: str
+    heading: str
+
+
+@dataclass
+class Content:
+    title: str = ""
+    text: str = ""
+    sections: list[Section] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    # Why the page stays out of the index, if it does. Its links are followed all the same.
+    withheld: str | None = None
+    forwards_to: str | None = None

@@ -1,0 +1,66 @@
+"""robots.txt by RFC 9309, behind two questions: may I, and how long to wait."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+from protego import Protego
+
+from silkline.extraction.directives import robot_name
+from silkline.fetching.client import Client, FetchError
+from silkline.rules import MAX_DELAY
+
+MAX_BYTES = 512 * 1024  # 2.5: at least 500 KiB
+_MAX_REDIRECTS = 5  # 2.3.1.2
+
+
+class RobotsUnavailableError(FetchError):
+    def __init__(self, reason: str, retry_after: float | None = None) -> None:
+        super().__init__(reason, "host")
+        self.retry_after = retry_after
+
+
+class Robots:
+    def __init__(self, text: str, user_agent: str) -> None:
+        self._rules = Protego.parse(text)
+        self._robot = robot_name(user_agent)
+
+    def allows(self, url: str) -> bool:
+        return self._rules.can_fetch(url, self._robot)
+
+    @property
+    def delay(self) -> float:
+        seconds = self._rules.crawl_delay(self._robot) or 0.0
+        return 0.0 if math.isnan(seconds) else min(max(seconds, 0.0), MAX_DELAY)
+
+    @property
+    def sitemaps(self) -> list[str]:
+        return list(self._rules.sitemaps)
+
+
+parse_robots = lru_cache(maxsize=64)(Robots)
+
+
+def fetch_robots(client: Client, origin: str, pause: Callable[[], object]) -> str:
+    """The file's text, which is empty if the site has none. `pause` is called between requests."""
+    url = origin + "/robots.txt"
+    for _ in range(_MAX_REDIRECTS + 1):
+        try:
+            with client.get(url) as response:
+                if response.status >= 500 or response.status == 429:  # 2.3.1.4: assume that all is forbidden
+                    raise RobotsUnavailableError(
+                        f"its robots.txt answers HTTP {response.status}, which forbids crawling for now",
+                        response.retry_after,
+                    )
+                if 200 <= response.status < 300:
+                    return response.beginning(MAX_BYTES).decode("utf-8-sig", "replace").replace("\0", "")
+                target = response.location
+        except FetchError as error:
+            if error.blame in ("host", "guard"):
+                raise
+            raise RobotsUnavailableError(f"its robots.txt could not be read: {error}") from error
+        if target is None:
+            break
+        url = target
+        pause()
+    return ""  # 2.3.1.3

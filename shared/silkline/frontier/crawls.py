@@ -1,0 +1,115 @@
+"""A crawl is one run over a project's sources: running (or paused), then closing, then done."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Literal
+
+from psycopg2.extras import Json
+
+from silkline.db import Cursor
+from silkline.plan import Plan
+
+State = Literal["running", "paused", "closing", "done", "stopped"]
+COUNTERS = ("pending", "fetched", "added", "changed", "unchanged", "removed", "skipped", "failed")
+# Redirects, sitemaps and errors use no page budget, so a site could serve them for ever.
+_SPARE_REQUESTS_PER_PAGE = 10
+_SPARE_REQUESTS = 10_000
+
+
+@dataclass(frozen=True)
+class Crawl:
+    id: int
+    project_id: int
+    state: State
+    max_pages: int
+    detached: bool
+    capped: bool
+    pending: int
+    fetched: int
+    added: int
+    changed: int
+    unchanged: int
+    removed: int
+    skipped: int
+    failed: int
+    started_at: datetime
+    finished_at: datetime | None
+    plan: Plan
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in ("done", "stopped")
+
+    @property
+    def pages_left(self) -> int:
+        spare = _SPARE_REQUESTS + _SPARE_REQUESTS_PER_PAGE * self.max_pages
+        return self.max_pages - self.fetched if self.skipped + self.failed < spare else 0
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Crawl))
+
+
+def _select(cursor: Cursor, condition: str, *values: object) -> list[Crawl]:
+    cursor.execute(f"SELECT {_COLUMNS} FROM crawls WHERE {condition}", values)
+    return [Crawl(*row[:-1], plan=Plan.from_json(row[-1])) for row in cursor.fetchall()]  # type: ignore[misc]
+
+
+def get(cursor: Cursor, crawl_id: int) -> Crawl | None:
+    return next(iter(_select(cursor, "id = %s", crawl_id)), None)
+
+
+def latest(cursor: Cursor, project_id: int) -> Crawl | None:
+    return next(iter(_select(cursor, "project_id = %s ORDER BY id DESC LIMIT 1", project_id)), None)
+
+
+def in_state(cursor: Cursor, *states: Literal["running", "paused", "closing"]) -> list[Crawl]:
+    return _select(cursor, "state IN %s ORDER BY id", states)
+
+
+def starts(cursor: Cursor, crawl_id: int) -> dict[str, int]:
+    cursor.execute("SELECT starts FROM crawls WHERE id = %s", (crawl_id,))
+    return dict(cursor.fetchall()[0][0])
+
+
+def create(cursor: Cursor, project_id: int) -> Crawl:
+    """An empty crawl, for `configure` to fill."""
+    cursor.execute(
+        "INSERT INTO crawls (project_id, plan, starts, max_pages, detached) VALUES (%s, %s, '{}', 0, false)",
+        (project_id, Json(Plan().to_json())),
+    )
+    return _select(cursor, "id = lastval()")[0]
+
+
+def configure(
+    cursor: Cursor, crawl_id: int, plan: Plan, start_rules: dict[str, int], *, max_pages: int, detached: bool
+) -> None:
+    cursor.execute(
+        """UPDATE crawls SET state = 'running', capped = false, plan = %s, starts = %s, max_pages = %s,
+               detached = detached OR %s
+           WHERE id = %s""",
+        (Json(plan.to_json()), Json(start_rules), max_pages, detached, crawl_id),
+    )
+
+
+def count(cursor: Cursor, crawl_id: int, changes: Mapping[str, int]) -> None:
+    if moved := {name: changes[name] for name in COUNTERS if changes.get(name)}:
+        assignments = ", ".join(f"{name} = {name} + %({name})s" for name in moved)
+        cursor.execute(f"UPDATE crawls SET {assignments} WHERE id = %(id)s", {**moved, "id": crawl_id})
+
+
+def pause(cursor: Cursor, crawl_id: int) -> None:
+    cursor.execute("UPDATE crawls SET state = 'paused' WHERE id = %s AND state = 'running'", (crawl_id,))
+
+
+def begin_closing(cursor: Cursor, crawl_id: int) -> None:
+    cursor.execute("UPDATE crawls SET state = 'closing', capped = pending > 0 WHERE id = %s", (crawl_id,))
+
+
+def end(cursor: Cursor, crawl_id: int, state: Literal["done", "stopped"]) -> None:
+    cursor.execute(
+        """UPDATE crawls SET state = %(state)s, finished_at = clock_timestamp() WHERE id = %(id)s;
+           DELETE FROM leases WHERE crawl_id = %(id)s;
+           DELETE FROM crawl_origins WHERE crawl_id = %(id)s""",
+        {"state": state, "id": crawl_id},
+    )

@@ -1,0 +1,190 @@
+"""The frontier's rows: one for each project and URL."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from silkline import urls
+from silkline.db import Cursor
+from silkline.db.bulk import copy_rows, records
+from silkline.frontier import crawls, origins
+from silkline.plan import START_LEVEL, Reach, improvements
+
+State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
+_LOOKUP_CHUNK = 5000
+
+
+class Entry(NamedTuple):
+    id: int
+    url: str
+    crawl_id: int
+    reach: Reach
+    parent_id: int | None
+    is_sitemap: bool
+    hops: int
+    state: State
+    attempts: int
+    status: int | None
+    reason: str | None
+    location: str | None
+    etag: str | None
+    last_modified: str | None
+    checked_at: datetime | None
+
+
+@dataclass
+class Offer:
+    """A way to reach a URL."""
+
+    reach: Reach
+    parent_id: int | None = None
+    is_sitemap: bool = False
+    hops: int = 0
+
+    @property
+    def level(self) -> int:
+        # A sitemap waits behind the pages of the one before, or a small budget would first read them all.
+        return min(self.reach.values()) + (1 + self.hops if self.is_sitemap else 0)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What came of one attempt. The state `queued` asks for another after `retry_in` seconds."""
+
+    state: State
+    status: int | None = None
+    reason: str | None = None
+    location: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+    retry_in: float = 0.0
+
+
+_COLUMNS = ", ".join(Entry._fields)
+
+
+def by_ids(cursor: Cursor, ids: list[int]) -> dict[int, Entry]:
+    cursor.execute(f"SELECT {_COLUMNS} FROM urls WHERE id = ANY(%s::bigint[])", (ids,))
+    return {row[0]: Entry(*row) for row in cursor.fetchall()}
+
+
+def by_urls(cursor: Cursor, project_id: int, wanted: Iterable[str]) -> dict[str, Entry]:
+    found = {}
+    names = list(wanted)
+    for start in range(0, len(names), _LOOKUP_CHUNK):
+        cursor.execute(
+            f"""SELECT found.* FROM string_to_table(%s, E'\\n') AS wanted,
+                LATERAL (SELECT {_COLUMNS} FROM urls WHERE project_id = %s AND url = wanted LIMIT 1) AS found""",
+            ("\n".join(names[start : start + _LOOKUP_CHUNK]), project_id),
+        )
+        found.update({row[1]: Entry(*row) for row in cursor.fetchall()})
+    return found
+
+
+def offer(cursor: Cursor, project_id: int, crawl_id: int, offers: dict[str, Offer]) -> list[Entry]:
+    """Queues the URLs that are new to this crawl, and records shorter paths to the others.
+
+    Returns the settled entries that are now closer to a start, with only their improved lanes.
+    """
+    known = by_urls(cursor, project_id, offers)
+    queued = {url: new for url, new in offers.items() if url not in known}
+    copy_rows(
+        cursor,
+        "urls",
+        "project_id int, url text, origin text, crawl_id int, reach jsonb, level int, parent_id bigint, "
+        "is_sitemap bool, hops smallint",
+        (
+            (
+                project_id,
+                url,
+                urls.origin(url),
+                crawl_id,
+                new.reach,
+                new.level,
+                new.parent_id,
+                new.is_sitemap,
+                new.hops,
+            )
+            for url, new in queued.items()
+        ),
+    )
+    waiting, closer, updates = dict(queued), [], []
+    for url, entry in known.items():
+        new, restart = offers[url], entry.crawl_id != crawl_id
+        if not restart:
+            if not (better := improvements(entry.reach, new.reach)):
+                continue
+            parent_id = new.parent_id if min(better.values()) < min(entry.reach.values()) else entry.parent_id
+            new = Offer({**entry.reach, **better}, parent_id, entry.is_sitemap, min(entry.hops, new.hops))
+            # Only a visit finds a start page's sitemaps.
+            restart = entry.state != "queued" and not entry.is_sitemap and START_LEVEL in better.values()
+            if entry.state != "queued" and not restart:
+                closer.append(entry._replace(reach=better))
+        if restart:
+            queued[url] = new
+        if restart or entry.state == "queued":
+            waiting[url] = new
+        updates.append({"id": entry.id, "restart": restart, "level": new.level, **vars(new)})
+    _update_paths(cursor, crawl_id, updates)
+    origins.announce(cursor, crawl_id, ((url, new.reach, new.level) for url, new in waiting.items()))
+    crawls.count(cursor, crawl_id, {"pending": len(queued)})
+    return closer
+
+
+def _update_paths(cursor: Cursor, crawl_id: int, updates: list[dict[str, Any]]) -> None:
+    if updates:
+        cursor.execute(
+            """UPDATE urls SET crawl_id = %s, reach = new.reach, level = new.level, parent_id = new.parent_id,
+                   is_sitemap = new.is_sitemap, hops = new.hops,
+                   state = CASE WHEN restart THEN 'queued' ELSE state END,
+                   attempts = CASE WHEN restart THEN 0 ELSE attempts END,
+                   losses = CASE WHEN restart THEN 0 ELSE losses END,
+                   due_at = CASE WHEN restart THEN '-infinity' ELSE due_at END
+               FROM json_to_recordset(%s) AS new (
+                   id bigint, restart bool, reach jsonb, level int, parent_id bigint, is_sitemap bool, hops int)
+               WHERE urls.id = new.id""",
+            (crawl_id, records(updates)),
+        )
+
+
+def settle(cursor: Cursor, verdicts: dict[int, Verdict]) -> dict[int, Reach]:
+    """Records the verdicts, and returns each entry's reach, which may have improved during its fetch."""
+    if not verdicts:
+        return {}
+    cursor.execute(
+        """UPDATE urls SET state = new.state, status = new.status, reason = new.reason, location = new.location,
+               attempts = attempts + 1, due_at = clock_timestamp() + new.retry_in * interval '1 second',
+               -- The validators describe the stored copy, which outlives a failure.
+               etag = CASE WHEN new.state IN ('queued', 'failed') THEN urls.etag ELSE new.etag END,
+               last_modified = CASE WHEN new.state IN ('queued', 'failed') THEN urls.last_modified
+                                    ELSE new.last_modified END,
+               checked_at = now()
+           FROM json_to_recordset(%s) AS new (id bigint, state text, status int, reason text, location text,
+                                              etag text, last_modified text, retry_in float8)
+           WHERE urls.id = new.id
+           RETURNING urls.id, reach""",
+        (records({"id": entry_id, **vars(verdict)} for entry_id, verdict in verdicts.items()),),
+    )
+    return dict(cursor.fetchall())
+
+
+def fail_waiting(cursor: Cursor, crawl_id: int, origin: str, reason: str) -> None:
+    """Gives up on every URL of an origin that no lease holds."""
+    cursor.execute(
+        """UPDATE urls SET state = 'failed', status = NULL, reason = %(reason)s, checked_at = now()
+           WHERE crawl_id = %(crawl)s AND origin = %(origin)s AND state = 'queued'
+             AND id NOT IN (SELECT unnest(url_ids) FROM leases WHERE host = %(host)s)""",
+        {"reason": reason, "crawl": crawl_id, "origin": origin, "host": urls.host(origin)},
+    )
+    crawls.count(cursor, crawl_id, {"pending": -cursor.rowcount, "failed": cursor.rowcount})
+
+
+def failures(cursor: Cursor, project_id: int, crawl_id: int, limit: int) -> list[tuple[str, int, str]]:
+    """The commonest reasons for failure, each with its count and one of its URLs."""
+    cursor.execute(
+        """SELECT reason, count(*), min(url) FROM urls WHERE project_id = %s AND crawl_id = %s AND state = 'failed'
+           GROUP BY reason ORDER BY count(*) DESC, reason LIMIT %s""",
+        (project_id, crawl_id, limit),
+    )
+    return cursor.fetchall()

@@ -1,0 +1,107 @@
+"""The life of a lease: created, claimed once by its token, renewed, and settled or lost."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from silkline.db import Cursor
+from silkline.db.bulk import records
+from silkline.db.locks import Lock
+from silkline.frontier import crawls, origins
+
+# A holder renews its leases every second or so; this allows for a slow page and a slow queue.
+LEASE_SECONDS = 120
+MAX_LOSSES = 5
+_EXPIRY = f"clock_timestamp() + interval '{LEASE_SECONDS} seconds'"
+
+
+class Claim(NamedTuple):
+    token: str
+    crawl_id: int
+    origin: str
+    url_ids: list[int]
+    delay: float
+    failures: int
+    has_answered: bool
+    robots: str | None  # None if unknown, or older than the day that RFC 9309 allows
+
+
+def create(cursor: Cursor, crawl_id: int, worker_id: int | None, rows: list[dict[str, Any]]) -> None:
+    cursor.execute(
+        f"""INSERT INTO leases (token, origin, host, url_ids, delay, exclusive, crawl_id, worker_id, expires_at)
+            SELECT *, %s, %s, {_EXPIRY} FROM json_to_recordset(%s)
+                AS (token text, origin text, host text, url_ids bigint[], delay float8, exclusive bool)""",
+        (crawl_id, worker_id, records(rows)),
+    )
+
+
+def claim(cursor: Cursor, tokens: list[str]) -> list[Claim]:
+    """A token works once, so a batch that arrives twice, or after its lease ended, is ignored."""
+    cursor.execute(
+        f"""UPDATE leases SET claimed = true, expires_at = {_EXPIRY} FROM crawl_origins AS o
+            WHERE token = ANY(%s::text[]) AND NOT claimed
+              AND (o.crawl_id, o.origin) = (leases.crawl_id, leases.origin)
+            RETURNING token, leases.crawl_id, leases.origin, url_ids, delay, failures, robots_at IS NOT NULL,
+                      CASE WHEN robots_at > now() - interval '1 day' THEN robots END""",
+        (tokens,),
+    )
+    return [Claim(*row) for row in cursor.fetchall()]
+
+
+def renew(cursor: Cursor, settled: dict[str, list[int]]) -> dict[str, bool]:
+    """Takes the settled URLs off each lease. Says, for those still held, whether to go on fetching."""
+    cursor.execute(
+        f"""UPDATE leases SET expires_at = {_EXPIRY},
+                url_ids = ARRAY(SELECT id FROM unnest(url_ids) AS id WHERE id <> ALL(new.settled))
+            FROM json_to_recordset(%s) AS new (token text, settled bigint[])
+            WHERE leases.token = new.token
+            RETURNING leases.token,
+                (SELECT state = 'running' FROM crawls WHERE id = crawl_id)
+                AND (SELECT due_at <= clock_timestamp() FROM hosts WHERE hosts.host = leases.host)""",
+        (records({"token": token, "settled": ids} for token, ids in settled.items()),),
+    )
+    return dict(cursor.fetchall())
+
+
+def release(cursor: Cursor, tokens: Iterable[str]) -> None:
+    cursor.execute(
+        "DELETE FROM leases WHERE token = ANY(%s::text[]) RETURNING crawl_id, origin, url_ids <> '{}'",
+        (list(tokens),),
+    )
+    origins.reconsider(cursor, ((crawl_id, origin) for crawl_id, origin, unsettled in cursor.fetchall() if unsettled))
+
+
+def reclaim(cursor: Cursor, *, blame: bool = True) -> None:
+    """Frees the leases that expired or whose worker died.
+
+    With `blame` their URLs are marked, since one of them may be what killed it.
+    """
+    cursor.execute(
+        """WITH dead AS MATERIALIZED (SELECT id FROM workers WHERE pg_try_advisory_xact_lock(%s, id)),
+                gone AS (DELETE FROM workers WHERE id IN (SELECT id FROM dead))
+           DELETE FROM leases WHERE expires_at < clock_timestamp() OR worker_id IN (SELECT id FROM dead)
+           RETURNING crawl_id, origin, host, delay, url_ids, claimed""",
+        (int(Lock.WORKER),),
+    )
+    lost = cursor.fetchall()
+    origins.reconsider(cursor, ((crawl_id, origin) for crawl_id, origin, *_ in lost))
+    for _, _, host, delay, url_ids, claimed in lost:
+        origins.rest(cursor, host, delay)  # its last request may have been a moment ago
+        if blame and claimed:
+            _blame(cursor, url_ids)
+
+
+def _blame(cursor: Cursor, url_ids: list[int]) -> None:
+    cursor.execute("UPDATE urls SET losses = losses + 1 WHERE id = ANY(%s::bigint[])", (url_ids,))
+    cursor.execute(
+        """UPDATE urls SET state = 'failed', status = NULL, reason = %s, checked_at = now()
+           WHERE id = ANY(%s::bigint[]) AND losses >= %s RETURNING crawl_id""",
+        (f"{MAX_LOSSES} workers in a row died while handling it", url_ids, MAX_LOSSES),
+    )
+    for crawl_id, failed in Counter(row[0] for row in cursor.fetchall()).items():
+        crawls.count(cursor, crawl_id, {"pending": -failed, "failed": failed})
+
+
+def urls_held(cursor: Cursor, crawl_id: int) -> int:
+    cursor.execute("SELECT coalesce(sum(cardinality(url_ids)), 0) FROM leases WHERE crawl_id = %s", (crawl_id,))
+    return int(cursor.fetchall()[0][0])

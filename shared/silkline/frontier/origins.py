@@ -1,0 +1,102 @@
+"""Which origins have URLs waiting, and when their hosts may next be asked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from silkline import urls
+from silkline.db import Cursor
+from silkline.db.bulk import records
+from silkline.plan import Reach, rules_number
+
+
+@dataclass(frozen=True)
+class HostReport:
+    """What a visit learnt about its host."""
+
+    rest: float  # seconds before the next request
+    failures: int | None = None  # in a row
+    robots: str | None = None  # if newly fetched
+    crawl_delay: float | None = None
+    give_up: str | None = None  # the reason to fail every waiting URL
+
+
+def announce(cursor: Cursor, crawl_id: int, waiting: Iterable[tuple[str, Reach, int]]) -> None:
+    """Notes that these URLs, each with its reach and level, are waiting."""
+    shallowest: dict[str, tuple[int, Reach]] = {}
+    for url, reach, level in waiting:
+        origin = urls.origin(url)
+        if origin not in shallowest or level < shallowest[origin][0]:
+            shallowest[origin] = level, reach
+    if not shallowest:
+        return
+    rows = (
+        {
+            "origin": origin,
+            "host": urls.host(origin),
+            "level": level,
+            "rules": rules_number(min(reach, key=reach.__getitem__)),
+        }
+        for origin, (level, reach) in shallowest.items()
+    )
+    cursor.execute(
+        """WITH new AS (SELECT * FROM json_to_recordset(%s) AS (origin text, host text, level int, rules int)),
+                known AS (INSERT INTO hosts (host) SELECT host FROM new ON CONFLICT DO NOTHING)
+           INSERT INTO crawl_origins AS old (crawl_id, origin, host, rules, level, due_at)
+           SELECT %s, origin, host, rules, level, now() FROM new
+           ON CONFLICT (crawl_id, origin) DO UPDATE SET
+               level = CASE WHEN old.due_at IS NULL THEN excluded.level ELSE least(old.level, excluded.level) END,
+               due_at = least(old.due_at, excluded.due_at)""",
+        (records(rows), crawl_id),
+    )
+
+
+def reconsider(cursor: Cursor, pairs: Iterable[tuple[int, str]]) -> None:
+    """Has the next `lease` look at these (crawl, origin) pairs, to which URLs have come back."""
+    if rows := [{"crawl_id": crawl_id, "origin": origin} for crawl_id, origin in set(pairs)]:
+        cursor.execute(
+            """UPDATE crawl_origins AS old SET due_at = least(due_at, now())
+               FROM json_to_recordset(%s) AS new (crawl_id int, origin text)
+               WHERE (old.crawl_id, old.origin) = (new.crawl_id, new.origin)""",
+            (records(rows),),
+        )
+
+
+def use_rules(cursor: Cursor, crawl_id: int, origin: str, number: int) -> None:
+    """A source's own origin goes at that source's pace, whichever link reached it first."""
+    cursor.execute(
+        "UPDATE crawl_origins SET rules = %s WHERE crawl_id = %s AND origin = %s", (number, crawl_id, origin)
+    )
+
+
+def record(cursor: Cursor, crawl_id: int, origin: str, report: HostReport) -> None:
+    values = {"crawl": crawl_id, "origin": origin, "host": urls.host(origin), **vars(report)}
+    cursor.execute(
+        """UPDATE crawl_origins SET failures = coalesce(%(failures)s, failures),
+               crawl_delay = coalesce(%(crawl_delay)s, crawl_delay),
+               robots = coalesce(%(robots)s, robots),
+               robots_at = CASE WHEN %(robots)s IS NULL THEN robots_at ELSE now() END
+           WHERE crawl_id = %(crawl)s AND origin = %(origin)s""",
+        values,
+    )
+    rest(cursor, urls.host(origin), report.rest)
+
+
+def rest(cursor: Cursor, host: str, seconds: float) -> None:
+    if seconds > 0:
+        cursor.execute(
+            "UPDATE hosts SET due_at = greatest(due_at, clock_timestamp() + %s * interval '1 second') WHERE host = %s",
+            (seconds, host),
+        )
+
+
+def seconds_to_next(cursor: Cursor, crawl_id: int | None = None) -> float | None:
+    """How long until a waiting URL on a host without a lease is due; None if there is none."""
+    cursor.execute(
+        """SELECT extract(epoch FROM min(greatest(o.due_at, hosts.due_at)) - clock_timestamp())
+           FROM crawls JOIN crawl_origins AS o ON o.crawl_id = crawls.id JOIN hosts USING (host)
+           WHERE crawls.state = 'running' AND crawls.id = coalesce(%s, crawls.id) AND o.due_at IS NOT NULL
+             AND NOT EXISTS (SELECT FROM leases WHERE leases.host = o.host)""",
+        (crawl_id,),
+    )
+    seconds = cursor.fetchall()[0][0]
+    return None if seconds is None else max(float(seconds), 0.0)

@@ -1,0 +1,1 @@
+"""The inverted index: immutable segments in PostgreSQL. docs/architecture.md gives the format."""

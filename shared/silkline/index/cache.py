@@ -1,0 +1,32 @@
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class Cache(Generic[V]):
+    """Keeps the most recently used values that fit in a budget. Safe to share between threads."""
+
+    def __init__(self, budget: int) -> None:
+        self._room = budget
+        self._entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
+        self._guard = threading.Lock()
+
+    def get(self, key: Hashable) -> V | None:
+        with self._guard:
+            entry = self._entries.get(key)
+            if entry is None:
+                return None
+            self._entries.move_to_end(key)
+            return entry[0]
+
+    def put(self, key: Hashable, value: V, size: int) -> V:
+        with self._guard:
+            if key not in self._entries:
+                self._entries[key] = value, size
+                self._room -= size
+            while self._room < 0 and len(self._entries) > 1:
+                self._room += self._entries.popitem(last=False)[1][1]
+        return value

@@ -1,0 +1,119 @@
+"""Merges segments of like size, a range of stems at a time, so that memory stays flat."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from silkline.arrays import Ints, from_gaps
+from silkline.db import Cursor
+from silkline.db.locks import Lock, try_lock
+from silkline.index import segments
+from silkline.index.blocks import PAGE_POSITIONS, Block, page_number, unpack_pages
+from silkline.index.postings import Postings, combine
+from silkline.index.segments import Segment, Summary
+
+MERGE_FACTOR = 8
+# Sizes are in positions. The cap keeps any one merge to about a minute.
+_SMALLEST_TIER = 1 << 14
+_MAX_SEGMENT = 1 << 27
+_MAX_DELETED_SHARE = 0.3
+_BLOCKS_PER_READ = 32
+
+
+def choose(summaries: list[Summary]) -> list[int]:
+    """The segments to merge next: the lowest full tier, else one that is largely deleted."""
+    tiers: defaultdict[int, list[Summary]] = defaultdict(list)
+    for summary in sorted(summaries, key=_live_size):
+        if _live_size(summary) <= _MAX_SEGMENT // MERGE_FACTOR * 2:
+            tiers[int(math.log(max(_live_size(summary) / _SMALLEST_TIER, 1), MERGE_FACTOR))].append(summary)
+    for tier in tiers.values():
+        if len(tier) >= MERGE_FACTOR:
+            chosen = tier[: 2 * MERGE_FACTOR]
+            while sum(map(_live_size, chosen)) > _MAX_SEGMENT:
+                chosen.pop()
+            return [summary.id for summary in chosen]
+    return [s.id for s in summaries if s.live_documents <= s.documents * (1 - _MAX_DELETED_SHARE)][:1]
+
+
+def _live_size(summary: Summary) -> float:
+    return summary.positions * summary.live_documents / summary.documents
+
+
+def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]], list[int]] = choose) -> bool:
+    """Does one merge, if one is due and no other is running, and says whether it did."""
+    if not try_lock(cursor, Lock.MERGE, project_id):
+        return False
+    ids = choose(segments.summaries(cursor, project_id))
+    if not ids:
+        return False
+    inputs = segments.load(cursor, ids)
+    deleted = segments.deletions(cursor, [project_id])
+    kept = [~deleted[segment.id] for segment in inputs]
+    roster = np.concatenate([segment.roster[mask] for segment, mask in zip(inputs, kept, strict=True)])
+    writer = segments.SegmentWriter(cursor)
+    if len(roster):
+        firsts = np.cumsum([0] + [mask.sum() for mask in kept])
+        numbers = [np.where(mask, first + mask.cumsum() - 1, -1) for mask, first in zip(kept, firsts, strict=False)]
+        for postings in _merged([_Stream(cursor, segment) for segment in inputs], numbers):
+            writer.add(postings)
+    segments.drop_parts(cursor, ids)
+
+    # Only now is the indexer held up. It may have deleted more documents in the meantime.
+    segments.begin_change(cursor, project_id)
+    deleted = segments.deletions(cursor, [project_id])
+    segments.drop(cursor, ids)
+    if len(roster):
+        writer.finish(project_id, roster)
+        late = [deleted[segment.id][mask] for segment, mask in zip(inputs, kept, strict=True)]
+        segments.set_deleted(cursor, writer.id, np.concatenate(late))
+    return True
+
+
+class _Stream:
+    """A segment's postings in key order."""
+
+    def __init__(self, cursor: Cursor, segment: Segment) -> None:
+        self._cursor = cursor
+        self._segment = segment
+        self._next_block = 0
+        nothing = np.empty(0, np.uint32)
+        self._buffer = Postings([], nothing, nothing, nothing, nothing)
+
+    def fill(self) -> str | None:
+        """Returns the first stem that is not in the buffer, if any is left."""
+        directory = self._segment.directory
+        if not self._buffer.keys and self._next_block < len(directory):
+            numbers = range(self._next_block, min(self._next_block + _BLOCKS_PER_READ, len(directory)))
+            self._buffer = self._read(numbers)
+            self._next_block = numbers.stop
+        return directory[self._next_block] if self._next_block < len(directory) else None
+
+    def take(self, before: str | None) -> Postings:
+        keys = self._buffer.keys
+        taken, self._buffer = self._buffer.split(len(keys) if before is None else bisect_left(keys, before))
+        return taken
+
+    def _read(self, numbers: range) -> Postings:
+        parts = segments.read_parts(self._cursor, [(self._segment.id, number) for number in numbers])
+        blocks = [Block.unpack(part) for part in parts]
+        sizes = np.concatenate([block.sizes for block in blocks])
+        counts = np.concatenate([block.counts for block in blocks])
+        documents = from_gaps(np.concatenate([block.document_gaps for block in blocks]), sizes)
+        first_page, skip = divmod(blocks[0].first_position, PAGE_POSITIONS)
+        end = skip + int(counts.sum())
+        pages = range(first_page, first_page + math.ceil(end / PAGE_POSITIONS))
+        parts = segments.read_parts(self._cursor, [(self._segment.id, page_number(page)) for page in pages])
+        keys = [key for block in blocks for key in block.keys]
+        return Postings(keys, sizes, documents, counts, unpack_pages(parts)[skip:end])
+
+
+def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postings]:
+    while True:
+        unread = [stem for stream in streams if (stem := stream.fill()) is not None]
+        bound = min(unread, default=None)
+        yield combine([stream.take(bound) for stream in streams], renumberings)
+        if bound is None:
+            return

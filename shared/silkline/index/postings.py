@@ -1,0 +1,104 @@
+"""Postings for a run of keys, as flat arrays: how they are built from pages and combined."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from silkline.analysis.document import Document, Field, numbering, numbers_of
+from silkline.arrays import Ints, changes, run_indices, run_starts, to_gaps
+from silkline.index.keys import key_prefixes
+
+# An occurrence is one 64-bit number, so that a single sort inverts a batch.
+_POSITION_BITS, _DOCUMENT_BITS, _FIELD_BITS = 23, 14, 3
+_KEY_SHIFT = _POSITION_BITS + _DOCUMENT_BITS
+_TERM_SHIFT = _KEY_SHIFT + _FIELD_BITS
+MAX_FIELD_WORDS = 1 << _POSITION_BITS
+MAX_BATCH_DOCUMENTS = 1 << _DOCUMENT_BITS
+
+
+@dataclass(frozen=True)
+class Postings:
+    keys: list[str]  # sorted
+    sizes: Ints  # postings for each key
+    documents: Ints  # for each posting, rising within a key
+    counts: Ints  # occurrences for each posting
+    gaps: Ints  # for each occurrence, its distance from the one before in its posting
+
+    def split(self, key_count: int) -> tuple["Postings", "Postings"]:
+        postings = int(self.sizes[:key_count].sum())
+        occurrences = int(self.counts[:postings].sum())
+        head, tail = (
+            Postings(self.keys[k], self.sizes[k], self.documents[p], self.counts[p], self.gaps[o])
+            for k, p, o in (
+                (slice(key_count), slice(postings), slice(occurrences)),
+                (slice(key_count, None), slice(postings, None), slice(occurrences, None)),
+            )
+        )
+        return head, tail
+
+
+def invert(documents: Sequence[Document]) -> Postings:
+    numbers = numbering()
+    words = np.concatenate([numbers_of(page.vocabulary, numbers)[page.words] for page in documents])
+    prefixes = list(map(key_prefixes, numbers))
+    terms, ranks = _ranked(prefixes)
+    terms_per_word = np.fromiter(map(len, prefixes), np.int32, len(prefixes))
+    own_terms = run_starts(terms_per_word)
+    ranks <<= _TERM_SHIFT
+
+    fields = np.arange(len(Field)) << _KEY_SHIFT
+    field_origins = (np.arange(len(documents))[:, None] << _POSITION_BITS | fields).ravel()
+    places = run_indices(field_origins, np.concatenate([page.lengths for page in documents]))
+
+    compound = (terms_per_word > 1)[words].nonzero()[0]
+    extra = terms_per_word[words[compound]] - 1
+    parts = ranks[run_indices(own_terms[words[compound]] + 1, extra)] | places[compound].repeat(extra)
+    places |= ranks[own_terms][words]
+    occurrences = np.concatenate([places, parts])
+    del places, parts, words
+    occurrences.sort()
+    return _group(occurrences, terms)
+
+
+def _ranked(groups: Sequence[Sequence[str]]) -> tuple[list[str], Ints]:
+    """The distinct strings in order, and the rank among them of every string given."""
+    strings = list(itertools.chain.from_iterable(groups))
+    distinct = sorted(dict.fromkeys(strings))
+    rank = dict(zip(distinct, itertools.count()))
+    return distinct, np.fromiter(map(rank.__getitem__, strings), np.int64, len(strings))
+
+
+def _group(occurrences: Ints, terms: list[str]) -> Postings:
+    posting_starts = changes(occurrences >> _POSITION_BITS)
+    counts = np.diff(posting_starts, append=len(occurrences))
+    firsts = occurrences[posting_starts]
+    key_starts = changes(firsts >> _KEY_SHIFT)
+    codes = (firsts[key_starts] >> _KEY_SHIFT).tolist()
+    return Postings(
+        keys=[terms[code >> _FIELD_BITS] + "01234567"[code & 7] for code in codes],
+        sizes=np.diff(key_starts, append=len(firsts)),
+        documents=firsts >> _POSITION_BITS & (MAX_BATCH_DOCUMENTS - 1),
+        counts=counts,
+        gaps=to_gaps(occurrences.astype(np.uint32) & np.uint32(MAX_FIELD_WORDS - 1), counts),
+    )
+
+
+def combine(parts: Sequence[Postings], renumberings: Sequence[Ints]) -> Postings:
+    """Merges parts whose new document numbers rise from one to the next; -1 drops a document."""
+    keys, ranks = _ranked([part.keys for part in parts])
+    key_of = ranks.repeat(np.concatenate([part.sizes for part in parts]))
+    documents = np.concatenate([new[part.documents] for part, new in zip(parts, renumberings, strict=True)])
+    counts = np.concatenate([part.counts for part in parts])
+    kept = (documents >= 0).nonzero()[0]
+    order = kept[key_of[kept].argsort(kind="stable")]
+    sizes = np.bincount(key_of[order], minlength=len(keys))
+    gaps = np.concatenate([part.gaps for part in parts])
+    return Postings(
+        keys=list(itertools.compress(keys, sizes.tolist())),
+        sizes=sizes[sizes > 0],
+        documents=documents[order],
+        counts=counts[order],
+        gaps=gaps[run_indices(run_starts(counts)[order], counts[order])],
+    )

@@ -1,0 +1,66 @@
+"""Pages waiting to enter or leave the index, and the step that turns them into a segment."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from silkline.analysis.document import Document
+from silkline.db import Cursor
+from silkline.db.bulk import copy_rows
+from silkline.index import segments
+from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert
+
+# Packed words, which bounds a step's memory at about 100 MB.
+_BATCH_BYTES = 3 << 20
+
+
+class Change(NamedTuple):
+    """A new version replaces the old in one row, so no search sees both or neither."""
+
+    drop_page_id: int | None
+    add_page_id: int | None
+    words: bytes | None
+
+
+def enqueue(cursor: Cursor, project_id: int, changes: Iterable[Change]) -> None:
+    columns = "project_id int, drop_page_id bigint, add_page_id bigint, words bytea"
+    copy_rows(cursor, "index_queue", columns, ((project_id, *change) for change in changes))
+
+
+def projects_waiting(cursor: Cursor) -> list[int]:
+    cursor.execute("SELECT id FROM projects WHERE EXISTS (SELECT FROM index_queue WHERE project_id = projects.id)")
+    return [row[0] for row in cursor.fetchall()]
+
+
+def waiting(cursor: Cursor, project_id: int) -> int:
+    cursor.execute("SELECT count(*) FROM index_queue WHERE project_id = %s", (project_id,))
+    return int(cursor.fetchall()[0][0])
+
+
+def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
+    """Indexes one batch from the head of the queue. Returns the ids of the pages that it dropped."""
+    segments.begin_change(cursor, project_id)
+    cursor.execute(
+        """WITH head AS (SELECT id, coalesce(octet_length(words), 0) AS size FROM index_queue
+                         WHERE project_id = %s ORDER BY id LIMIT %s),
+                sized AS (SELECT id, sum(size) OVER (ORDER BY id) - size AS before FROM head)
+           DELETE FROM index_queue WHERE id = ANY(ARRAY(SELECT id FROM sized WHERE before < %s))
+           RETURNING drop_page_id, add_page_id, words""",
+        (project_id, MAX_BATCH_DOCUMENTS // 4, _BATCH_BYTES),
+    )
+    changes = [Change(*row) for row in cursor.fetchall()]
+    dropped = {change.drop_page_id for change in changes if change.drop_page_id is not None}
+    added = {
+        change.add_page_id: Document.unpack(change.words)
+        for change in changes
+        if change.words is not None and change.add_page_id not in dropped
+    }
+    if dropped:
+        segments.delete_pages(cursor, project_id, list(dropped))
+    if added:
+        writer = segments.SegmentWriter(cursor)
+        writer.add(invert(list(added.values())))
+        roster = [(page_id, document.lengths) for page_id, document in added.items()]
+        writer.finish(project_id, np.array(roster, segments.ROSTER))
+    return list(dropped)

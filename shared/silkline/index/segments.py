@@ -1,0 +1,178 @@
+"""The rows of `segments`, `segment_parts` and `manifests`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silkline.analysis.document import Field
+from silkline.arrays import Ints, Mask
+from silkline.compression import Buffer, compress, decompress
+from silkline.db import Cursor
+from silkline.db.bulk import copy_rows, next_ids
+from silkline.db.locks import Lock, lock
+from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number
+from silkline.index.postings import Postings
+
+# What a segment knows of each of its documents.
+ROSTER = np.dtype([("page", "<i8"), ("lengths", "<u4", (len(Field),))])
+Roster = NDArray[Any]
+
+
+class Summary(NamedTuple):
+    id: int
+    documents: int
+    live_documents: int
+    positions: int
+
+
+class Segment(NamedTuple):
+    id: int
+    positions: int
+    roster: Roster
+    directory: list[str]  # the first stem of each block
+
+
+class SegmentWriter:
+    """Takes postings in key order, a piece at a time. Nothing shows before `finish` and the commit."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+        (self.id,) = next_ids(cursor, "segments", 1)
+        self._directory: list[str] = []
+        self._positions = 0
+        self._pages = 0
+        self._unwritten: Ints = np.empty(0, np.uint32)
+
+    def add(self, postings: Postings) -> None:
+        if not postings.keys:
+            return
+        rows = []
+        for stem, block in pack_blocks(postings, self._positions):
+            rows.append((self.id, len(self._directory), block))
+            self._directory.append(stem)
+        self._positions += len(postings.gaps)
+        self._write(rows, np.concatenate([self._unwritten, postings.gaps]))
+
+    def finish(self, project_id: int, roster: Roster) -> None:
+        self._write([], np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)))
+        planes = roster.view(np.uint8).reshape(len(roster), -1).T.tobytes()
+        self._cursor.execute(
+            """INSERT INTO segments (id, project_id, documents, live_documents, positions,
+                                     first_page_id, last_page_id, roster, directory)
+               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+            (
+                *(self.id, project_id, len(roster), len(roster), self._positions),
+                *(int(roster["page"].min()), int(roster["page"].max())),
+                *(compress(planes), compress("\n".join(self._directory).encode())),
+            ),
+        )
+
+    def _write(self, rows: list[tuple[int, int, bytes]], gaps: Ints) -> None:
+        whole = len(gaps) - len(gaps) % PAGE_POSITIONS
+        for page in pack_pages(gaps[:whole]):
+            rows.append((self.id, page_number(self._pages), page))
+            self._pages += 1
+        self._unwritten = gaps[whole:].copy()
+        copy_rows(self._cursor, "segment_parts", "segment_id bigint, number int, data bytea", rows)
+
+
+def summaries(cursor: Cursor, project_id: int) -> list[Summary]:
+    cursor.execute(
+        "SELECT id, documents, live_documents, positions FROM segments WHERE project_id = %s ORDER BY id",
+        (project_id,),
+    )
+    return [Summary(*row) for row in cursor.fetchall()]
+
+
+def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
+    cursor.execute(
+        "SELECT id, positions, roster, directory FROM segments WHERE id = ANY(%s::bigint[]) ORDER BY id",
+        (list(ids),),
+    )
+    return [
+        Segment(segment_id, positions, _unpack_roster(roster), _unpack_directory(directory))
+        for segment_id, positions, roster, directory in cursor.fetchall()
+    ]
+
+
+def _unpack_roster(packed: Buffer) -> Roster:
+    planes = np.frombuffer(decompress(packed), np.uint8).reshape(ROSTER.itemsize, -1)
+    return np.ascontiguousarray(planes.T).view(ROSTER).ravel()
+
+
+def _unpack_directory(packed: Buffer) -> list[str]:
+    text = decompress(packed).decode()
+    return text.split("\n") if text else []
+
+
+def read_parts(cursor: Cursor, wanted: Sequence[tuple[int, int]]) -> list[Buffer]:
+    """The data of each (segment, number), in the order asked."""
+    segments, numbers = (f"{{{','.join(map(str, column))}}}" for column in zip(*wanted, strict=True))
+    cursor.execute(
+        """SELECT (SELECT data FROM segment_parts WHERE segment_id = segment AND number = part)
+           FROM unnest(%s::bigint[], %s::int[]) AS wanted (segment, part)""",
+        (segments, numbers),
+    )
+    return [row[0] for row in cursor.fetchall()]
+
+
+def deletions(cursor: Cursor, project_ids: Sequence[int]) -> dict[int, Mask]:
+    """For each segment of these projects, in order, which of its documents are deleted."""
+    cursor.execute(
+        "SELECT id, documents, deleted FROM segments WHERE project_id = ANY(%s::int[]) ORDER BY id",
+        (list(project_ids),),
+    )
+    return {segment_id: _unpack_mask(bits, documents) for segment_id, documents, bits in cursor.fetchall()}
+
+
+def _unpack_mask(bits: Buffer, documents: int) -> Mask:
+    if not bits:
+        return np.zeros(documents, np.bool_)
+    return np.unpackbits(np.frombuffer(bits, np.uint8), count=documents).astype(np.bool_)
+
+
+def set_deleted(cursor: Cursor, segment_id: int, deleted: Mask) -> None:
+    cursor.execute(
+        "UPDATE segments SET deleted = %s, live_documents = documents - %s WHERE id = %s",
+        (np.packbits(deleted).tobytes(), int(deleted.sum()), segment_id),
+    )
+
+
+def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> None:
+    cursor.execute(
+        """SELECT id, documents, deleted, roster FROM segments WHERE project_id = %s
+           AND EXISTS (SELECT FROM unnest(%s::bigint[]) AS page WHERE page BETWEEN first_page_id AND last_page_id)""",
+        (project_id, list(page_ids)),
+    )
+    for segment_id, documents, bits, roster in cursor.fetchall():
+        dropped = np.isin(_unpack_roster(roster)["page"], page_ids)
+        if dropped.any():
+            set_deleted(cursor, segment_id, dropped | _unpack_mask(bits, documents))
+
+
+def drop(cursor: Cursor, ids: Sequence[int]) -> None:
+    cursor.execute("DELETE FROM segments WHERE id = ANY(%s::bigint[])", (list(ids),))
+
+
+def drop_parts(cursor: Cursor, ids: Sequence[int]) -> None:
+    cursor.execute("DELETE FROM segment_parts WHERE segment_id = ANY(%s::bigint[])", (list(ids),))
+
+
+def begin_change(cursor: Cursor, project_id: int) -> None:
+    """Makes this transaction the project's one writer, and tells searches to look again once it commits."""
+    lock(cursor, Lock.MANIFEST, project_id)
+    cursor.execute(
+        """INSERT INTO manifests VALUES (%s, 1)
+           ON CONFLICT (project_id) DO UPDATE SET generation = manifests.generation + 1""",
+        (project_id,),
+    )
+
+
+def generations(cursor: Cursor, project_ids: Sequence[int]) -> tuple[tuple[int, int], ...]:
+    cursor.execute(
+        "SELECT project_id, generation FROM manifests WHERE project_id = ANY(%s::int[]) ORDER BY project_id",
+        (list(project_ids),),
+    )
+    return tuple(cursor.fetchall())

@@ -1,0 +1,33 @@
+"""Links between pages, and the form in which a page's links are stored."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from silkline.compression import Buffer, compress, decompress
+
+
+class LinkKind(StrEnum):
+    ANCHOR = "a"
+    LISTED = "l"  # an entry of a sitemap or feed
+    SITEMAP = "s"  # leads to a sitemap or feed
+    REDIRECT = "r"
+
+
+class Link(NamedTuple):
+    kind: LinkKind
+    url: str
+    text: str = ""
+
+
+_KINDS = {kind.value: kind for kind in LinkKind}
+
+
+def pack_links(links: Iterable[Link]) -> bytes:
+    # URLs and cleaned text hold no tabs or line breaks.
+    return compress("\n".join(map("\t".join, links)).encode())
+
+
+def unpack_links(packed: Buffer) -> list[Link]:
+    rows = (line.split("\t") for line in decompress(packed).decode().split("\n") if line)
+    return [Link(_KINDS[kind], url, text) for kind, url, text in rows]

@@ -1,0 +1,1 @@
+"""Fetched pages: their bytes, text and links."""

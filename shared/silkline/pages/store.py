@@ -1,0 +1,111 @@
+"""Writes pages, and reads what a crawl needs to know of them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from silkline.db import Cursor
+from silkline.db.bulk import copy_rows, next_ids
+
+
+class Edition(NamedTuple):
+    """All that a page's content is read from: an equal edition needs no second reading."""
+
+    body_hash: bytes | None
+    content_type: str
+    robots_header: str
+
+
+@dataclass(frozen=True)
+class NewPage:
+    url: str
+    edition: Edition
+    body: bytes | None  # compressed
+    withheld: str | None
+    title: str
+    text: bytes
+    frame_ends: list[int]
+    sections: bytes
+    links: bytes
+
+
+class StoredPage(NamedTuple):
+    id: int
+    edition: Edition
+    withheld: str | None
+    links: bytes
+
+
+def current(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str, StoredPage]:
+    if not urls:
+        return {}
+    cursor.execute(
+        """SELECT found.* FROM unnest(%s::text[]) AS wanted,
+           LATERAL (SELECT url, id, body_hash, content_type, robots_header, withheld, links FROM pages
+                    WHERE project_id = %s AND url = wanted AND retired_at IS NULL LIMIT 1) AS found""",
+        (list(urls), project_id),
+    )
+    return {
+        url: StoredPage(page_id, Edition(body_hash and bytes(body_hash), kind, robots), withheld, bytes(links))
+        for url, page_id, body_hash, kind, robots, withheld, links in cursor.fetchall()
+    }
+
+
+def retire(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str, tuple[int, bool]]:
+    """Ends the current versions of these URLs. Gives each one's id, and whether it was indexed."""
+    if not urls:
+        return {}
+    cursor.execute(
+        """UPDATE pages SET retired_at = now() WHERE retired_at IS NULL AND id = ANY(ARRAY(
+               SELECT (SELECT id FROM pages WHERE project_id = %s AND url = wanted AND retired_at IS NULL)
+               FROM unnest(%s::text[]) AS wanted))
+           RETURNING url, id, withheld IS NULL""",
+        (project_id, list(urls)),
+    )
+    return {url: (page_id, indexed) for url, page_id, indexed in cursor.fetchall()}
+
+
+def add(cursor: Cursor, project_id: int, pages: Sequence[NewPage]) -> list[int]:
+    """Two transactions that bring the same new body collide: run this in `Database.retrying`."""
+    if not pages:
+        return []
+    bodies = {page.edition.body_hash: page.body for page in pages if page.body is not None}
+    cursor.execute("SELECT hash FROM bodies WHERE hash = ANY(%s::bytea[])", (list(bodies),))
+    for (known,) in cursor.fetchall():
+        del bodies[bytes(known)]
+    copy_rows(cursor, "bodies", "hash bytea, data bytea", sorted(bodies.items()))
+    ids = next_ids(cursor, "pages", len(pages))
+    copy_rows(
+        cursor,
+        "pages",
+        "id bigint, project_id int, url text, body_hash bytea, content_type text, robots_header text, "
+        "withheld text, title text, text bytea, frame_ends int[], sections bytea, links bytea",
+        (
+            (
+                page_id,
+                project_id,
+                p.url,
+                *p.edition,
+                p.withheld,
+                p.title,
+                p.text,
+                p.frame_ends,
+                p.sections,
+                p.links,
+            )
+            for page_id, p in zip(ids, pages, strict=True)
+        ),
+    )
+    return ids
+
+
+def discard(cursor: Cursor, page_ids: list[int]) -> None:
+    """Deletes retired versions, and the bodies that no other page shares."""
+    if not page_ids:
+        return
+    cursor.execute("DELETE FROM pages WHERE id = ANY(%s::bigint[]) RETURNING body_hash", (page_ids,))
+    cursor.execute(
+        """DELETE FROM bodies WHERE hash = ANY(%s::bytea[])
+           AND NOT EXISTS (SELECT FROM pages WHERE body_hash = bodies.hash)""",
+        ([row[0] for row in cursor.fetchall()],),
+    )

@@ -1,0 +1,82 @@
+"""The rules of one crawl, and where a link leads under them.
+
+A URL is reached in one or more *lanes*. A lane is a set of rules plus the boundary that its
+scope draws around a start URL, so sources keep their own depth and scope even where they overlap.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from silkline import urls
+from silkline.extraction.formats import BINARY_EXTENSIONS
+from silkline.links import Link, LinkKind
+from silkline.rules import Rules, site
+
+START_LEVEL = 1
+Reach = dict[str, int]  # lane to level
+
+
+class Step(NamedTuple):
+    lane: str
+    level: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    rules: tuple[Rules, ...] = ()
+    private_endpoints: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"rules": [rules.to_json() for rules in self.rules], "private": self.private_endpoints}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(tuple(map(Rules.from_json, data["rules"])), tuple(data["private"]))
+
+    def start_lane(self, number: int, url: str) -> str:
+        return f"{number} {self.rules[number].boundary(url)}"
+
+    def rules_of(self, lane: str) -> Rules:
+        return self.rules[rules_number(lane)]
+
+    def remaining_depth(self, reach: Reach) -> int | None:
+        """1 means this page alone, and None that there is no limit."""
+        depths = [(self.rules_of(lane).depth, level) for lane, level in reach.items()]
+        limited = [depth - level + 1 for depth, level in depths if depth is not None]
+        return max(limited) if len(limited) == len(depths) else None
+
+    def follow(self, page_url: str, at: Step, link: Link) -> Step | str:
+        """Where `link` is reached from a page at `at`, or why it is not followed."""
+        number, _, boundary = at.lane.partition(" ")
+        rules = self.rules[int(number)]
+        at_start = at.level == START_LEVEL
+        if len(link.url) > urls.MAX_URL_LENGTH:
+            return f"it is longer than {urls.MAX_URL_LENGTH:,} characters"
+        if link.kind is LinkKind.SITEMAP:
+            if not (at_start and rules.uses_sitemaps):
+                return "sitemaps and feeds are not used here (--sitemaps)"
+            near = site(link.url) == site(page_url) or rules.in_scope(link.url, boundary)
+            return at if near else "it is a sitemap on another site"
+        if link.kind is LinkKind.REDIRECT and at_start:
+            # The scope follows the start URL to where the site really lives.
+            inside = rules.in_scope(link.url, boundary)
+            return at if inside else Step(self.start_lane(int(number), link.url), at.level)
+        if link.kind is LinkKind.LISTED and not (at_start or rules.uses_sitemaps):
+            return "sitemaps and feeds are not used here (--sitemaps)"
+
+        level = at.level if link.kind is LinkKind.REDIRECT else at.level + 1
+        if not rules.in_scope(link.url, boundary):
+            return f"it is outside the scope ({rules.scope}: {boundary})"
+        if level > rules.max_level:
+            return f"it is too deep: at depth {level}, where the limit is {rules.depth}"
+        if urls.extension(link.url) in BINARY_EXTENSIONS:
+            return "its name says that it is not a page"
+        return rules.refusal(link.url) or Step(at.lane, level)
+
+
+def rules_number(lane: str) -> int:
+    return int(lane.partition(" ")[0])
+
+
+def improvements(old: Reach, new: Reach) -> Reach:
+    return {lane: level for lane, level in new.items() if lane not in old or level < old[lane]}

@@ -1,0 +1,40 @@
+"""What a search returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    url: str
+    title: str
+    snippet: str
+    score: float
+    section_url: str | None  # the page's URL with the fragment of the section that the snippet is from
+    title_marks: list[Span] = field(repr=False)  # where the query's words stand, as (start, end)
+    snippet_marks: list[Span] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResults:
+    query: str
+    total: int
+    relaxed: bool  # no page has every word, so these have some of them
+    took_ms: float
+    results: list[Hit]
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "results": [dict(vars(hit)) for hit in self.results]}
+
+
+def pieces(text: str, marks: list[Span]) -> Iterator[tuple[str, bool]]:
+    """The text in order, each piece with whether it is marked."""
+    done = 0
+    for start, end in marks:
+        yield text[done:start], False
+        yield text[start:end], True
+        done = end
+    yield text[done:], False

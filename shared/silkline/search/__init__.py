@@ -1,0 +1,1 @@
+"""The search workflow: match, score, and cut snippets."""

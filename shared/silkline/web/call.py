@@ -1,0 +1,113 @@
+"""One HTTP request as a view sees it, and the replies that it can give."""
+
+import json
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import jinja2
+from chalice.app import Request, Response
+
+from silkline.engine.api import Engine
+from silkline.engine.installation import Installation
+from silkline.errors import UsageError
+from silkline.results import pieces
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    request: Request
+    installation: Installation
+    default_project: str
+
+    @property
+    def engine(self) -> Engine:
+        return Engine(self.installation)
+
+    @cached_property
+    def parameters(self) -> dict[str, str]:
+        """The query string, and over it a posted form."""
+        found = dict((self.request.query_params or {}).items())
+        return {**found, **_form(self.request)} if self.request.method == "POST" else found
+
+    def text(self, name: str) -> str:
+        return self.parameters.get(name, "")
+
+    def number(self, name: str) -> int | None:
+        text = self.text(name).strip()
+        if text and not (text.isascii() and text.isdigit() and len(text) < 10):
+            raise UsageError(f"{name} is {text[:40]!r}: it must be a whole number")
+        return int(text) if text else None
+
+    def link(self, path: str, **query: object) -> str:
+        """A relative link, which holds under API Gateway's stage, a custom domain or a proxy's prefix."""
+        kept = {name: value for name, value in query.items() if value not in (None, "")}
+        return self._root + path.removeprefix("/") + ("?" + urlencode(kept, errors="replace") if kept else "")
+
+    @cached_property
+    def _root(self) -> str:
+        route: str = self.request.context["resourcePath"]
+        asked: str = self.request.context.get("path", route)
+        if route == "/":
+            # API Gateway serves /stage as well as /stage/.
+            return "./" if asked.endswith("/") else f"./{asked.rpartition('/')[2]}/"
+        return "../" * (route.count("/") - 1 + asked.endswith("/")) or "./"
+
+    def page(self, template: str, status: int = 200, **values: object) -> Response:
+        markup = _templates().get_template(template).render(link=self.link, **values)
+        return reply(markup, "text/html; charset=utf-8", status)
+
+    def problem(self, status: int, message: str) -> Response:
+        route = self.request.context["resourcePath"]
+        if route.startswith("/api/") or route == "/healthz":
+            return json_reply({"error": message}, status)
+        return self.page("problem.html", status, message=message, query=self.text("q"), kept={})
+
+
+def reply(body: str, content_type: str, status: int = 200, **headers: str) -> Response:
+    named = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Response(body, {**_HEADERS, "Content-Type": content_type, **named}, status)
+
+
+def json_reply(value: object, status: int = 200) -> Response:
+    return reply(json.dumps(value), "application/json", status)
+
+
+def _form(request: Request) -> dict[str, str]:
+    body = request.raw_body if isinstance(request.raw_body, bytes) else request.raw_body.encode()
+    content_type = request.headers.get("content-type", "")
+    if not content_type.startswith("multipart/"):
+        return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    from email import message_from_bytes, policy
+
+    message: Any = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body, policy=policy.HTTP)
+    return {
+        part.get_param("name", "", "content-disposition"): (part.get_payload(decode=True) or b"").decode(
+            errors="replace"
+        )
+        for part in message.iter_parts()
+    }
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["pieces"] = pieces
+    return environment

@@ -1,0 +1,64 @@
+"""Lets a WSGI server play API Gateway's part for the Chalice app."""
+
+import base64
+import re
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import parse_qs, quote
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from chalice.app import Chalice
+
+_NOT_FOUND = {
+    "statusCode": 404,
+    "headers": {"Content-Type": "text/plain"},
+    "body": "There is no such page.\n",
+}
+
+
+class Gateway:
+    def __init__(self, app: Chalice) -> None:
+        self._app = app
+        self._patterns = [
+            (re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>[^/]+)", re.escape(route.rstrip("/"))) + "/?"), route)
+            for route in sorted(app.routes, key=lambda route: route.count("{"))
+        ]
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        event = self._event(environ)
+        answer: dict[str, Any] = self._app(event, None) if event else _NOT_FOUND
+        body = base64.b64decode(answer["body"]) if answer.get("isBase64Encoded") else answer["body"].encode()
+        headers = [*answer["headers"].items(), ("Content-Length", str(len(body)))]
+        headers += [(name, value) for name, values in answer.get("multiValueHeaders", {}).items() for value in values]
+        status = HTTPStatus(answer["statusCode"])
+        start_response(f"{status.value} {status.phrase}", headers)
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+    def _event(self, environ: WSGIEnvironment) -> dict[str, Any] | None:
+        path = quote(environ["PATH_INFO"].encode("latin-1"))  # API Gateway leaves it encoded too
+        matches = ((route, pattern.fullmatch(path)) for pattern, route in self._patterns)
+        route, found = next((match for match in matches if match[1]), ("", None))
+        if found is None:
+            return None
+        headers = {
+            name[5:].replace("_", "-").lower(): value for name, value in environ.items() if name.startswith("HTTP_")
+        }
+        body = environ["wsgi.input"].read()
+        if body and environ.get("CONTENT_TYPE"):
+            headers["content-type"] = environ["CONTENT_TYPE"]
+        query = environ.get("QUERY_STRING", "").encode("latin-1").decode(errors="replace")
+        return {
+            "requestContext": {
+                "httpMethod": environ["REQUEST_METHOD"],
+                "resourcePath": route,
+                "path": path,
+                "identity": {"sourceIp": environ.get("REMOTE_ADDR", "")},
+            },
+            "headers": headers,
+            "multiValueQueryStringParameters": parse_qs(query, keep_blank_values=True) or None,
+            "pathParameters": found.groupdict(),
+            "stageVariables": None,
+            "body": base64.b64encode(body).decode(),
+            "isBase64Encoded": True,
+        }
