@@ -1,7 +1,8 @@
 """Links between pages, and the form in which a page's links are stored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 from silkline.compression import Buffer, compress, decompress
@@ -20,6 +21,8 @@ class Link(NamedTuple):
     text: str = ""
 
 
+# Twice as fast as calling Link, which counts at hundreds of links a page.
+as_link: Callable[[tuple[LinkKind, str, str]], Link] = partial(tuple.__new__, Link)
 _KINDS = {kind.value: kind for kind in LinkKind}
 
 
@@ -30,4 +33,4 @@ def pack_links(links: Iterable[Link]) -> bytes:
 
 def unpack_links(packed: Buffer) -> list[Link]:
     rows = (line.split("\t") for line in decompress(packed).decode().split("\n") if line)
-    return [Link(_KINDS[kind], url, text) for kind, url, text in rows]
+    return [as_link((_KINDS[kind], url, text)) for kind, url, text in rows]

@@ -9,8 +9,12 @@ from typing import Self
 
 import numpy as np
 
+from silkline.analysis.words import split_words
 from silkline.arrays import Ints, from_planes, to_planes
 from silkline.compression import Buffer, compress, decompress
+
+POSITION_BITS = 23
+MAX_FIELD_WORDS = 1 << POSITION_BITS
 
 
 class Field(IntEnum):
@@ -35,10 +39,15 @@ class Document:
     words: Ints  # the fields end to end
 
     @classmethod
-    def of(cls, fields: dict[Field, list[str]]) -> Self:
+    def of(cls, texts: dict[Field, str]) -> tuple[Self, Ints]:
+        """Also gives the offset of each word of the body."""
         numbers = numbering()
-        runs = [numbers_of(fields.get(field, ()), numbers) for field in Field]
-        return cls(list(numbers), np.array([len(run) for run in runs], np.uint32), np.concatenate(runs))
+        runs, starts = [], {}
+        for field in Field:
+            words, starts[field] = split_words(texts.get(field, ""))
+            runs.append(numbers_of(words, numbers)[:MAX_FIELD_WORDS])
+        lengths = np.array([len(run) for run in runs], np.uint32)
+        return cls(list(numbers), lengths, np.concatenate(runs)), starts[Field.BODY]
 
     def pack(self) -> bytes:
         vocabulary = " ".join(self.vocabulary).encode()

@@ -55,6 +55,8 @@ def terms_of(word: str) -> tuple[Term, ...]:
     """The word's own term, then any others that find it."""
     word = word[:MAX_WORD_LENGTH]
     form = fold(word)
+    if word == form and word.isascii() and "_" not in word:  # most are
+        return (Term(stem(form), form),)
     if is_unspaced(word):
         return tuple(Term(text, text) for text in dict.fromkeys((form, form[0])))
     parts = dict.fromkeys(map(fold, _name_parts(word)))

@@ -40,9 +40,9 @@ def split_words(text: str) -> Words:
     """
     codes = np.frombuffer(f" {text} ".encode("utf-32-le"), "<u4")
     classes = _classify(codes)
-    if "#" in text or "++" in text:
-        for signs in _NAME_SIGNS.finditer(text):
-            classes[signs.start() + 1 : signs.end() + 1] = _LETTER
+    for sign in ((codes == ord("#")) | (codes == ord("+"))).nonzero()[0].tolist():
+        if signs := _NAME_SIGNS.match(text, sign - 1):
+            classes[sign : signs.end() + 1] = _LETTER
     letter = classes == _LETTER
     begins = letter[1:] > letter[:-1]
     if classes.max() < _UNSPACED:

@@ -55,7 +55,11 @@ def _request(urls: tuple[str, ...], project: str, **flags: Any) -> crawling.Craw
 @with_session
 def crawl(session: Session, detach: bool, **given: Any) -> None:
     """Crawl and index. Resumes an unfinished crawl, else refreshes."""
-    _crawl(session, _request(**given), detach=detach)
+    if detach:
+        report = crawling.queue(session.installation, _request(**given))
+        session.output(report, lambda: "Queued for a running `serve` or `worker`. `silkline status` follows it.")
+    else:
+        _crawl(session, _request(**given))
 
 
 @click.command()
@@ -91,7 +95,7 @@ def _serve(
     try:
         if request:
             try:
-                _crawl(session, request, detach=False)
+                _crawl(session, request)
             except crawling.NothingToCrawlError:
                 say("Nothing to crawl yet: the search page says how to start.")
         say("Serving until you press Ctrl-C.")
@@ -100,14 +104,14 @@ def _serve(
         say("Stopped.")
 
 
-def _crawl(session: Session, request: crawling.CrawlRequest, *, detach: bool) -> None:
+def _crawl(session: Session, request: crawling.CrawlRequest) -> None:
     try:
         with showing_progress() as progress:
-            report = crawling.crawl(session.installation, request, detach=detach, progress=progress)
+            report = crawling.crawl(session.installation, request, progress)
     except KeyboardInterrupt:
         say("Nothing is lost: the same command resumes the crawl.")
         raise
-    session.output(report, lambda: "Queued. `silkline status` follows it." if detach else summary(report))
+    session.output(report, lambda: summary(report))
     if report.capped:
         say(
             f"WARNING: the page budget ended the crawl with {counted(report.pending, 'URL')} still to fetch. "

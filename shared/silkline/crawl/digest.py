@@ -5,7 +5,6 @@ import logging
 from dataclasses import replace
 
 from silkline.analysis.document import Document, Field
-from silkline.analysis.words import split_words
 from silkline.compression import compress
 from silkline.config import Settings
 from silkline.crawl.jobs import Body, Outcome
@@ -13,7 +12,6 @@ from silkline.extraction.directives import robot_name
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.reading import read
 from silkline.frontier.entries import Verdict
-from silkline.index.postings import MAX_FIELD_WORDS
 from silkline.links import Link, LinkKind, pack_links, unpack_links
 from silkline.pages.store import Edition, NewPage
 from silkline.pages.text import pack_sections, pack_text
@@ -67,7 +65,8 @@ def prepare(url: str, edition: Edition, raw: bytes | None, content: Content) -> 
     """The page as it is stored, and its words as the indexer takes them."""
     if content.withheld:
         content = replace(content, text="", sections=[])
-    words, starts = split_words(content.text)
+    headings = " ".join(section.heading for section in content.sections)
+    document, starts = Document.of({Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text})
     text, frame_ends = pack_text(content.text, starts)
     page = NewPage(
         url=url,
@@ -80,15 +79,7 @@ def prepare(url: str, edition: Edition, raw: bytes | None, content: Content) -> 
         sections=pack_sections(content.sections, starts),
         links=pack_links(content.links),
     )
-    if content.withheld:
-        return page, None
-    headings = " ".join(section.heading for section in content.sections)
-    fields = {
-        Field.TITLE: split_words(content.title).words,
-        Field.HEADINGS: split_words(headings).words[:MAX_FIELD_WORDS],
-        Field.BODY: words[:MAX_FIELD_WORDS],
-    }
-    return page, Document.of(fields).pack()
+    return page, None if content.withheld else document.pack()
 
 
 def _follow_redirect(outcome: Outcome, limit: int) -> None:

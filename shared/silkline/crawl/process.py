@@ -1,5 +1,7 @@
 """The main program of a crew's processes. Its orders come on standard input, and it ends when that closes."""
 
+import gc
+import importlib
 import logging
 import os
 import pickle
@@ -100,14 +102,17 @@ def _await_dismissal(stop: threading.Event) -> NoReturn:
 def main() -> NoReturn:
     logging.basicConfig(format="silkline: %(message)s")
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings repeat what servers send
+    role = sys.argv[1]
+    importlib.import_module("silkline.crawl.visit" if role == "crawl" else "silkline.crawl.upkeep")
     try:
         orders: Orders = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):
         os._exit(0)  # the parent died first
+    gc.set_threshold(50_000)  # a page makes thousands of tuples and no cycles
     stop = threading.Event()
     threading.Thread(target=_await_dismissal, args=(stop,), daemon=True).start()
     database = Database(lambda: orders.settings.database)
-    if orders.role == "crawl":
+    if role == "crawl":
         _exit_on_error(lambda: _crawl(database, orders.settings, orders.crawl_id, stop))
     else:
         _exit_on_error(lambda: _index(database, stop))

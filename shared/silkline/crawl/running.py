@@ -22,28 +22,27 @@ _OUTAGE_SECONDS = 60
 _LINGER_SECONDS = 10
 
 
-def run_crawl(database: Database, settings: Settings, crawl_id: int, observe: Callable[[Crawl], None]) -> Crawl:
-    outage_ends = None
-    with Crew(database, settings, crawl_id) as crew:
-        while True:
-            try:
-                with _owning(database, crawl_id):
-                    while True:
-                        with database.snapshot() as cursor:
-                            crawl = crawls.get(cursor, crawl_id)
-                        outage_ends = None
-                        if crawl is None:
-                            raise SilklineError("the project was deleted during its crawl")
-                        observe(crawl)
-                        if crawl.is_over or crawl.state == "paused":
-                            return crawl
-                        crew.muster()
-                        time.sleep(_POLL_SECONDS)
-            except DatabaseUnavailableError:
-                outage_ends = outage_ends or time.monotonic() + _OUTAGE_SECONDS
-                if time.monotonic() > outage_ends:
-                    raise
-                time.sleep(_IDLE_POLL_SECONDS)
+def run_crawl(database: Database, crew: Crew, crawl_id: int, observe: Callable[[Crawl], None]) -> Crawl:
+    """Returns when the crawl is over or paused, and outlasts a restart of the database."""
+    last_contact = time.monotonic()
+    while True:
+        try:
+            with _owning(database, crawl_id):
+                while True:
+                    with database.snapshot() as cursor:
+                        crawl = crawls.get(cursor, crawl_id)
+                    last_contact = time.monotonic()
+                    if crawl is None:
+                        raise SilklineError("the project was deleted during its crawl")
+                    observe(crawl)
+                    if crawl.is_over or crawl.state == "paused":
+                        return crawl
+                    crew.muster(database, crawl_id)
+                    time.sleep(_POLL_SECONDS)
+        except DatabaseUnavailableError:
+            if time.monotonic() > last_contact + _OUTAGE_SECONDS:
+                raise
+            time.sleep(_IDLE_POLL_SECONDS)
 
 
 @contextmanager
@@ -64,14 +63,14 @@ def run_all(database: Database, settings: Settings, *, always: bool = False) -> 
     from silkline.crawl.upkeep import is_needed
 
     needed_until, complained = 0.0, False
-    with Crew(database, settings) as crew:
+    with Crew(settings) as crew:
         while True:
             try:
                 with database.snapshot() as cursor:
                     if is_needed(cursor) or always:
                         needed_until = time.monotonic() + _LINGER_SECONDS
                 if time.monotonic() < needed_until:
-                    crew.muster()
+                    crew.muster(database)
                 else:
                     crew.dismiss()
                 complained = False

@@ -67,7 +67,9 @@ class Engine:
             delay=delay,
             sitemaps=sitemaps,
         )
-        return crawling.crawl(self._installation, request, detach=detach, progress=progress)
+        if detach:
+            return crawling.queue(self._installation, request)
+        return crawling.crawl(self._installation, request, progress)
 
     def search(
         self,

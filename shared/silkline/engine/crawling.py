@@ -8,6 +8,7 @@ from typing import Any
 
 from silkline import urls
 from silkline.config import Settings
+from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
 from silkline.crawl.start import Started, start
@@ -81,28 +82,28 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
     return started, sources
 
 
+def queue(installation: Installation, request: CrawlRequest) -> CrawlReport:
+    started, _ = begin(installation, request, detached=True)
+    with installation.database.snapshot() as cursor:
+        queued = crawls.get(cursor, started.crawl_id)
+    assert queued is not None
+    return report_of(queued)
+
+
 def crawl(
-    installation: Installation,
-    request: CrawlRequest,
-    *,
-    detach: bool,
-    progress: Callable[[CrawlReport], None] | None,
+    installation: Installation, request: CrawlRequest, progress: Callable[[CrawlReport], None] | None
 ) -> CrawlReport:
     began = time.monotonic()
-    started, sources = begin(installation, request, detached=detach)
-    database = installation.database
 
     def observe(crawl: crawls.Crawl) -> None:
         if progress is not None:
             progress(report_of(crawl, time.monotonic() - began))
 
-    if detach:
-        with database.snapshot() as cursor:
-            queued = crawls.get(cursor, started.crawl_id)
-        assert queued is not None
-        return report_of(queued, time.monotonic() - began)
-
-    ended = run_crawl(database, installation.settings, started.crawl_id, observe)
+    with Crew(installation.settings) as crew:
+        crew.assemble()
+        started, sources = begin(installation, request, detached=False)
+        database = installation.database
+        ended = run_crawl(database, crew, started.crawl_id, observe)
     report = report_of(ended, time.monotonic() - began)
     if ended.state != "done":
         raise CrawlError("another command stopped this crawl or changed its rules: run it again to go on", report)

@@ -9,9 +9,9 @@ from silkline import urls
 from silkline.cleaning import clean_text
 from silkline.config.schema import LimitSettings
 from silkline.extraction.html_links import resolve_links
-from silkline.extraction.html_text import main_text
+from silkline.extraction.main_text import OUTLINE_TAGS, Outline
 from silkline.extraction.model import Content
-from silkline.extraction.nesting import check_nesting
+from silkline.extraction.tags import prepare_markup
 from silkline.links import LinkKind
 
 MAX_TITLE_LENGTH = 500
@@ -19,14 +19,10 @@ MAX_TITLE_LENGTH = 500
 _STUB_LENGTH = 300
 _PROMPT_REFRESH_SECONDS = 5
 
-_INLINE = (
-    "span|a|code|em|strong|b|i|tt|var|kbd|samp|abbr|acronym|bdi|bdo|big|cite|data|del|dfn|font|ins|"
-    "mark|nobr|q|s|small|strike|sub|time|u|wbr"
-)
-# A space before every other tag parts <dt>Foo</dt><dd>Bar</dd> and leaves <b>h</b>eart whole.
-# Doing so in the source costs a quarter of doing it in the tree.
-_WORD_BREAKING_TAG = re.compile(rf"<(?!/?(?:{_INLINE}|{_INLINE.upper()})[\s>/]|[^a-zA-Z/])")
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_DESCRIBING = frozenset(("area", "frame", "iframe", "base", "link", "meta", "title"))
+# One walk serves every purpose, and comparing numbers in Python is faster than a selector this long.
+_WANTED = {LexborHTMLParser("").create_node(tag).tag_id: tag for tag in ("a", *_DESCRIBING, *OUTLINE_TAGS)}
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _PERMALINK_SIGNS = frozenset(("¶", "#", "§", "🔗"))
 
@@ -42,18 +38,24 @@ class _Findings:
 
 def read_html(markup: str, url: str, limits: LimitSettings) -> tuple[Content, list[tuple[str, str]]]:
     """The page's content, and the name and content of each of its <meta> elements."""
-    check_nesting(markup, limits.nesting)
-    # The parser would drop a NUL and join the words on either side.
-    spaced = _WORD_BREAKING_TAG.sub(" <", markup.replace("\0", " ")).replace("</a><a ", "</a> <a ")
-    tree = LexborHTMLParser(spaced, options=LexborDocumentOptions.WO_EVENTS)
+    tree = LexborHTMLParser(prepare_markup(markup, limits.nesting), options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
-    for node in tree.css("a, area, frame, iframe, base, link, meta, title"):
-        if node.tag == "a":
-            _note_anchor(node, found)
-        else:
+    outline = Outline()
+    for node in [node for node in tree.root.traverse() if node.tag_id in _WANTED] if tree.root else ():
+        tag = _WANTED[node.tag_id]
+        if tag == "a":
+            if (reference := node.attributes.get("href")) is None:
+                continue
+            if not reference.startswith("#"):
+                found.links.append((LinkKind.ANCHOR, reference.partition("#")[0], node.text_lexbor()))
+            elif node.text_lexbor() in _PERMALINK_SIGNS:
+                node.decompose(recursive=False)
+            continue
+        if tag in _DESCRIBING:
             _note_other(node, found)
+        outline.note(node, tag)
 
-    text, sections = main_text(tree)
+    text, sections = outline.main_text(tree.body)
     title = clean_text(found.title or "") or (sections[0].heading if sections else "")
     content = Content(title[:MAX_TITLE_LENGTH], text, sections)
     base = urls.join(url, found.base or "") or url
@@ -63,17 +65,6 @@ def read_html(markup: str, url: str, limits: LimitSettings) -> tuple[Content, li
             content.forwards_to = target
     content.links = resolve_links(base, found.links, limits.links)
     return content, found.meta
-
-
-def _note_anchor(node: LexborNode, found: _Findings) -> None:
-    reference = node.attrs.get("href")
-    if reference is None:
-        return
-    text = node.text()
-    if not reference.startswith("#"):
-        found.links.append((LinkKind.ANCHOR, reference, text))
-    elif text in _PERMALINK_SIGNS:
-        node.decompose(recursive=False)
 
 
 def _note_other(node: LexborNode, found: _Findings) -> None:

@@ -1,30 +1,35 @@
 """Collects the links of one HTML page."""
 
+import re
 from functools import lru_cache
 
 from silkline import urls
-from silkline.cleaning import clean_text
+from silkline.cleaning import clean_each
 from silkline.extraction.model import UnreadableError
-from silkline.links import Link, LinkKind
+from silkline.links import Link, LinkKind, as_link
 
 MAX_LINK_TEXT = 200
 
 # Pages in one folder share most of their links.
-_resolve_in_folder = lru_cache(maxsize=1 << 14)(urls.resolve)
+_in_folder = lru_cache(maxsize=1 << 14)(urls.resolve)
+_NEEDS_PAGE = re.compile(r"\s*(?:https?:)?(?:[?#]|\s*$)", re.IGNORECASE)
 
 
 def resolve_links(base: str, found: list[tuple[LinkKind, str, str]], limit: int) -> list[Link]:
     """Each distinct link among the (kind, reference, text) triples; broken ones are dropped."""
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
-    links: dict[Link, None] = {}
-    for kind, reference, text in dict.fromkeys(found):
-        target = reference.partition("#")[0].strip()
-        if len(target) > urls.MAX_URL_LENGTH:
-            continue
-        depends_on_page = not target or target[0] == "?" or (target[:4].lower() == "http" and "//" not in target)
-        url = urls.resolve(base, target) if depends_on_page else _resolve_in_folder(folder, target)
-        if url is not None:
-            links[Link(kind, url, clean_text(text)[:MAX_LINK_TEXT])] = None
-    if len(links) > limit and len({link.url for link in links}) > limit:
+    distinct = dict.fromkeys(found)
+    targets = {
+        reference: urls.resolve(base, reference) if _NEEDS_PAGE.match(reference) else _in_folder(folder, reference)
+        for reference in {reference for _, reference, _ in distinct}
+        if len(reference) <= urls.MAX_URL_LENGTH
+    }
+    texts = clean_each([text[:MAX_LINK_TEXT] for _, _, text in distinct])
+    links = dict.fromkeys(
+        (kind, url, text)
+        for (kind, reference, _), text in zip(distinct, texts, strict=True)
+        if (url := targets.get(reference))
+    )
+    if len(links) > limit and len(set(targets.values()) - {None}) > limit:
         raise UnreadableError(f"it links to more than {limit:,} URLs ([limits] links)")
-    return list(links)
+    return list(map(as_link, links))

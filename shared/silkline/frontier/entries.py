@@ -183,7 +183,8 @@ def fail_waiting(cursor: Cursor, crawl_id: int, origin: str, reason: str) -> Non
 def failures(cursor: Cursor, project_id: int, crawl_id: int, limit: int) -> list[tuple[str, int, str]]:
     """The commonest reasons for failure, each with its count and one of its URLs."""
     cursor.execute(
-        """SELECT reason, count(*), min(url) FROM urls WHERE project_id = %s AND crawl_id = %s AND state = 'failed'
+        """SELECT reason, count(*), min(url) FROM urls
+           WHERE project_id = %s AND crawl_id = %s AND state = 'failed' AND NOT is_sitemap
            GROUP BY reason ORDER BY count(*) DESC, reason LIMIT %s""",
         (project_id, crawl_id, limit),
     )

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silkline.analysis.document import Document, Field, numbering, numbers_of
+from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field, numbering, numbers_of
 from silkline.arrays import Ints, changes, run_indices, run_starts, to_gaps
 from silkline.index.keys import key_prefixes
 
 # An occurrence is one 64-bit number, so that a single sort inverts a batch.
-_POSITION_BITS, _DOCUMENT_BITS, _FIELD_BITS = 23, 14, 3
-_KEY_SHIFT = _POSITION_BITS + _DOCUMENT_BITS
+_DOCUMENT_BITS, _FIELD_BITS = 14, 3
+_KEY_SHIFT = POSITION_BITS + _DOCUMENT_BITS
 _TERM_SHIFT = _KEY_SHIFT + _FIELD_BITS
-MAX_FIELD_WORDS = 1 << _POSITION_BITS
 MAX_BATCH_DOCUMENTS = 1 << _DOCUMENT_BITS
 
 
@@ -49,7 +48,7 @@ def invert(documents: Sequence[Document]) -> Postings:
     ranks <<= _TERM_SHIFT
 
     fields = np.arange(len(Field)) << _KEY_SHIFT
-    field_origins = (np.arange(len(documents))[:, None] << _POSITION_BITS | fields).ravel()
+    field_origins = (np.arange(len(documents))[:, None] << POSITION_BITS | fields).ravel()
     places = run_indices(field_origins, np.concatenate([page.lengths for page in documents]))
 
     compound = (terms_per_word > 1)[words].nonzero()[0]
@@ -71,7 +70,7 @@ def _ranked(groups: Sequence[Sequence[str]]) -> tuple[list[str], Ints]:
 
 
 def _group(occurrences: Ints, terms: list[str]) -> Postings:
-    posting_starts = changes(occurrences >> _POSITION_BITS)
+    posting_starts = changes(occurrences >> POSITION_BITS)
     counts = np.diff(posting_starts, append=len(occurrences))
     firsts = occurrences[posting_starts]
     key_starts = changes(firsts >> _KEY_SHIFT)
@@ -79,7 +78,7 @@ def _group(occurrences: Ints, terms: list[str]) -> Postings:
     return Postings(
         keys=[terms[code >> _FIELD_BITS] + "01234567"[code & 7] for code in codes],
         sizes=np.diff(key_starts, append=len(firsts)),
-        documents=firsts >> _POSITION_BITS & (MAX_BATCH_DOCUMENTS - 1),
+        documents=firsts >> POSITION_BITS & (MAX_BATCH_DOCUMENTS - 1),
         counts=counts,
         gaps=to_gaps(occurrences.astype(np.uint32) & np.uint32(MAX_FIELD_WORDS - 1), counts),
     )

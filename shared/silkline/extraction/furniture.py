@@ -1,0 +1,61 @@
+"""Tells a page's furniture (menus, footers, banners) from its content, by what its author called it."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Part(Enum):
+    MAIN = auto()
+    ARTICLE = auto()
+    FURNITURE = auto()
+    # Furniture by its name alone, which on some pages is where the content is.
+    SUSPECT = auto()
+    # Furniture unless it is inside the main content, where it is a note or the title.
+    MARGIN = auto()
+
+
+_BY_TAG = {
+    "main": Part.MAIN,
+    "article": Part.ARTICLE,
+    "nav": Part.FURNITURE,
+    "footer": Part.FURNITURE,
+    "dialog": Part.FURNITURE,
+    "header": Part.MARGIN,
+    "aside": Part.MARGIN,
+}
+_FURNITURE_ROLES = frozenset(
+    "navigation contentinfo search menu menubar toolbar dialog alertdialog banner complementary".split()
+)
+_FURNITURE_NAME = re.compile(
+    r"""(?:^|[ _-])(?:
+        (?:main|top|sub|side|site|doc|meta)?(?:nav|navi|navbar|navigation|menu)s?|nav(?:header|footer|links)
+        |footer|colophon|copyright|masthead|sidebar|breadcrumbs?|pagination|pager|toolbar|skip|noprint
+        |cookies?|consent|gdpr|popup|modal|newsletter|subscribe|subscription|signup|login
+        |share|sharing|sharedaddy|social|related|relatedposts|recommended|recommendations?|teasers?
+        |comments?|commentlist|respond|disqus|ads?|advert|advertisement|advertising|promo|sponsored
+        |tags|tagcloud|byline|postmeta|(?:post|entry|article)[_-]meta|author[_-]?(?:box|bio|info)
+    )(?:$|[ _-])""",
+    re.VERBOSE,
+)
+# A wrapper that says what the page has or lacks is not that thing itself.
+_STATE_NAME = re.compile(r"(?:^|[_-])(?:has|with|without|no|is|tag|category)[_-]\S*|\S*[_-](?:open|enabled|active)$")
+_CONTENT_NAME = re.compile(r"\b(?:section|sect\d|footnotes?|admonition|note|highlight|docblock)\b")
+_WORD_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+@lru_cache(maxsize=1 << 13)
+def part_of(tag: str, role: str | None, classes: str | None, name: str | None) -> Part | None:
+    if role == "main":
+        return Part.MAIN
+    if role in _FURNITURE_ROLES:
+        return Part.FURNITURE
+    part = _BY_TAG.get(tag)
+    if part in (Part.MAIN, Part.ARTICLE, Part.FURNITURE):
+        return part
+    if role in ("note", "doc-footnote") or _CONTENT_NAME.search(classes or ""):
+        return None
+    # A section's id is made from its heading, which may well be "Cookies" or "Comments".
+    names = [*(classes or "").split(), "" if tag == "section" else name or ""]
+    words = " ".join(_STATE_NAME.sub("", _WORD_JOINT.sub("-", name).lower()) for name in names)
+    return Part.SUSPECT if _FURNITURE_NAME.search(words) else part

@@ -1,0 +1,128 @@
+"""The text of a parsed page without its furniture, and the sections that it falls into."""
+
+from selectolax.lexbor import LexborNode
+
+from silkline.cleaning import MARK, clean_each, clean_text
+from silkline.extraction.furniture import Part, part_of
+from silkline.extraction.model import Section
+
+_HEADINGS = frozenset("h1 h2 h3 h4 h5 h6 dt".split())
+_NOT_TEXT = frozenset("script style template svg select iframe noframes noscript button title".split())
+_CONTAINERS = frozenset("div section ul ol form main article nav footer header aside dialog".split())
+OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS
+
+_MAX_HEADING_LENGTH = 300
+# Each costs a walk of its elements, and furniture can nest.
+_MAX_WEIGHED_PARTS = 300
+
+
+class Outline:
+    """Is shown a page's elements in document order."""
+
+    def __init__(self) -> None:
+        self._headings: list[LexborNode] = []
+        self._not_text: list[LexborNode] = []
+        self._parts: dict[Part, list[LexborNode]] = {part: [] for part in Part}
+
+    def note(self, node: LexborNode, tag: str) -> None:
+        if tag in _CONTAINERS:
+            attributes = node.attributes
+            if attributes.get("hidden", "until-found") != "until-found" and attributes.get("role") != "tabpanel":
+                self._parts[Part.SUSPECT].append(node)
+            elif part := part_of(tag, attributes.get("role"), attributes.get("class"), attributes.get("id")):
+                self._parts[part].append(node)
+        elif tag in _HEADINGS:
+            self._headings.append(node)
+        elif tag in _NOT_TEXT and not (tag == "button" and node.parent and node.parent.tag in _HEADINGS):
+            self._not_text.append(node)
+
+    def main_text(self, body: LexborNode | None) -> tuple[str, list[Section]]:
+        """Takes the tree apart as it goes."""
+        if body is None:
+            return "", []
+        _detach(self._not_text)
+        root = self._root(body)
+        self._drop_furniture(root)
+        return self._text_and_sections(root)
+
+    def _root(self, body: LexborNode) -> LexborNode:
+        mains = self._parts[Part.MAIN]
+        if mains and all(_is_within(other, mains[0]) for other in mains[1:20]) and _has_text(mains[0]):
+            return mains[0]
+        return body
+
+    def _drop_furniture(self, root: LexborNode) -> None:
+        parts = self._parts
+        titles = [node for node in self._headings if node.tag == "h1"][:5]
+        spine = {ancestor for node in (root, *parts[Part.MAIN][:5]) for ancestor in _ancestry(node)}
+        _detach([node for node in parts[Part.FURNITURE] if node.mem_id not in spine])
+        spine.update(ancestor for node in titles for ancestor in _ancestry(node))
+        homes = {node.mem_id for node in (*parts[Part.MAIN], *parts[Part.ARTICLE])}
+        margins = [node for node in parts[Part.MARGIN] if homes.isdisjoint(_ancestry(node))]
+        suspects = [node for node in (*parts[Part.SUSPECT], *margins) if node.mem_id not in spine]
+        suspects = [node for node in suspects[:_MAX_WEIGHED_PARTS] if root.mem_id in _ancestry(node)]
+        if suspects:
+            whole = _size(root)
+            _detach([node for node in suspects if _size(node) < whole / 2 or _is_menu(node)])
+
+    def _text_and_sections(self, root: LexborNode) -> tuple[str, list[Section]]:
+        anchors = clean_each([_anchor_of(node) for node in self._headings])
+        headings = clean_each([node.text_lexbor()[:_MAX_HEADING_LENGTH] for node in self._headings])
+        for number, node in enumerate(self._headings):
+            node.insert_before(f"{MARK}{number}{MARK}")
+        first, *rest = map(str.strip, clean_text(root.text_lexbor()).split(MARK))
+        offset = len(first) + bool(first)
+        sections = []
+        for number, part in zip(map(int, rest[::2]), rest[1::2], strict=True):
+            if part:
+                sections.append(Section(offset, anchors[number], headings[number]))
+                offset += len(part) + 1
+        return " ".join(filter(None, (first, *rest[1::2]))), sections
+
+
+def _detach(nodes: list[LexborNode]) -> None:
+    for node in nodes:
+        node.decompose(recursive=False)  # it stays in memory, so other references to it stay good
+
+
+def _ancestry(node: LexborNode | None) -> list[int]:
+    found = []
+    while node is not None:
+        found.append(node.mem_id)
+        node = node.parent
+    return found
+
+
+def _is_within(node: LexborNode, other: LexborNode) -> bool:
+    return other.mem_id in _ancestry(node)
+
+
+def _has_text(node: LexborNode) -> bool:
+    return bool(node.text_lexbor().strip())
+
+
+def _size(node: LexborNode) -> int:
+    text = node.text_lexbor()
+    return len(text) - text.count(" ") - text.count("\t") - text.count("\n")
+
+
+def _is_menu(node: LexborNode) -> bool:
+    return sum(map(_size, node.css("a"))) > _size(node) / 2
+
+
+def _anchor_of(heading: LexborNode) -> str:
+    """The fragment that scrolls to a heading: its own id, or that of the section which it opens."""
+    node: LexborNode | None = heading
+    for _ in range(5):
+        if node is None:
+            break
+        if anchor := node.id:
+            return anchor
+        earlier = node.prev
+        while earlier is not None and not earlier.is_element_node:
+            earlier = earlier.prev
+        if earlier is not None:
+            is_marker = earlier.first_child is None
+            return (earlier.id or earlier.attributes.get("name") or "") if is_marker else ""
+        node = node.parent
+    return ""

@@ -1,0 +1,84 @@
+"""A look at the tags of a page before it is parsed, with NumPy, which is several times faster than `re`."""
+
+import string
+
+import numpy as np
+
+from silkline.arrays import Ints, Mask, changes
+from silkline.extraction.model import UnreadableError
+
+_NAME_BYTES = 8
+
+
+def _codes(names: str) -> Ints:
+    return np.sort(np.array(names.split(), f"S{_NAME_BYTES}").view("<u8"))
+
+
+_INLINE = _codes(
+    "a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q s samp small span "
+    "strike strong sub time tt u var wbr"
+)
+# Void elements, and those that the parser closes when the next one opens.
+_FLAT = _codes(
+    "a area base br col embed hr img input link meta param source track wbr "
+    "p li dt dd tr td th option tbody thead circle ellipse line path polygon polyline rect stop use"
+)
+_ANCHOR = _codes("a")[0]
+_LOWER = bytes(range(256)).lower()
+# 0xFF for a byte that ends a tag's name, else 0.
+_NAME_END = bytes(0 if chr(byte) in string.ascii_letters + string.digits + "-:" else 0xFF for byte in range(256))
+# A page with this few tags for each level allowed parses quickly however it is nested.
+_HARMLESS_TAGS_PER_LEVEL = 5
+
+
+def prepare_markup(markup: str, max_nesting: int) -> bytes:
+    """UTF-8 for the parser, with a space before each tag that parts words.
+
+    That parts <dt>Foo</dt><dd>Bar</dd> and leaves <b>h</b>eart whole, at a fraction of the cost of
+    doing so in the tree.
+    """
+    # The parser would drop a NUL and join the words on either side.
+    padded = markup.encode(errors="replace").replace(b"\0", b" ") + b" " * (_NAME_BYTES + 2)
+    data = np.frombuffer(padded, np.uint8)
+    starts, closing, names = _find_tags(data)
+    if len(starts) > max_nesting * _HARMLESS_TAGS_PER_LEVEL:
+        _check_nesting(names, closing, max_nesting)
+    breaking = ~_among(names, _INLINE)
+    breaking[1:] |= (names[1:] == _ANCHOR) & (names[:-1] == _ANCHOR) & (np.diff(starts) == len("</a>"))
+    breaks = starts[breaking]
+    return np.insert(data, breaks[data[breaks - 1] > ord(" ")], ord(" ")).tobytes()
+
+
+def _find_tags(data: Ints) -> tuple[Ints, Mask, Ints]:
+    """Where each tag starts, whether it closes, and the first bytes of its name as a number."""
+    starts = (data == ord("<")).nonzero()[0]
+    closing = data[starts + 1] == ord("/")
+    at_every_byte = np.ndarray(len(data) - _NAME_BYTES + 1, "<u8", data.data, strides=(1,))
+    heads = at_every_byte[starts + 1 + closing].tobytes().translate(_LOWER)
+    ends = np.frombuffer(heads.translate(_NAME_END), "<u8")
+    names = np.frombuffer(heads, "<u8") & (ends - np.uint64(1)) & ~ends
+    is_tag = np.frombuffer(heads, np.uint8)[::_NAME_BYTES] - np.uint8(ord("a")) < 26
+    return starts[is_tag], closing[is_tag], names[is_tag]
+
+
+def _among(names: Ints, sorted_codes: Ints) -> Mask:
+    found: Mask = sorted_codes.take(sorted_codes.searchsorted(names), mode="clip") == names
+    return found
+
+
+def _check_nesting(names: Ints, closing: Mask, limit: int) -> None:
+    """The parser's time for each tag grows with the number of elements left open."""
+    nesting = ~_among(names, _FLAT)
+    if not nesting.any():
+        return
+    order = names[nesting].argsort(kind="stable")
+    steps = np.where(closing[nesting][order], -1, 1)
+    # Each name is counted by itself, and never below zero, since a stray end tag closes nothing.
+    groups = changes(names[nesting][order])
+    steps[groups] -= len(steps) + 1
+    totals = steps.cumsum()
+    floors = totals.copy()
+    floors[groups] -= ~closing[nesting][order][groups]
+    still_open = totals - np.minimum.accumulate(floors)
+    if np.maximum.reduceat(still_open, groups).sum() > limit:
+        raise UnreadableError(f"its elements nest more than {limit:,} deep ([limits] nesting)")

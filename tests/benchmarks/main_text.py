@@ -1,0 +1,37 @@
+"""Scores main-text extraction on saved pages with snippets that must and must not be kept.
+
+python -m tests.benchmarks.main_text FOLDER
+
+FOLDER/expected.jsonl has a line for each page: {"file": gzipped HTML, "url", "with": [...], "without": [...]}.
+"""
+
+import gzip
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+from silkline.cleaning import clean_text
+from silkline.config import Settings
+from silkline.extraction.reading import read
+
+
+def main(folder, *flags):
+    counts = Counter()
+    for line in Path(folder, "expected.jsonl").read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        body = gzip.decompress(Path(folder, case["file"]).read_bytes())
+        text = read(body, url=case["url"], format="html", content_type="text/html", limits=Settings().limits).text
+        for side in ("with", "without"):
+            for snippet in case[side]:
+                kept = clean_text(snippet) in text
+                counts[side, kept] += 1
+                if "--errors" in flags and kept != (side == "with"):
+                    print(case["file"], "kept" if kept else "lost", snippet)
+    precision = counts["with", True] / (counts["with", True] + counts["without", True])
+    recall = counts["with", True] / (counts["with", True] + counts["with", False])
+    print(f"precision {precision:.3f}  recall {recall:.3f}  F1 {2 * precision * recall / (precision + recall):.3f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

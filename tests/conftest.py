@@ -1,0 +1,91 @@
+import os
+import uuid
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from silkline.config import Settings
+from silkline.db.embedded import EmbeddedDatabase
+from silkline.db.pool import connect
+from tests.support.driving import Commands, Driver
+from tests.support.postgres import ExternalServer
+from tests.support.site import Site
+from tests.support.web import Browser, start_app
+
+# No test may read the developer's settings, or reach a real AWS account.
+for name in [name for name in os.environ if name.startswith(("SILKLINE_", "AWS_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+)
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """The embedded server, or the one whose programs TEST_POSTGRES_PROGRAMS names."""
+    programs = os.environ.get("TEST_POSTGRES_PROGRAMS")
+    server = ExternalServer(programs).create() if programs else EmbeddedDatabase(tmp_path_factory.mktemp("postgres"))
+    yield server.address()
+    server.release()
+
+
+@pytest.fixture
+def new_database(postgres):
+    names = []
+    with closing(connect(postgres)) as admin:
+
+        def create():
+            names.append(f"test_{uuid.uuid4().hex}")
+            admin.cursor().execute(f"CREATE DATABASE {names[-1]} TEMPLATE template0")
+            admin.cursor().execute(f"ALTER DATABASE {names[-1]} SET synchronous_commit = off")
+            return replace(postgres, name=names[-1])
+
+        yield create
+        for name in names:
+            admin.cursor().execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def silk(new_database):
+    driver = Driver(Settings(database=new_database()))
+    yield driver
+    driver.installation.close()
+
+
+@pytest.fixture
+def serve():
+    sites = []
+
+    def start(*arguments, **options):
+        sites.append(Site(*arguments, **options))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def embedded_cli(tmp_path):
+    with closing(Commands(tmp_path)) as commands:
+        yield commands
+
+
+@pytest.fixture
+def cli(silk, tmp_path):
+    """Commands on the database of `silk`."""
+    with closing(Commands(tmp_path, **silk.environment())) as commands:
+        yield commands
+
+
+@pytest.fixture
+def web(silk):
+    server, base = start_app(silk.installation)
+    with Browser(base) as browser:
+        yield browser
+    server.trigger.pull_trigger(server.close)

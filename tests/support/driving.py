@@ -1,0 +1,157 @@
+"""Drives the product in this process, through the same functions that its own processes call."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+from silkline import Engine
+from silkline.crawl import upkeep
+from silkline.crawl.digest import prepare
+from silkline.crawl.report import report_of
+from silkline.crawl.visit import Visitor
+from silkline.engine import crawling
+from silkline.engine.installation import Installation
+from silkline.extraction.model import Content, Section
+from silkline.frontier import crawls
+from silkline.frontier.leasing import lease
+from silkline.index import queue
+from silkline.pages import store as pages
+from silkline.projects import store as projects
+
+SILKLINE = [sys.executable, "-m", "silkline"]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return value
+
+
+class Driver:
+    def __init__(self, settings):
+        self.installation = Installation(settings)
+        self.engine = Engine(self.installation)
+
+    @property
+    def database(self):
+        return self.installation.database
+
+    def set(self, section, **values):
+        settings = self.installation.settings
+        self.installation.settings = replace(settings, **{section: replace(getattr(settings, section), **values)})
+
+    def sql(self, statement, *values):
+        with self.database.transaction() as cursor:
+            cursor.execute(statement, values or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def begin(self, *urls, project="default", delay=0, **options):
+        request = crawling.CrawlRequest.of(urls, project, delay=delay, **options)
+        return crawling.begin(self.installation, request, detached=False)[0].crawl_id
+
+    def lease(self, count=100):
+        with self.database.transaction() as cursor:
+            return lease(cursor, count)
+
+    def visit(self, batches, **options):
+        Visitor(self.database, self.installation.settings).visit(batches, **options)
+
+    def get(self, crawl_id):
+        with self.database.snapshot() as cursor:
+            return crawls.get(cursor, crawl_id)
+
+    def finish(self, crawl_id):
+        deadline = time.monotonic() + 90
+
+        def is_fetched():
+            assert time.monotonic() < deadline, "the crawl does not end"
+            return self.get(crawl_id).state != "running"
+
+        self.visit([], refill=lease, stop=is_fetched)
+        self.catch_up()
+        return report_of(self.get(crawl_id))
+
+    def catch_up(self):
+        while upkeep.index_step(self.database) or upkeep.close_step(self.database):
+            pass
+
+    def crawl(self, *urls, **options):
+        return self.finish(self.begin(*urls, **options))
+
+    def put(self, documents, project="default"):
+        """Queues {url: (title, text, *headings)} for the index; None removes a page."""
+        with self.database.transaction() as cursor:
+            project_id = projects.ensure(cursor, project)
+            for url, document in documents.items():
+                old_id = pages.retire(cursor, project_id, [url]).get(url, [None])[0]
+                new_id = words = None
+                if document:
+                    title, text, *headings = document
+                    content = Content(title, text, [Section(0, "", heading) for heading in headings])
+                    page, words = prepare(url, pages.Edition(None, "text/plain", ""), None, content)
+                    (new_id,) = pages.add(cursor, project_id, [page])
+                queue.enqueue(cursor, project_id, [queue.Change(old_id, new_id, words)])
+        return project_id
+
+    def index(self, documents, project="default"):
+        project_id = self.put(documents, project)
+        self.catch_up()
+        return project_id
+
+    def urls(self, query, **options):
+        return [hit.url for hit in self.engine.search(query, **{"limit": 1000, "match": "all", **options}).results]
+
+    def paths(self, query="everywhere", **options):
+        found = ["/" + url.split("/", 3)[3] for url in self.urls(query, **options)]
+        return sorted(found)
+
+    def reason(self, url):
+        return self.sql("SELECT reason FROM urls WHERE url = %s", url)[0][0]
+
+    def environment(self):
+        """For a command that is to use the same database."""
+        database = self.installation.settings.database
+        values = {name: getattr(database, name) for name in ("host", "port", "name", "user", "password")}
+        return {f"SILKLINE_DATABASE_{name.upper()}": str(value) for name, value in values.items()}
+
+
+class Commands:
+    """Runs `silkline` as a user does, in a folder of its own."""
+
+    def __init__(self, folder, **environment):
+        self.folder = folder
+        self.environment = {**os.environ, "SILKLINE_STORAGE_DATA_DIR": str(folder / "data"), **environment}
+        self._started = []
+
+    def __call__(self, *arguments, **environment):
+        return subprocess.run(
+            [*SILKLINE, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment | environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def start(self, *arguments):
+        process = subprocess.Popen(
+            [*SILKLINE, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        self._started.append(process)
+        return process
+
+    def close(self):
+        for process in self._started:
+            process.terminate()
+            process.wait(30)
+        if (self.folder / "data").exists():
+            self("db", "stop")

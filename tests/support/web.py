@@ -1,0 +1,30 @@
+import threading
+from urllib.parse import urljoin
+
+import requests
+from bs4 import BeautifulSoup
+from waitress.server import create_server
+
+from silkline.web.app import create_app
+from silkline.web.wsgi import Gateway
+
+
+class Browser(requests.Session):
+    """Resolves paths against one server, and parses each HTML answer into `.page`."""
+
+    def __init__(self, base):
+        super().__init__()
+        self.base = base
+        self.trust_env = False
+
+    def request(self, method, url, **options):
+        response = super().request(method, urljoin(self.base, url), timeout=60, **options)
+        if "html" in response.headers.get("Content-Type", ""):
+            response.page = BeautifulSoup(response.text, "html.parser")
+        return response
+
+
+def start_app(installation):
+    server = create_server(Gateway(create_app(installation)), host="127.0.0.1", port=0)
+    threading.Thread(target=server.run, daemon=True).start()
+    return server, f"http://127.0.0.1:{server.effective_port}/"

@@ -1,0 +1,73 @@
+import random
+import re
+
+import pytest
+
+from silkline.analysis.terms import terms_of
+from silkline.analysis.words import split_words
+from silkline.cleaning import clean_text
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Привет, мир! (C)", "Привет мир C"),
+        ("C++ or C#, not a+b or page#2", "C++ or C# not a b or page 2"),
+        ("Foo.bar l’univers read_csv", "Foo bar l univers read_csv"),
+        ("हिन्दी भाषा", "हिन्दी भाषा"),
+        ("用Python写中文。好", "用 Python 写中 中文 文 好"),
+        ("a\0b soft\xadhyphen ❤️ e\u0301", "a b softhyphen é"),
+        ("", ""),
+    ],
+)
+def test_words(text, words):
+    assert split_words(clean_text(text)).words == words.split()
+
+
+def test_words_agree_with_a_regular_expression():
+    rng = random.Random(1)
+    for _ in range(300):
+        text = "".join(rng.choices("ab_1Жé  .,-'😀", k=rng.randint(0, 60)))
+        words, starts = split_words(text)
+        assert list(zip(words, starts.tolist(), strict=True)) == [(m[0], m.start()) for m in re.finditer(r"\w+", text)]
+
+
+def test_long_and_short_text_are_cleaned_alike():
+    rng = random.Random(2)
+    for _ in range(100):
+        text = "x" + "".join(rng.choices("aé \t\n\xa0\0\x1b\u2003\u200b\xad\ud800", k=40))
+        assert clean_text(" " + (text + " ") * 50) == " ".join([clean_text(text)] * 50)
+
+
+# Stored indexes hold these stems. If this fails, users' indexes need a migration.
+@pytest.mark.parametrize(
+    ("words", "stem"),
+    [
+        ("Running runs RUN", "run"),
+        ("Économie economie ｅｃｏｎｏｍｉｅ", "economi"),
+        ("ёлки ЕЛКА ёлкой", "елк"),
+        ("Straße STRASSE", "strass"),
+        ("İstanbul istanbul", "istanbul"),
+        ("ΟΔΟΣ οδός", "οδ"),
+        ("C", "c"),
+        ("C++", "c++"),
+        ("read_csv", "read_csv"),
+    ],
+)
+def test_stems(words, stem):
+    assert {terms_of(word)[0].stem for word in words.split()} == {stem}
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        ("read_csv", "read csv"),
+        ("getElementById", "get element by id"),
+        ("HTTPServer", "http server"),
+        ("__init__", "init"),
+        ("URLs", ""),
+        ("Hello", ""),
+    ],
+)
+def test_parts_of_names(name, parts):
+    assert [term.form for term in terms_of(name) if term.is_part] == parts.split()

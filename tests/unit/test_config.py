@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import pytest
+
+from silkline import UsageError
+from silkline.config import Settings, load_settings
+
+CLEAN = "[crawler]\nstart_url = http://a.test/é%20x\ndelay = 0.5\nmax_pages = 2000\n[database]\npassword = 5% #1;\n"
+
+
+def load(tmp_path, content, **environment):
+    path = tmp_path / "config.ini"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return load_settings(path, environment)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r"),
+        "My settings: 2026\n\n" + CLEAN.replace("\n", "  \n\n"),
+        CLEAN.replace("[crawler]", "[ Crawler ]").replace("max_pages =", "Max-Pages:"),
+        CLEAN.replace("\ndelay", "\n    delay"),
+        CLEAN.replace("0.5", "0,5  ; be kind").replace("2000", "2,000"),
+        CLEAN.replace("http://a.test/é%20x", '"http://a.test/é%20x"'),
+    ],
+)
+def test_a_file_as_people_save_it(tmp_path, saved):
+    settings = load(tmp_path, saved)
+    assert settings.crawler.start_url == ("http://a.test/%C3%A9%20x",)
+    assert (settings.crawler.delay, settings.crawler.max_pages) == (0.5, 2000)
+    assert settings.database.password == "5% #1;"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[crawler]\ndepth = two", r"\[crawler\] depth is 'two': it must be a whole number"),
+        ("[crawler]\ndepth = 0", "from 1"),
+        ("[crawler]\ndelay = 1,000", "seconds from 0"),
+        ("[crawler]\ndelay = nan", "seconds from 0"),
+        ("[crawler]\ndeph = 2", "did you mean depth"),
+        ("[server]\ndepth = 2", r"move it under \[crawler\]"),
+        ("[crawlr]\ndepth = 2", "did you mean crawler"),
+        ("depth = 2\n[crawler]", "line 1: a setting must stand under a section"),
+        ("[crawler]\ndepth = 2\ndepth = 3", "line 3: depth appears twice"),
+        ("[crawler]\ndepth = 2\n[Crawler]\ndepth = 3", "set twice"),
+        ("[crawler]\ndepth 2", "line 2"),
+        ("[server]\nport = 99999", "0 to 65535"),
+        ("[crawler]\nstart_url = ftp://a.test", "web address"),
+        (b"PK\3\4\0\0", "not a settings file"),
+    ],
+)
+def test_a_mistake_is_named_in_one_line(tmp_path, content, message):
+    with pytest.raises(UsageError, match=message) as caught:
+        load(tmp_path, content)
+    assert "\n" not in str(caught.value)
+
+
+def test_the_environment_overrides_the_file(tmp_path):
+    settings = load(tmp_path, "[crawler]\ndepth = 2\nscope = any", SILKLINE_CRAWLER_DEPTH="3")
+    assert (settings.crawler.depth, settings.crawler.scope) == (3, "any")
+
+
+def test_where_the_file_comes_from(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_settings(None, {}) == Settings()
+    for port, name in enumerate(["config.ini", "named.ini", "flag.ini"], 1):
+        Path(name).write_text(f"[server]\nport = {port}")
+    named = {"SILKLINE_CONFIG": "named.ini"}
+    assert [load_settings(*given).server.port for given in [(None, {}), (None, named), ("flag.ini", named)]] == [
+        1,
+        2,
+        3,
+    ]
+    with pytest.raises(UsageError, match=r"absent\.ini"):
+        load_settings("absent.ini", {})
+
+
+def test_a_list_may_span_lines_and_a_folder_is_relative_to_the_file(tmp_path):
+    settings = load(
+        tmp_path, "[crawler]\nstart_url = a.test,\n  http://b.test/?x=1\n  localhost:81\n[storage]\ndata_dir = d"
+    )
+    assert settings.crawler.start_url == ("https://a.test/", "http://b.test/?x=1", "http://localhost:81/")
+    assert settings.storage.folder == tmp_path / "d"
+
+
+def test_the_shipped_file_holds_the_defaults():
+    assert load_settings(Path(__file__).parents[2] / "config.ini", {}) == Settings()
+
+
+def test_a_password_is_never_shown(tmp_path):
+    assert "5%" not in repr(load(tmp_path, CLEAN))

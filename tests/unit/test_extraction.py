@@ -1,0 +1,160 @@
+import gzip
+import random
+
+import pytest
+
+from silkline.config.schema import LimitSettings
+from silkline.extraction.model import UnreadableError
+from silkline.extraction.reading import read
+from silkline.extraction.tags import prepare_markup
+from silkline.links import LinkKind
+
+
+def extract(body, content_type="text/html", format="html", limits=LimitSettings(), **more):  # noqa: B008
+    data = body if isinstance(body, bytes) else body.encode()
+    return read(data, url="http://a.test/d/p?x=1", format=format, content_type=content_type, limits=limits, **more)
+
+
+def targets(content):
+    return [link.url.removeprefix("http://a.test") for link in content.links]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<dl><dt>Foo</dt><dd>Bar</dd></dl>", "Foo Bar"),
+        ("<b>h</b>eart <EM>b</EM>eat<!-- -->s", "heart beats"),
+        ("a<br>b<table><tr><td>c<td>d</table><my-card>e</my-card>", "a b c d e"),
+        ("<a href=1>one</a><a href=2>two</a>", "one two"),
+        ("1 <2 and 3<4 &lt;b&gt;", "1 <2 and 3<4 <b>"),
+        ("be\0fore \x1b[31m", "be fore [31m"),
+        ("<script>x</script><style>y</style><template>z</template>kept", "kept"),
+        ("<nav>menu</nav><p>kept</p><footer>legal</footer>", "kept"),
+        ("<h2>Title<a href='#t'>¶</a></h2>", "Title"),
+    ],
+)
+def test_text(markup, text):
+    assert extract(markup).text == text
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        ("<p>привет".encode("cp1251"), "text/html; charset=windows-1251"),
+        ("<meta charset=koi8-r><p>привет".encode("koi8-r"), "text/html"),
+        ("<p>привет".encode("utf-8-sig"), "text/html; charset=windows-1251"),
+        ("<p>привет".encode("utf-16"), "text/html"),
+        ("<meta charset=gbk><p>привет".encode("gbk"), "text/html"),
+        ("<p>привет".encode("euc-kr"), "text/html;charset=EUC-KR"),
+        ("<p>привет".encode(), "text/html; charset=nonsense"),
+    ],
+)
+def test_encodings(body, content_type):
+    assert extract(body, content_type).text == "привет"
+
+
+def test_a_page_cut_off_anywhere_fails_alone_or_not_at_all():
+    whole = b"<html><head><meta charset='utf-8'><title>t</title></head><body><a href='/x'>caf\xc3\xa9</a>"
+    unreadable = 0
+    for end in range(len(whole)):
+        try:
+            extract(whole[:end])
+        except UnreadableError:
+            unreadable += 1
+    assert unreadable < 5
+
+
+def test_title_and_sections():
+    content = extract("<svg><title>icon</title></svg><h1>One</h1>a <section id=two><h2>Two</h2>b</section>")
+    assert content.title == "One"
+    assert [(content.text[offset:], anchor) for offset, anchor, _ in content.sections] == [
+        ("One a Two b", ""),
+        ("Two b", "two"),
+    ]
+
+
+def test_links():
+    content = extract(
+        f"""<a href="http://[bad">x</a><a href="{"z" * 4000}">x</a><a href="#top">top</a><a href="?x=1">self</a><a href="?y=2">q</a>
+        <nav><a href="good#f">Good
+        one</a></nav><map><area href="/area"></map><iframe src="/frame"></iframe><a href="mailto:a@a.test">m</a>"""
+    )
+    assert targets(content) == ["/d/p?x=1", "/d/p?y=2", "/d/good", "/area", "/frame"]
+    assert content.links[2].text == "Good one"
+    assert targets(extract("<base href='/other/'><a href=x></a>")) == ["/other/x"]
+    assert targets(extract("<frameset><frame src=left></frameset>")) == ["/d/left"]
+
+
+@pytest.mark.parametrize("content", ["0;url=/b", "0; URL='/b'", "1.5, /b"])
+def test_a_stub_forwards(content):
+    assert extract(f'<meta content="{content}" http-equiv="Refresh">Moved').forwards_to == "http://a.test/b"
+
+
+def test_a_page_that_refreshes_later_is_a_page():
+    content = extract('<meta http-equiv="refresh" content="600;url=/b">News')
+    assert (content.forwards_to, targets(content)) == (None, ["/b"])
+
+
+@pytest.mark.parametrize(
+    ("head", "headers", "indexed", "followed"),
+    [
+        ("<meta name=ROBOTS content='NoIndex, follow'>", [], False, True),
+        ("<meta name=silkline content=nofollow>", [], True, False),
+        ("<meta name=otherbot content=none>", [], True, True),
+        ("<meta name=robots content='max-image-preview: none'>", [], True, True),
+        ("", ["none"], False, False),
+        ("", ["otherbot: noindex, nofollow", "silkline: nofollow"], True, False),
+    ],
+)
+def test_robots_directives(head, headers, indexed, followed):
+    content = extract(f"{head}<a href=/x>x</a>", robots_headers=headers)
+    assert (content.withheld is None, bool(content.links)) == (indexed, followed)
+
+
+@pytest.mark.parametrize("markup", ["<div>" * 50_000, "<div></x>" * 50_000, "<B>" * 20_000 + "</b>" * 20_000])
+def test_deep_nesting_is_refused(markup):
+    with pytest.raises(UnreadableError, match="nest"):
+        extract(markup)
+
+
+def test_the_nesting_limit_agrees_with_a_counter():
+    rng = random.Random(3)
+    for _ in range(200):
+        tags = rng.choices(["div", "/div", "span", "/span", "br", "li"], k=120)
+        open_now, most = {"div": 0, "span": 0}, {"div": 0, "span": 0}
+        for tag in tags:
+            if (name := tag.lstrip("/")) in open_now:
+                open_now[name] = max(open_now[name] + (1 if tag == name else -1), 0)
+                most[name] = max(most[name], open_now[name])
+        markup = "".join(f"<{tag}>" for tag in tags) + "<br>" * 500
+        assert prepare_markup(markup, sum(most.values()))
+        with pytest.raises(UnreadableError):
+            prepare_markup(markup, sum(most.values()) - 1)
+
+
+URLSET = """ <?xml version="1.0"?><urlset xmlns="x"><url><loc> http://a.test/1?a=1&amp;b=2&copy=3 </loc>
+<image:image><image:loc>http://a.test/i</image:loc></image:image></url><url><loc><![CDATA[/2]]></loc></url></urlset>"""
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (URLSET, ["/1?a=1&b=2&copy=3", "/2"]),
+        (gzip.compress(URLSET.encode("utf-16")), ["/1?a=1&b=2&copy=3", "/2"]),
+        ("<s:urlset xmlns:s='x'><s:url><s:loc>/1</s:loc></s:url></s:urlset>", ["/1"]),
+        ("http://a.test/1\r\n\r\nnot a URL\r\nhttp://a.test/2", ["/1", "/2"]),
+        ("<rss version='2.0'><channel><item><link>/1</link></item></channel></rss>", ["/1"]),
+        ("<feed xmlns='x'><link rel='self' href='/feed'/><entry><link href='/1'/></entry></feed>", ["/1"]),
+        ("<html><body>\nhttp://a.test/1\n</body></html>", []),
+    ],
+)
+def test_sitemaps_and_feeds(body, expected):
+    content = extract(body, "", "sitemap")
+    assert targets(content) == expected
+    assert all(link.kind is LinkKind.LISTED for link in content.links)
+    assert content.withheld
+
+
+def test_a_sitemap_that_unpacks_past_the_limit_is_refused():
+    with pytest.raises(UnreadableError, match="sitemap_bytes"):
+        extract(gzip.compress(b" " * 100_000), "", "sitemap", LimitSettings(sitemap_bytes=1000))
