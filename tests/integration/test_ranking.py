@@ -159,3 +159,18 @@ def test_the_snippet_shows_the_best_passage_wherever_it_is(silk, before):
     (hit,) = silk.engine.search("lone wolf").results
     assert "lone wolf howls" in hit.snippet
     assert [hit.snippet[start:end] for start, end in hit.snippet_marks][-2:] == ["lone", "wolf"]
+
+
+def test_a_search_that_loses_its_segments_to_a_merge_starts_again(silk, monkeypatch):
+    for number in range(3):
+        project_id = silk.index({f"http://a.test/{number}": ("", "shared")})
+    read_parts = segments.read_parts
+
+    def merge_first(cursor, wanted):
+        monkeypatch.setattr(segments, "read_parts", read_parts)
+        with silk.database.transaction() as other:
+            merging.merge_next(other, project_id, lambda found: [summary.id for summary in found])
+        return read_parts(cursor, wanted)
+
+    monkeypatch.setattr(segments, "read_parts", merge_first)
+    assert silk.paths("shared") == ["/0", "/1", "/2"]

@@ -75,7 +75,9 @@ def test_title_and_sections():
 
 def test_links():
     content = extract(
-        f"""<a href="http://[bad">x</a><a href="{"z" * 4000}">x</a><a href="#top">top</a><a href="?x=1">self</a><a href="?y=2">q</a>
+        f"""<a href="http://[bad">x</a><a href="{"z" * 4000}">x</a>
+        <a href="#top">top</a><a href="?x=1">self</a>
+        <a href="?y=2">q</a>
         <nav><a href="good#f">Good
         one</a></nav><map><area href="/area"></map><iframe src="/frame"></iframe><a href="mailto:a@a.test">m</a>"""
     )

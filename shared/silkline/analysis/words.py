@@ -38,11 +38,7 @@ def split_words(text: str) -> Words:
     In a script without spaces every character starts a word, which runs on over the next
     character: overlapping pairs find any part of a sentence with no dictionary.
     """
-    codes = np.frombuffer(f" {text} ".encode("utf-32-le"), "<u4")
-    classes = _classify(codes)
-    for sign in ((codes == ord("#")) | (codes == ord("+"))).nonzero()[0].tolist():
-        if signs := _NAME_SIGNS.match(text, sign - 1):
-            classes[sign : signs.end() + 1] = _LETTER
+    codes, classes = _scan(text)
     letter = classes == _LETTER
     begins = letter[1:] > letter[:-1]
     if classes.max() < _UNSPACED:
@@ -54,6 +50,22 @@ def split_words(text: str) -> Words:
     ends = starts + 1 + unspaced[starts + 1]
     ends[~unspaced[starts]] = (letter[1:] < letter[:-1]).nonzero()[0]
     return Words([text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)], starts)
+
+
+def word_starts(text: str) -> Ints:
+    classes = _scan(text)[1]
+    letter = classes == _LETTER
+    return np.flatnonzero((letter[1:] > letter[:-1]) | (classes[1:] == _UNSPACED))
+
+
+def _scan(text: str) -> tuple[Ints, Ints]:
+    """The code and class of each character, with a space added at both ends."""
+    codes = np.frombuffer(f" {text} ".encode("utf-32-le"), "<u4")
+    classes = _classify(codes)
+    for sign in ((codes == ord("#")) | (codes == ord("+"))).nonzero()[0].tolist():
+        if signs := _NAME_SIGNS.match(text, sign - 1):
+            classes[sign : signs.end() + 1] = _LETTER
+    return codes, classes
 
 
 def _classify(codes: Ints) -> Ints:

@@ -26,8 +26,8 @@ _LEAN_RUNTIME = {
     "OPENBLAS_NUM_THREADS": "1",  # NumPy would start a pool that nothing uses
     "MALLOC_ARENA_MAX": "2",  # not a heap for each fetch thread
     # Each page's memory is kept for the next, since faulting it in again is a tenth of the work.
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(48 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(24 << 20),
 }
 
 

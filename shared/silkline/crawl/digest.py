@@ -14,7 +14,7 @@ from silkline.extraction.reading import read
 from silkline.frontier.entries import Verdict
 from silkline.links import Link, LinkKind, pack_links, unpack_links
 from silkline.pages.store import Edition, NewPage
-from silkline.pages.text import pack_sections, pack_text
+from silkline.pages.text import pack_text
 from silkline.urls import MAX_URL_LENGTH
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def prepare(url: str, edition: Edition, raw: bytes | None, content: Content) -> 
         content = replace(content, text="", sections=[])
     headings = " ".join(section.heading for section in content.sections)
     document, starts = Document.of({Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text})
-    text, frame_ends = pack_text(content.text, starts)
+    text, frame_ends = pack_text(content.text, starts, content.sections)
     page = NewPage(
         url=url,
         edition=edition,
@@ -76,7 +76,6 @@ def prepare(url: str, edition: Edition, raw: bytes | None, content: Content) -> 
         title=content.title,
         text=text,
         frame_ends=frame_ends,
-        sections=pack_sections(content.sections, starts),
         links=pack_links(content.links),
     )
     return page, None if content.withheld else document.pack()

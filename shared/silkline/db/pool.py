@@ -25,8 +25,12 @@ _RACES = (errors.DeadlockDetected, errors.UniqueViolation, errors.ForeignKeyViol
 # analysed. Left free, the planner trusts the old statistics and reads whole tables.
 _SESSION_SETUP = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
-    SET TIME ZONE 'UTC'
+    SET plan_cache_mode = force_generic_plan; SET TIME ZONE 'UTC'
 """
+
+
+class RowGoneError(Exception):
+    """See `Database.reading`."""
 
 
 class Database:
@@ -42,6 +46,21 @@ class Database:
     def snapshot(self) -> AbstractContextManager[Cursor]:
         """A read-only transaction that sees the database as it was at its first statement."""
         return self._run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def reading(self, work: Callable[[Cursor], T]) -> T:
+        """Runs reads of rows that never change, sparing the round trips of a transaction.
+
+        If a row has been deleted meanwhile, `work` raises RowGoneError and runs again in a snapshot.
+        """
+        link = self._take_idle()
+        if link is not None:
+            try:
+                with suppress(RowGoneError, DatabaseUnavailableError), _reporting_loss(link):
+                    return work(link.cursor())
+            finally:
+                self._give_back(link)
+        with self.snapshot() as cursor:
+            return work(cursor)
 
     def retrying(self, work: Callable[[Cursor], T]) -> T:
         """Runs `work` in a transaction, and again if it loses a race with another."""
@@ -80,8 +99,7 @@ class Database:
 
     def _begin(self, begin: str) -> connection:
         while True:
-            with self._guard:
-                pooled = self._idle.pop() if self._idle else None
+            pooled = self._take_idle()
             link = pooled or connect(self.address())
             try:
                 with _reporting_loss(link):
@@ -91,6 +109,10 @@ class Database:
                     raise
             else:
                 return link
+
+    def _take_idle(self) -> connection | None:
+        with self._guard:
+            return self._idle.pop() if self._idle else None
 
     def _give_back(self, link: connection) -> None:
         with suppress(psycopg2.Error):

@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Self
 
 from silkline.config import load_settings
+from silkline.db import Cursor
 from silkline.engine.installation import Installation, existing_project
 from silkline.options import DEFAULT_PROJECT, Match, Rank
+from silkline.projects import store as projects
 from silkline.results import SearchResults
 from silkline.rules import Scope
 
@@ -86,9 +88,14 @@ class Engine:
         defaults = self._installation.settings.search
         limit = defaults.results if limit is None else limit
         request = Request(query=query, rank=rank or defaults.rank, match=match, limit=limit, offset=offset)
-        with self._installation.database.snapshot() as cursor:
-            project_id = existing_project(cursor, project)
-            return self._installation.searcher.search(cursor, [project_id] if project_id else [], request)
+
+        def search(cursor: Cursor) -> SearchResults:
+            generations = projects.with_generation(cursor, project)
+            if not generations:
+                existing_project(cursor, project)
+            return self._installation.searcher.search(cursor, generations, request)
+
+        return self._installation.database.reading(search)
 
     def status(self, project: str = DEFAULT_PROJECT) -> "Status":
         from silkline.engine.status import status_of

@@ -1,7 +1,7 @@
 """A search's view of the index: the segments of one moment, numbered as one run of documents."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -27,7 +27,7 @@ _NOTHING: Ints = np.empty(0, np.uint32)
 
 @dataclass(frozen=True)
 class Occurrences:
-    """Where one stem stands in live documents: a posting for each document, form and field."""
+    """Where one stem stands in live documents: a posting for each document, form and field, by document."""
 
     terms: list[Term]  # of each key
     fields: Ints  # of each key
@@ -36,14 +36,21 @@ class Occurrences:
     counts: Ints
     position_starts: Ints
 
+    def postings_of(self, documents: Ints) -> tuple[Ints, Ints]:
+        """The postings of these documents, and for each, its document's place among them."""
+        wanted = documents.astype(self.documents.dtype, copy=False)
+        starts = self.documents.searchsorted(wanted)
+        sizes = self.documents.searchsorted(wanted, "right") - starts
+        return run_indices(starts, sizes), np.arange(len(wanted)).repeat(sizes)
+
     @property
     def memory(self) -> int:
         return 1000 + 250 * len(self.terms) + 20 * len(self.keys)
 
 
 class Snapshot:
-    def __init__(self, key: object, parts: list[Segment], deleted: Iterable[Mask]) -> None:
-        self.key = key
+    def __init__(self, parts: list[Segment], deleted: Iterable[Mask]) -> None:
+        self.key = object()  # for what is cached by snapshot, without keeping the snapshot alive
         self.segments = parts
         self.roster = np.concatenate([np.empty(0, ROSTER), *(segment.roster for segment in parts)])
         self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *deleted])
@@ -73,17 +80,16 @@ class IndexReader:
         self.blocks: Cache[Block] = Cache(32 * _MEGABYTE)
         self.pages: Cache[Ints] = Cache(48 * _MEGABYTE)
 
-    def open(self, cursor: Cursor, project_ids: Sequence[int]) -> "View":
-        """`cursor` must be in a snapshot transaction, and stay in it while the view is used."""
-        key = segments.generations(cursor, project_ids)
+    def open(self, cursor: Cursor, key: tuple[tuple[int, int], ...]) -> "View":
+        """`key` holds each project's id and the generation of its manifest."""
         snapshot = self.snapshots.get(key)
         if snapshot is None:
-            deleted = segments.deletions(cursor, project_ids)
+            deleted = segments.deletions(cursor, [project_id for project_id, _ in key])
             found = {segment_id: self.segments.get(segment_id) for segment_id in deleted}
             for segment in segments.load(cursor, [segment_id for segment_id, hit in found.items() if hit is None]):
                 size = segment.roster.nbytes + 70 * len(segment.directory)
                 found[segment.id] = self.segments.put(segment.id, segment, size)
-            snapshot = Snapshot(key, [segment for segment in found.values() if segment], deleted.values())
+            snapshot = Snapshot([segment for segment in found.values() if segment], deleted.values())
             self.snapshots.put(key, snapshot, _MEGABYTE + 3 * snapshot.roster.nbytes)
         return View(self, cursor, snapshot)
 
@@ -171,14 +177,16 @@ class View:
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
         keys = np.array([numbers[name] for name in names], np.int32).repeat(key_sizes)
         terms, fields = zip(*map(parse_key, numbers), strict=True)
-        live = self.snapshot.live[documents] if self.snapshot.live_count < self.snapshot.size else slice(None)
+        order = documents.argsort(kind="stable")
+        if self.snapshot.live_count < self.snapshot.size:
+            order = order[self.snapshot.live[documents[order]]]
         return Occurrences(
             list(terms),
             np.array(fields),
-            keys[live],
-            documents[live].astype(np.int32),
-            all_counts[live],
-            starts[live],
+            keys[order],
+            documents[order].astype(np.int32),
+            all_counts[order],
+            starts[order],
         )
 
 

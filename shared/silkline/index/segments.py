@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from silkline.analysis.document import Field
 from silkline.arrays import Ints, Mask
 from silkline.compression import Buffer, compress, decompress
-from silkline.db import Cursor
+from silkline.db import Cursor, RowGoneError
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
+from silkline.db.prepared import Prepared, array
 from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number
 from silkline.index.postings import Postings
 
@@ -91,6 +92,8 @@ def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
         "SELECT id, positions, roster, directory FROM segments WHERE id = ANY(%s::bigint[]) ORDER BY id",
         (list(ids),),
     )
+    if cursor.rowcount < len(ids):
+        raise RowGoneError
     return [
         Segment(segment_id, positions, _unpack_roster(roster), _unpack_directory(directory))
         for segment_id, positions, roster, directory in cursor.fetchall()
@@ -107,15 +110,18 @@ def _unpack_directory(packed: Buffer) -> list[str]:
     return text.split("\n") if text else []
 
 
+_PARTS = Prepared(
+    """SELECT (SELECT data FROM segment_parts WHERE segment_id = segment AND number = part)
+       FROM unnest($1::bigint[], $2::int[]) AS wanted (segment, part)"""
+)
+
+
 def read_parts(cursor: Cursor, wanted: Sequence[tuple[int, int]]) -> list[Buffer]:
     """The data of each (segment, number), in the order asked."""
-    segments, numbers = (f"{{{','.join(map(str, column))}}}" for column in zip(*wanted, strict=True))
-    cursor.execute(
-        """SELECT (SELECT data FROM segment_parts WHERE segment_id = segment AND number = part)
-           FROM unnest(%s::bigint[], %s::int[]) AS wanted (segment, part)""",
-        (segments, numbers),
-    )
-    return [row[0] for row in cursor.fetchall()]
+    parts = [row[0] for row in _PARTS.rows(cursor, *map(array, zip(*wanted, strict=True)))]
+    if any(part is None for part in parts):
+        raise RowGoneError
+    return parts
 
 
 def deletions(cursor: Cursor, project_ids: Sequence[int]) -> dict[int, Mask]:
@@ -163,16 +169,6 @@ def drop_parts(cursor: Cursor, ids: Sequence[int]) -> None:
 def begin_change(cursor: Cursor, project_id: int) -> None:
     """Makes this transaction the project's one writer, and tells searches to look again once it commits."""
     lock(cursor, Lock.MANIFEST, project_id)
-    cursor.execute(
-        """INSERT INTO manifests VALUES (%s, 1)
-           ON CONFLICT (project_id) DO UPDATE SET generation = manifests.generation + 1""",
-        (project_id,),
-    )
-
-
-def generations(cursor: Cursor, project_ids: Sequence[int]) -> tuple[tuple[int, int], ...]:
-    cursor.execute(
-        "SELECT project_id, generation FROM manifests WHERE project_id = ANY(%s::int[]) ORDER BY project_id",
-        (list(project_ids),),
-    )
-    return tuple(cursor.fetchall())
+    cursor.execute("UPDATE manifests SET generation = generation + 1 WHERE project_id = %s", (project_id,))
+    if not cursor.rowcount:
+        cursor.execute("INSERT INTO manifests VALUES (%s, 1)", (project_id,))

@@ -25,7 +25,6 @@ class NewPage:
     title: str
     text: bytes
     frame_ends: list[int]
-    sections: bytes
     links: bytes
 
 
@@ -79,7 +78,7 @@ def add(cursor: Cursor, project_id: int, pages: Sequence[NewPage]) -> list[int]:
         cursor,
         "pages",
         "id bigint, project_id int, url text, body_hash bytea, content_type text, robots_header text, "
-        "withheld text, title text, text bytea, frame_ends int[], sections bytea, links bytea",
+        "withheld text, title text, text bytea, frame_ends int[], links bytea",
         (
             (
                 page_id,
@@ -90,7 +89,6 @@ def add(cursor: Cursor, project_id: int, pages: Sequence[NewPage]) -> list[int]:
                 p.title,
                 p.text,
                 p.frame_ends,
-                p.sections,
                 p.links,
             )
             for page_id, p in zip(ids, pages, strict=True)

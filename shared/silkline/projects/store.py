@@ -3,6 +3,7 @@ import re
 from psycopg2.extras import Json
 
 from silkline.db import Cursor
+from silkline.db.prepared import Prepared
 from silkline.errors import UsageError
 from silkline.rules import Rules, Source
 
@@ -22,6 +23,17 @@ def find(cursor: Cursor, name: str) -> int | None:
     cursor.execute("SELECT id FROM projects WHERE name = %s", (name,))
     row = cursor.fetchone()
     return row[0] if row else None
+
+
+_SEARCHABLE = Prepared(
+    """SELECT id, coalesce((SELECT generation FROM manifests WHERE project_id = id), 0)
+       FROM projects WHERE name = $1"""
+)
+
+
+def with_generation(cursor: Cursor, name: str) -> tuple[tuple[int, int], ...]:
+    """The project's id and how often its index has changed: all that a search must ask every time."""
+    return tuple(_SEARCHABLE.rows(cursor, name)) if _NAME.fullmatch(name) else ()
 
 
 def ensure(cursor: Cursor, name: str) -> int:

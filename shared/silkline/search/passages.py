@@ -1,5 +1,6 @@
 """Finds where in each result the query's words stand closest together, from the index alone."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from silkline.analysis.document import Field
 from silkline.arrays import Ints, changes
 from silkline.index.reading import Occurrences, View
 
+_BODY = int(Field.BODY)  # NumPy is slow to compare with an enum
 _WINDOW_WORDS = 20
 _RESULT_SHIFT = 24  # above any position
 _MAX_WORDS = 12  # the rarest of a long query decide
@@ -31,8 +33,10 @@ def best_positions(view: View, documents: Ints, words: Sequence[Occurrences]) ->
             worth = ranking.rarity(min(len(word.keys), view.snapshot.live_count), view.snapshot.live_count) + 0.1
             nearness = (distances < _WINDOW_WORDS) * (1.5 - distances / (2 * _WINDOW_WORDS))
             scores += worth * (nearness + 0.02 * np.minimum(repeats, 2))
-    ordered = starts[np.lexsort((starts, -scores, starts >> _RESULT_SHIFT))]
-    for place in ordered[changes(ordered >> _RESULT_SHIFT)].tolist():
+    order = starts.argsort(kind="stable")
+    starts, scores = starts[order], scores[order]
+    for first, last in itertools.pairwise([*changes(starts >> _RESULT_SHIFT).tolist(), len(starts)]):
+        place = int(starts[first + scores[first:last].argmax()])
         best[place >> _RESULT_SHIFT] = place & ((1 << _RESULT_SHIFT) - 1)
     return best
 
@@ -41,16 +45,15 @@ def _places(view: View, documents: Ints, words: Sequence[Occurrences]) -> list[I
     """For each word, its sorted occurrences in the bodies, as (number of the result, position)."""
     if not words:
         return []
-    number_of = np.full(view.snapshot.size, -1, np.int32)
-    number_of[documents] = np.arange(len(documents))
-    chosen = []
+    starts, counts, owners = [], [], []
     for word in words:
-        postings = (number_of[word.documents] >= 0).nonzero()[0]
-        chosen.append(postings[word.fields[word.keys[postings]] == Field.BODY])
-    pairs = list(zip(words, chosen, strict=True))
-    counts = [word.counts[postings] for word, postings in pairs]
+        postings, numbers = word.postings_of(documents)
+        in_body = word.fields[word.keys[postings]] == _BODY
+        starts.append(word.position_starts[postings[in_body]])
+        counts.append(word.counts[postings[in_body]])
+        owners.append(numbers[in_body])
     all_counts = np.concatenate(counts)
-    positions = view.positions(np.concatenate([word.position_starts[postings] for word, postings in pairs]), all_counts)
-    numbers = number_of[np.concatenate([word.documents[postings] for word, postings in pairs])]
-    places = (numbers.astype(np.int64) << _RESULT_SHIFT).repeat(all_counts) | positions
-    return [np.sort(own) for own in np.split(places, np.cumsum([own.sum() for own in counts], dtype=np.int64)[:-1])]
+    positions = view.positions(np.concatenate(starts), all_counts)
+    places = (np.concatenate(owners) << _RESULT_SHIFT).repeat(all_counts) | positions
+    ends = itertools.accumulate((int(own.sum()) for own in counts), initial=0)
+    return [np.sort(places[start:end]) for start, end in itertools.pairwise(ends)]

@@ -9,8 +9,11 @@ from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.terms import Term
 from silkline.arrays import Floats, Ints
+from silkline.index.cache import Cache
 from silkline.index.reading import Occurrences, Snapshot
 from silkline.options import Match, Rank
+
+_word_scores: Cache[tuple[Ints, Floats]] = Cache(24 << 20)
 
 
 @dataclass(frozen=True)
@@ -21,18 +24,27 @@ class Matches:
 
 
 def score(snapshot: Snapshot, terms: list[Term], found: dict[str, Occurrences], rank: Rank, match: Match) -> Matches:
-    scores = np.zeros(snapshot.size)
-    words_held = np.zeros(snapshot.size, np.int16)
-    repeats = Counter(terms)
-    for term, times in repeats.items():
-        documents, values = _score_word(snapshot, term, found[term.stem], rank)
-        scores[documents] += values if rank == "frequency" else values * times
-        words_held[documents] += 1
-    documents = (words_held >= (1 if match == "any" else max(len(repeats), 1))).nonzero()[0]
-    if len(documents) or match != "auto" or rank == "frequency":
-        return Matches(documents, scores[documents], relaxed=False)
-    documents = words_held.nonzero()[0]
-    return Matches(documents, scores[documents], relaxed=len(documents) > 0)
+    words = []
+    for term, times in Counter(terms).items():
+        key = snapshot.key, term, rank
+        if (scored := _word_scores.get(key)) is None:
+            scored = _score_word(snapshot, term, found[term.stem], rank)
+            _word_scores.put(key, scored, 500 + 12 * len(scored[0]))
+        words.append((*scored, 1 if rank == "frequency" else times))
+    words.sort(key=lambda word: len(word[0]))
+    if words and match != "any":
+        documents, scores = words[0][0], words[0][1] * words[0][2]
+        for others, values, times in words[1:]:
+            places = np.minimum(others.searchsorted(documents), len(others) - 1)
+            held = others[places] == documents
+            documents, scores = documents[held], scores[held] + values[places[held]] * times
+        if len(documents) or match == "all" or rank == "frequency":
+            return Matches(documents, scores, relaxed=False)
+    scores, held = np.zeros(snapshot.size), np.zeros(snapshot.size, np.bool_)
+    for documents, values, times in words:
+        scores[documents] += values * times
+        held[documents] = True
+    return Matches(held.nonzero()[0], scores[held], relaxed=match == "auto" and bool(held.any()))
 
 
 def _score_word(snapshot: Snapshot, term: Term, found: Occurrences, rank: Rank) -> tuple[Ints, Floats]:
@@ -46,7 +58,7 @@ def _score_word(snapshot: Snapshot, term: Term, found: Occurrences, rank: Rank) 
             counted &= np.array([key == term for key in found.terms], np.bool_)
         weights = counted[found.keys]
     totals = np.bincount(found.documents, weights * found.counts)
-    documents = (totals > 0).nonzero()[0]
+    documents = (totals > 0).nonzero()[0].astype(np.int32)
     counts = totals[documents].astype(np.float64, copy=False)
     if rank == "bm25":
         return documents, ranking.bm25(counts, snapshot.live_count)

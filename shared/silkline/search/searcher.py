@@ -1,5 +1,4 @@
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -39,11 +38,11 @@ class Searcher:
     def __init__(self) -> None:
         self._reader = IndexReader()
 
-    def search(self, cursor: Cursor, project_ids: Sequence[int], request: Request) -> SearchResults:
-        """`cursor` must be in a snapshot transaction."""
+    def search(self, cursor: Cursor, generations: tuple[tuple[int, int], ...], request: Request) -> SearchResults:
+        """Run this in `Database.reading`."""
         began = time.perf_counter()
         terms = parse_query(request.query)
-        view = self._reader.open(cursor, project_ids)
+        view = self._reader.open(cursor, generations)
         found = view.occurrences({term.stem for term in terms})
         matches = score(view.snapshot, terms, found, request.rank, request.match)
         hits = []
@@ -67,7 +66,9 @@ def _hits(cursor: Cursor, view: View, documents: Ints, scores: Floats, found: di
     ]
     pages = excerpts(cursor, wanted)
     texts = snippets.cut(pages, focuses)
-    marks = snippets.marks([*texts, *(page.title for page in pages)], found)
+    marks = snippets.marks(
+        [*texts, *(page.title for page in pages)], {term for word in found.values() for term in word.terms}
+    )
     return [
         Hit(
             url=page.url,

@@ -1,11 +1,12 @@
 """Cuts a snippet out of an excerpt, and marks the query's words."""
 
+import itertools
 import re
-from bisect import bisect_left
-from collections.abc import Container, Sequence
+from bisect import bisect_right
+from collections.abc import Sequence, Set
 
-from silkline.analysis.terms import terms_of
-from silkline.analysis.words import split_words
+from silkline.analysis.terms import Term, terms_of
+from silkline.analysis.words import split_words, word_starts
 from silkline.pages.excerpts import Excerpt
 from silkline.results import Span
 
@@ -18,11 +19,15 @@ _ELLIPSIS = "…"
 
 def cut(excerpts: Sequence[Excerpt], focuses: Sequence[int]) -> list[str]:
     """For each excerpt, about two lines that begin a little before the word at its focus."""
-    located = _split_each([excerpt.text for excerpt in excerpts])
+    bases = _bases([excerpt.text for excerpt in excerpts])
+    starts = word_starts(" ".join(excerpt.text for excerpt in excerpts))
+    firsts = starts.searchsorted(bases).tolist()
     snippets = []
-    for excerpt, focus, (_, starts) in zip(excerpts, focuses, located, strict=True):
-        text, index = excerpt.text, focus - excerpt.first_word
-        start, is_whole = _opening(excerpt, starts, index) if index < len(starts) else (0, True)
+    for number, (excerpt, focus) in enumerate(zip(excerpts, focuses, strict=True)):
+        text, word = excerpt.text, firsts[number] + focus - excerpt.first_word
+        start, is_whole = (
+            _opening(excerpt, int(starts[word]) - bases[number]) if word < firsts[number + 1] else (0, True)
+        )
         end = start + _LENGTH
         if end < len(text):
             space = text.rfind(" ", end - 30, end + 1)
@@ -32,46 +37,43 @@ def cut(excerpts: Sequence[Excerpt], focuses: Sequence[int]) -> list[str]:
     return snippets
 
 
-def _opening(excerpt: Excerpt, starts: list[int], focus: int) -> tuple[int, bool]:
+def _opening(excerpt: Excerpt, focus: int) -> tuple[int, bool]:
     """Where the snippet begins, and whether that is the start of a sentence."""
-    text, earliest = excerpt.text, max(starts[focus] - _MAX_LEAD, 0)
-    if ends := list(_SENTENCE_END.finditer(text, earliest, starts[focus])):
+    text, earliest = excerpt.text, max(focus - _MAX_LEAD, 0)
+    if ends := list(_SENTENCE_END.finditer(text, earliest, focus)):
         return ends[-1].end(), True
     if earliest == 0 and excerpt.first_word == 0:
         return 0, True
-    space = text.find(" ", (earliest + starts[focus]) // 2, starts[focus])
-    return (space + 1 if space >= 0 else starts[max(focus - 4, bisect_left(starts, earliest))]), False
+    middle = (earliest + focus) // 2
+    space = text.find(" ", middle, focus)
+    return (space + 1 if space >= 0 else middle), False
 
 
-def marks(texts: Sequence[str], stems: Container[str]) -> list[list[Span]]:
-    """The spans in each text of the words that the index finds under one of `stems`."""
-    located = _split_each(texts)
+def marks(texts: Sequence[str], terms: Set[Term]) -> list[list[Span]]:
+    """The spans in each text of the words that are indexed under one of `terms`."""
+    words, starts = split_words(" ".join(texts))
+    forms = {term.form for term in terms}
     lengths: dict[str, int] = {}
-    for word in {word for words, _ in located for word in words}:
-        for term in terms_of(word):
-            if term.stem in stems:
-                # A lone Chinese character matches only the first half of its pair.
-                is_half = not term.is_part and term != terms_of(word)[0]
-                lengths[word] = 1 if is_half else len(word)
-                break
-    found = []
-    for words, starts in located:
-        spans: list[Span] = []
-        for word, start in zip(words, starts, strict=True):
-            if word in lengths:
-                joins = spans and start <= spans[-1][1]
-                spans.append((spans.pop()[0] if joins else start, start + lengths[word]))
-        found.append(spans)
+    for word in set(words):
+        # A plain word has one term, so most need no stemming to be ruled out.
+        if word.isascii() and word.isalpha() and word[1:].islower() and word.lower() not in forms:
+            continue
+        own, *others = terms_of(word)
+        if own in terms or any(other.is_part and other in terms for other in others):
+            lengths[word] = len(word)
+        elif others and others[0] in terms:  # a lone Chinese character, the first of its pair
+            lengths[word] = 1
+    bases = _bases(texts)
+    found: list[list[Span]] = [[] for _ in texts]
+    for index in [index for index, word in enumerate(words) if word in lengths]:
+        offset = int(starts[index])
+        number = bisect_right(bases, offset) - 1
+        spans, start = found[number], offset - bases[number]
+        joins = spans and start <= spans[-1][1]
+        spans.append((spans.pop()[0] if joins else start, start + lengths[words[index]]))
     return found
 
 
-def _split_each(texts: Sequence[str]) -> list[tuple[list[str], list[int]]]:
-    """Splitting many short texts as one saves most of the time."""
-    words, starts = split_words(" ".join(texts))
-    offsets = starts.tolist()
-    located, base, first = [], 0, 0
-    for text in texts:
-        last = bisect_left(offsets, base + len(text), first)
-        located.append((words[first:last], [offset - base for offset in offsets[first:last]]))
-        base, first = base + len(text) + 1, last
-    return located
+def _bases(texts: Sequence[str]) -> list[int]:
+    """Where each text starts once they are joined. Splitting them as one saves most of the time."""
+    return list(itertools.accumulate((len(text) + 1 for text in texts), initial=0))

@@ -114,13 +114,14 @@ CREATE TABLE leases (
 CREATE INDEX leases_by_host ON leases (host);
 CREATE UNIQUE INDEX leases_one_polite ON leases (host) WHERE exclusive;
 
--- Pages. Every bytea below is compressed already, hence STORAGE EXTERNAL.
+-- Pages. Every bytea below is compressed already, hence STORAGE EXTERNAL, and is never
+-- searched, hence no statistics.
 
 CREATE TABLE bodies (
     hash bytea PRIMARY KEY,
     data bytea NOT NULL
 );
-ALTER TABLE bodies ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE bodies ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0;
 
 -- A row is one version of a page. A replaced one is retired, and goes once the index drops it.
 CREATE TABLE pages (
@@ -134,13 +135,12 @@ CREATE TABLE pages (
     title text NOT NULL,
     text bytea NOT NULL,
     frame_ends int[] NOT NULL,
-    sections bytea NOT NULL,
     links bytea NOT NULL,
     fetched_at timestamptz NOT NULL DEFAULT now(),
     retired_at timestamptz
 );
-ALTER TABLE pages ALTER text SET STORAGE EXTERNAL, ALTER sections SET STORAGE EXTERNAL,
-    ALTER links SET STORAGE EXTERNAL;
+ALTER TABLE pages ALTER text SET STORAGE EXTERNAL, ALTER links SET STORAGE EXTERNAL,
+    ALTER text SET STATISTICS 0, ALTER links SET STATISTICS 0, ALTER frame_ends SET STATISTICS 0;
 CREATE UNIQUE INDEX pages_current ON pages (project_id, url) WHERE retired_at IS NULL;
 CREATE INDEX pages_by_body ON pages (body_hash);
 
@@ -154,7 +154,7 @@ CREATE TABLE index_queue (
     words bytea,
     CHECK ((add_page_id IS NULL) = (words IS NULL))
 );
-ALTER TABLE index_queue ALTER words SET STORAGE EXTERNAL;
+ALTER TABLE index_queue ALTER words SET STORAGE EXTERNAL, ALTER words SET STATISTICS 0;
 CREATE INDEX index_queue_by_project ON index_queue (project_id, id);
 
 CREATE TABLE manifests (
@@ -184,4 +184,4 @@ CREATE TABLE segment_parts (
     data bytea NOT NULL,
     PRIMARY KEY (segment_id, number)
 ) WITH (toast_tuple_target = 8160);
-ALTER TABLE segment_parts ALTER data SET STORAGE EXTERNAL;
+ALTER TABLE segment_parts ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0;
