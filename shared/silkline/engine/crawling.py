@@ -103,7 +103,14 @@ def crawl(
         crew.assemble()
         started, sources = begin(installation, request, detached=False)
         database = installation.database
-        ended = run_crawl(database, crew, started.crawl_id, observe)
+        try:
+            ended = run_crawl(database, crew, started.crawl_id, observe)
+        except KeyboardInterrupt:
+            from silkline.crawl.upkeep import index_step
+
+            crew.dismiss()
+            index_step(database)  # so that what was fetched can be found
+            raise
     report = report_of(ended, time.monotonic() - began)
     if ended.state != "done":
         raise CrawlError("another command stopped this crawl or changed its rules: run it again to go on", report)
