@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+PORT ?= 4566
+
+.PHONY: run test lint local-cloud localstack
 
 # make run URL=https://example.org/ [FLAGS="--depth 2"]
 # The URL reaches the shell as a variable, unexpanded, so that &, quotes and $ in it stay text.
@@ -12,13 +14,20 @@ run: $(VENV)/.installed
 	@exec $(BIN)/silkline run $${START_URL:+"$$START_URL"} $(FLAGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -n 3 $(FLAGS)
+	$(BIN)/python -m pytest -n 3 --dist loadgroup $(FLAGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The AWS stack on this machine: without Docker, and with it.
+local-cloud: $(VENV)/.installed-dev
+	@PYTHONPATH=. exec $(BIN)/python localstack/local_cloud.py $(PORT)
+
+localstack: $(VENV)/.installed
+	PYTHON=$(BIN)/python localstack/up.sh
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Silkline needs Python 3.11 or later: name one with make PYTHON=...")'

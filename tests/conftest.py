@@ -1,3 +1,4 @@
+import logging
 import os
 import uuid
 from contextlib import closing
@@ -5,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from infra.emulator import client_environment
 from silkline.config import Settings
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.pool import connect
@@ -16,13 +18,7 @@ from tests.support.web import Browser, start_app
 # No test may read the developer's settings, or reach a real AWS account.
 for name in [name for name in os.environ if name.startswith(("SILKLINE_", "AWS_"))]:
     del os.environ[name]
-os.environ.update(
-    AWS_ACCESS_KEY_ID="test",
-    AWS_SECRET_ACCESS_KEY="test",
-    AWS_DEFAULT_REGION="us-east-1",
-    AWS_EC2_METADATA_DISABLED="true",
-    AWS_ENDPOINT_URL="http://127.0.0.1:9",
-)
+os.environ.update(client_environment("http://127.0.0.1:9"))
 
 
 @pytest.fixture(scope="session")
@@ -89,3 +85,21 @@ def web(silk):
     with Browser(base) as browser:
         yield browser
     server.trigger.pull_trigger(server.close)
+
+
+@pytest.fixture
+def cloud(silk, monkeypatch):
+    from moto import mock_aws
+
+    from silkline.cloud.clients import client
+    from silkline.cloud.installation import deployment
+    from tests.support.cloud import MotoCloud
+
+    monkeypatch.delenv("AWS_ENDPOINT_URL")  # moto answers in this process, for AWS's own addresses
+    monkeypatch.setattr(logging.root, "handlers", [])
+    with mock_aws():
+        client.cache_clear()
+        yield MotoCloud(silk, monkeypatch)
+        deployment().close()
+        deployment.cache_clear()
+        client.cache_clear()

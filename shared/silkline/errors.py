@@ -15,3 +15,7 @@ class NotFoundError(SilklineError):
 
 class DatabaseUnavailableError(SilklineError):
     """PostgreSQL cannot be reached, or the connection broke."""
+
+
+class DatabaseBusyError(DatabaseUnavailableError):
+    """PostgreSQL is starting, or has no connection to spare. Trying again soon should work."""

@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import replace
 
+from infra.emulator import database_environment
 from silkline import Engine
 from silkline.crawl import upkeep
 from silkline.crawl.digest import prepare
@@ -51,14 +52,14 @@ class Driver:
 
     def begin(self, *urls, project="default", delay=0, **options):
         request = crawling.CrawlRequest.of(urls, project, delay=delay, **options)
-        return crawling.begin(self.installation, request, detached=False)[0].crawl_id
+        return crawling.begin(self.installation, request, detached=False).crawl_id
 
     def lease(self, count=100):
         with self.database.transaction() as cursor:
             return lease(cursor, count)
 
     def visit(self, batches, **options):
-        Visitor(self.database, self.installation.settings).visit(batches, **options)
+        Visitor(self.database, self.installation.settings).visit([batch.token for batch in batches], **options)
 
     def get(self, crawl_id):
         with self.database.snapshot() as cursor:
@@ -114,9 +115,7 @@ class Driver:
 
     def environment(self):
         """For a command that is to use the same database."""
-        database = self.installation.settings.database
-        values = {name: getattr(database, name) for name in ("host", "port", "name", "user", "password")}
-        return {f"SILKLINE_DATABASE_{name.upper()}": str(value) for name, value in values.items()}
+        return database_environment(self.installation.settings.database)
 
 
 class Commands:

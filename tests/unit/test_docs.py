@@ -20,6 +20,8 @@ def test_the_settings_page_lists_exactly_the_settings():
 
 def test_links_between_pages_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [(page, target) for page in pages for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
+    links = [
+        (page, target) for page in pages for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
     assert links
     assert [target for page, target in links if not (page.parent / target).exists()] == []

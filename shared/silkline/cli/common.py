@@ -1,19 +1,19 @@
 """What every command shares: its options, its installation, and how it prints."""
 
-import dataclasses
 import functools
 import json
 import re
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import click
 
-from silkline import Engine
 from silkline.config import load_settings
 from silkline.engine.installation import Installation
+from silkline.engine.operations import perform
 from silkline.options import DEFAULT_PROJECT
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -21,6 +21,7 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 config_option = click.option("--config", metavar="FILE", help="Settings file, in place of ./config.ini.")
+remote_option = click.option("--remote", is_flag=True, help="Run in the deployed stack.")
 project_option = click.option("--project", default=DEFAULT_PROJECT, metavar="NAME", help="Project to use.")
 
 
@@ -28,13 +29,18 @@ project_option = click.option("--project", default=DEFAULT_PROJECT, metavar="NAM
 class Session:
     installation: Installation
     as_json: bool
+    remote: bool
 
-    @property
-    def engine(self) -> Engine:
-        return Engine(self.installation)
+    def call(self, operation: str, **arguments: Any) -> Any:
+        """Runs one of `engine.operations` here, or with --remote in the admin function."""
+        if self.remote:
+            from silkline.cloud.remote import call_admin
+
+            return call_admin(self.installation.settings.aws, operation, arguments)
+        return perform(self.installation, operation, arguments)
 
     def output(self, value: Any, text: Callable[[], str]) -> None:
-        click.echo(to_json(value) if self.as_json else text())
+        click.echo(json.dumps(value) if self.as_json else text())
 
 
 def with_session(command: Callable[..., None]) -> Callable[..., None]:
@@ -43,10 +49,10 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
     @config_option
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
     @functools.wraps(command)
-    def run(config: str | None, as_json: bool, **options: Any) -> None:
+    def run(config: str | None, as_json: bool, remote: bool = False, **options: Any) -> None:
         above = click.get_current_context().find_root().params
         with closing(Installation(load_settings(config or above["config"]))) as installation:
-            command(Session(installation, as_json or above["as_json"]), **options)
+            command(Session(installation, as_json or above["as_json"], remote), **options)
 
     return run
 
@@ -55,8 +61,9 @@ def options(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
-def to_json(value: Any) -> str:
-    return json.dumps(value, default=dataclasses.asdict)
+def dotted(value: Any) -> Any:
+    """JSON with attributes, so that it reads like the dataclasses that it was made from."""
+    return json.loads(json.dumps(value), object_hook=lambda fields: SimpleNamespace(**fields))
 
 
 def plain(text: str) -> str:

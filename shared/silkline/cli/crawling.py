@@ -1,22 +1,20 @@
 """crawl, run and serve."""
 
-import math
 from typing import Any
 
 import click
 
-from silkline.cli.common import Session, counted, options, project_option, say, with_session
-from silkline.cli.progress import showing_progress
+from silkline.cli.common import Session, options, project_option, remote_option, say, with_session
+from silkline.cli.following import see_through
 from silkline.config import values
-from silkline.crawl.report import CrawlReport
 from silkline.crawl.running import run_all
 from silkline.engine import crawling
 from silkline.rules import SCOPES
 
 
-def _depth(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+def _depth(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:
     try:
-        return None if text is None else values.depth(text) or math.inf
+        return None if text is None else values.depth(text) or "none"
     except ValueError:
         raise click.BadParameter("give a whole number from 1 (the start page alone), or `none`") from None
 
@@ -39,27 +37,40 @@ rule_options = options(
     ),
 )
 _crawl_options = options(click.argument("urls", nargs=-1, metavar="[URL]..."), project_option, rule_options)
+_detach_option = click.option(
+    "--detach", is_flag=True, help="Only queue the work, for a running serve, worker or stack."
+)
 _server_options = options(
     click.option("--host", help="Address to listen on. Default: 127.0.0.1."),
     click.option("--port", type=click.IntRange(0, 65535), help="Port to listen on; 0 takes a free one. Default: 8080."),
 )
 
 
-def _request(urls: tuple[str, ...], project: str, **flags: Any) -> crawling.CrawlRequest:
-    return crawling.CrawlRequest.of(urls, project, **{name: value for name, value in flags.items() if value != ()})
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    """Checks the flags before any database is started."""
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    crawling.CrawlRequest.of(**given)
+    return given
 
 
 @click.command()
 @_crawl_options
-@click.option("--detach", is_flag=True, help="Only queue the crawl, for a running serve or worker.")
+@_detach_option
+@remote_option
 @with_session
-def crawl(session: Session, detach: bool, **given: Any) -> None:
+def crawl(session: Session, detach: bool, **flags: Any) -> None:
     """Crawl and index. Resumes an unfinished crawl, else refreshes."""
-    if detach:
-        report = crawling.queue(session.installation, _request(**given))
-        session.output(report, lambda: "Queued for a running `serve` or `worker`. `silkline status` follows it.")
-    else:
-        _crawl(session, _request(**given))
+    see_through(session, "crawl", _given(flags), detach=detach)
+
+
+@click.command()
+@project_option
+@_detach_option
+@remote_option
+@with_session
+def retry(session: Session, project: str, detach: bool) -> None:
+    """Fetch again what failed in the latest crawl, dead letters included, but not pages that are gone."""
+    see_through(session, "retry", {"project": project}, detach=detach)
 
 
 @click.command()
@@ -68,8 +79,7 @@ def crawl(session: Session, detach: bool, **given: Any) -> None:
 @with_session
 def run(session: Session, host: str | None, port: int | None, **given: Any) -> None:
     """Crawl, and serve the search page from the first moment."""
-    request = _request(**given)
-    _serve(session, host, port, request.project, request)
+    _serve(session, host, port, given["project"], _given(given))
 
 
 @click.command()
@@ -81,9 +91,7 @@ def serve(session: Session, host: str | None, port: int | None, project: str) ->
     _serve(session, host, port, project, None)
 
 
-def _serve(
-    session: Session, host: str | None, port: int | None, project: str, request: crawling.CrawlRequest | None
-) -> None:
+def _serve(session: Session, host: str | None, port: int | None, project: str, request: dict[str, Any] | None) -> None:
     from silkline.web.server import start_server
 
     installation = session.installation
@@ -95,33 +103,10 @@ def _serve(
     try:
         if request:
             try:
-                _crawl(session, request)
+                see_through(session, "crawl", request)
             except crawling.NothingToCrawlError:
                 say("Nothing to crawl yet: the search page says how to start.")
         say("Serving until you press Ctrl-C.")
         run_all(installation.database, installation.settings)
     except KeyboardInterrupt:
         say("Stopped.")
-
-
-def _crawl(session: Session, request: crawling.CrawlRequest) -> None:
-    try:
-        with showing_progress() as progress:
-            report = crawling.crawl(session.installation, request, progress)
-    except KeyboardInterrupt:
-        say("Nothing is lost: the same command resumes the crawl.")
-        raise
-    session.output(report, lambda: summary(report))
-    if report.capped:
-        say(
-            f"WARNING: the page budget ended the crawl with {counted(report.pending, 'URL')} still to fetch. "
-            "Raise it with --max-pages."
-        )
-
-
-def summary(report: CrawlReport) -> str:
-    text = (
-        f"Fetched {counted(report.fetched, 'page')} in {report.seconds:,.1f} s: {report.added:,} added, "
-        f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.removed:,} removed."
-    )
-    return f"{text} {report.failed:,} failed: `silkline status` says why." if report.failed else text

@@ -1,6 +1,7 @@
 """The command group, and the one place where errors become messages and exit statuses."""
 
 import io
+import json
 import logging
 import os
 import signal
@@ -11,7 +12,7 @@ from typing import NoReturn
 import click
 
 from silkline.cli import crawling, database, searching
-from silkline.cli.common import config_option, say, to_json
+from silkline.cli.common import config_option, say
 from silkline.engine.crawling import CrawlError
 from silkline.errors import SilklineError, UsageError
 from silkline.version import VERSION
@@ -20,7 +21,15 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[crawling.run, crawling.crawl, searching.search, crawling.serve, searching.status, database.db],
+    commands=[
+        crawling.run,
+        crawling.crawl,
+        searching.search,
+        crawling.serve,
+        searching.status,
+        crawling.retry,
+        database.db,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @config_option
@@ -58,5 +67,5 @@ def main() -> NoReturn:
 def _fail(message: str, status: int, **details: object) -> NoReturn:
     say(f"silkline: {' '.join(message.split())}")
     if "--json" in sys.argv:
-        click.echo(to_json({**details, "error": message}))
+        click.echo(json.dumps({**details, "error": message}))
     sys.exit(status)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from silkline.cli.common import Session, counted, plain, project_option, with_session
+from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, with_session
 from silkline.options import MATCHES, RANKS
 from silkline.results import SearchResults, Span, pieces
 
@@ -24,11 +24,12 @@ if TYPE_CHECKING:
 )
 @click.option("--limit", type=int, metavar="N", help="Results to show. Default: 10.")
 @click.option("--offset", type=int, default=0, metavar="N", help="Results to skip.")
+@remote_option
 @with_session
 def search(session: Session, query: tuple[str, ...], **given: Any) -> None:
     """Search the index."""
-    found = session.engine.search(" ".join(query), **given)
-    session.output(found.to_json(), lambda: _results_text(found, given["offset"]))
+    found = session.call("search", query=" ".join(query), **given)
+    session.output(found, lambda: _results_text(dotted(found), given["offset"]))
 
 
 def _results_text(found: SearchResults, offset: int) -> str:
@@ -50,11 +51,12 @@ def _marked(text: str, marks: list[Span]) -> str:
 
 @click.command()
 @project_option
+@remote_option
 @with_session
 def status(session: Session, project: str) -> None:
     """Show what is indexed, what is waiting and who is working."""
-    found = session.engine.status(project)
-    session.output(found, lambda: plain(_status_text(found)))
+    found = session.call("status", project=project)
+    session.output(found, lambda: plain(_status_text(dotted(found))))
 
 
 def _status_text(status: "Status") -> str:
@@ -68,6 +70,10 @@ def _status_text(status: "Status") -> str:
             f"Latest crawl: {state}, {crawl.fetched:,} fetched, {crawl.skipped:,} skipped, {crawl.failed:,} failed"
         )
     lines += [f"  {failure.count:,} × {failure.reason}, such as {failure.example}" for failure in status.failures]
+    if status.dead_letters:
+        lines.append(
+            f"{counted(status.dead_letters, 'dead letter')}: `silkline retry --remote` fetches their URLs again"
+        )
     lines.append(f"Workers: {len(status.workers)}")
     lines += [
         f"  {w.machine}, process {w.pid}: {counted(w.pages, 'page')}, {w.pages_per_second:g} a second"

@@ -91,6 +91,28 @@ class MailSettings:
 
 
 @dataclass(frozen=True)
+class AwsSettings:
+    stack: str = _setting(
+        "silkline", values.like(r"[a-z][a-z0-9-]{0,22}[a-z0-9]", "2 to 24 small letters, digits or -")
+    )
+    region: str = _setting("")
+    python: str = _setting("", values.like(r"3\.\d\d", "a version like 3.13"))
+    database_secret: str = _setting("", values.like(r"arn:[\w-]+:secretsmanager:\S+", "a secret's full ARN"))
+    subnets: tuple[str, ...] = _setting((), values.names)
+    security_groups: tuple[str, ...] = _setting((), values.names)
+    database_class: str = _setting("db.t4g.micro")
+    multi_az: bool = _setting(False, values.yes_or_no)
+    connections: int = _setting(70, values.whole(12, 5000))
+    crawl_concurrency: int = _setting(10, values.whole(2, 1000))
+    api_rate: int = _setting(50, values.whole(1, 10_000))
+    log_days: int = _setting(30, values.whole(1, 3653))
+    domain: str = _setting("", values.like(r"[a-z0-9.-]+", "a host name like search.example.org"))
+    certificate: str = _setting("", values.like(r"arn:[\w-]+:acm:\S+", "a certificate's ARN"))
+    alarm_email: str = _setting("", values.like(r"[^@\s]+@[^@\s]+", "a mail address"))
+    monthly_budget: int | None = _setting(None, values.whole(1))
+
+
+@dataclass(frozen=True)
 class Settings:
     database: DatabaseSettings = field(default_factory=DatabaseSettings)
     storage: StorageSettings = field(default_factory=StorageSettings)
@@ -99,3 +121,4 @@ class Settings:
     server: ServerSettings = field(default_factory=ServerSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
     mail: MailSettings = field(default_factory=MailSettings)
+    aws: AwsSettings = field(default_factory=AwsSettings)

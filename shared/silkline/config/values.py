@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable
+from configparser import ConfigParser
 
 from silkline import urls
 from silkline.errors import UsageError
@@ -51,6 +52,25 @@ def choice(*options: str) -> Callable[[str], str]:
     return read
 
 
+def like(pattern: str, expected: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(expected)
+        return text
+
+    return read
+
+
+def yes_or_no(text: str) -> bool:
+    if text.lower() not in ConfigParser.BOOLEAN_STATES:
+        raise ValueError("yes or no")
+    return ConfigParser.BOOLEAN_STATES[text.lower()]
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\s,;]+", text))
+
+
 def header(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("one line of ASCII text")
@@ -70,7 +90,7 @@ def web_addresses(text: str) -> tuple[str, ...]:
 
 
 def hosts_or_networks(text: str) -> tuple[str, ...]:
-    items = lines(text.lower().replace(",", " "))
+    items = names(text.lower())
     for item in items:
         if "/" in item:
             try:

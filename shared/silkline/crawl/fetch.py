@@ -44,7 +44,7 @@ class JobFetcher:
         self._emit = emit
         self._delay = job.lease.delay
         self._failures = job.lease.failures
-        self._ready_at = 0.0
+        self._ready_at = time.monotonic() + job.lease.wait
         self._new_robots: str | None = None
         self._crawl_delay: float | None = None
         self._give_up: str | None = None

@@ -10,7 +10,6 @@ from silkline.frontier import crawls, entries, leases
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Entry, Verdict
 from silkline.frontier.leases import Claim
-from silkline.frontier.leasing import Batch
 from silkline.frontier.origins import HostReport
 from silkline.links import Link
 from silkline.pages import store as pages
@@ -64,8 +63,8 @@ class Finished:
     at: float  # by time.monotonic(); the host's rest counts from then
 
 
-def claim_jobs(cursor: Cursor, batches: list[Batch]) -> list[Job]:
-    claims = leases.claim(cursor, [batch.token for batch in batches]) if batches else []
+def claim_jobs(cursor: Cursor, tokens: list[str]) -> list[Job]:
+    claims = leases.claim(cursor, tokens) if tokens else []
     if not claims:
         return []
     found = entries.by_ids(cursor, [url_id for claim in claims for url_id in claim.url_ids])

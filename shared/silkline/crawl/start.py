@@ -1,6 +1,6 @@
 """Starts a crawl, or resumes or joins the one that is open."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from silkline import urls
 from silkline.crawl.expansion import spread
@@ -15,13 +15,6 @@ from silkline.projects import store as projects
 from silkline.rules import Rules, Source
 
 
-@dataclass(frozen=True)
-class Started:
-    project_id: int
-    crawl_id: int
-    resumed: bool
-
-
 def start(
     cursor: Cursor,
     project_id: int,
@@ -30,12 +23,12 @@ def start(
     max_pages: int | None,
     default_max_pages: int,
     detached: bool,
-) -> Started:
+) -> int:
+    """Returns the id of the crawl."""
     lock_frontier(cursor)
     leases.reclaim(cursor, blame=False)  # a command that was killed says nothing about its URLs
     projects.save_sources(cursor, project_id, sources)
     crawl, starts = _open_crawl(cursor, project_id, sources)
-    resumed = bool(starts)
     new = [source for source in sources if source.url not in starts]
     rules = list(crawl.plan.rules)
     for source in sources:
@@ -55,7 +48,7 @@ def start(
     spread(cursor, replace(crawl, plan=plan), offers)
     for source in new:
         origins.use_rules(cursor, crawl.id, urls.origin(source.url), starts[source.url])
-    return Started(project_id, crawl.id, resumed)
+    return crawl.id
 
 
 def _open_crawl(cursor: Cursor, project_id: int, sources: list[Source]) -> tuple[Crawl, dict[str, int]]:

@@ -49,5 +49,9 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
     return True
 
 
+def has_indexing(cursor: Cursor) -> bool:
+    return bool(crawls.in_state(cursor, "closing") or queue.projects_waiting(cursor))
+
+
 def is_needed(cursor: Cursor) -> bool:
-    return bool(crawls.in_state(cursor, "running", "closing") or queue.projects_waiting(cursor))
+    return bool(crawls.in_state(cursor, "running")) or has_indexing(cursor)

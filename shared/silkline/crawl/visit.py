@@ -1,10 +1,9 @@
 """Visits leased batches: a thread fetches each, while the calling thread reads and commits.
 
-A Lambda calls this with the batches of its messages. A local worker also gives it `refill`.
+A Lambda calls this with the tokens of its messages. A local worker also gives it `refill`.
 """
 
 import logging
-import math
 import queue
 import threading
 import time
@@ -43,35 +42,43 @@ class Visitor:
 
     def visit(
         self,
-        batches: list[Batch],
+        tokens: list[str],
         *,
         refill: Callable[[Cursor, int], list[Batch]] | None = None,
+        after_commit: Callable[[bool], None] = lambda _: None,
+        may_request: Callable[[], bool] = lambda: True,
         stop: Callable[[], bool] = lambda: False,
-        last_request_at: float = math.inf,
     ) -> None:
-        """Returns when all is visited or, with `refill`, when `stop` says so.
+        """Returns when all is visited (never, with `refill`), or when `stop` says so.
 
-        No request starts after `last_request_at`, by time.monotonic(). URLs not reached go back.
+        Once `may_request` says no, only requests in flight are finished. URLs not reached go back to the frontier.
+        `after_commit` is told whether a batch ended.
         """
         self._arrivals = queue.Queue(_WAITING_OUTCOMES)
         try:
-            self._begin(lambda _: batches)
+            self._begin(lambda _: tokens)
             poll = _QUICKEST_POLL
             while (self._jobs or refill) and not stop():
                 room = self._settings.crawler.threads - len(self._jobs)
-                if refill and room > 0 and self._begin(lambda cursor: refill(cursor, room)):  # noqa: B023
+                if refill and room > 0 and self._begin(lambda cursor: [batch.token for batch in refill(cursor, room)]):  # noqa: B023
                     poll = _QUICKEST_POLL
-                if time.monotonic() >= last_request_at:
+                if not may_request():
                     self._cancel(self._jobs)
-                poll = _QUICKEST_POLL if self._round(poll) else min(poll * 1.5, _SLOWEST_POLL)
+                running = len(self._jobs)
+                if self._round(poll):
+                    poll = _QUICKEST_POLL
+                    after_commit(len(self._jobs) < running)
+                else:
+                    poll = min(poll * 1.5, _SLOWEST_POLL)
             # A fetch in flight is not waited for: its URL simply goes back to the frontier.
+            self._cancel(self._jobs)
             now = time.monotonic()
             self._commit([], [Finished(job, HostReport(job.lease.delay), now) for job in self._jobs])
         finally:
             self._cancel(self._jobs)
             self._jobs = set()
 
-    def _begin(self, lease: Callable[[Cursor], list[Batch]]) -> bool:
+    def _begin(self, lease: Callable[[Cursor], list[str]]) -> bool:
         with self._database.transaction() as cursor:
             # A crash of the database may forget a lease: its token then fails, as an expired one does.
             cursor.execute("SET LOCAL synchronous_commit = off")

@@ -13,6 +13,7 @@ class Lock(IntEnum):
     MANIFEST = 0x511C4  # by project
     MERGE = 0x511C5  # by project
     CLOSING = 0x511C6  # by project
+    CONNECTION = 0x511C7  # by place in the Lambdas' budget
 
 
 def lock(cursor: Cursor, kind: Lock, key: int = 0) -> None:

@@ -1,6 +1,7 @@
 """A small pool of PostgreSQL connections, and the transactions that run on it."""
 
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE, connection
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
 from silkline.config.schema import DatabaseSettings
-from silkline.errors import DatabaseUnavailableError
+from silkline.errors import DatabaseBusyError, DatabaseUnavailableError
 
 T = TypeVar("T")
 
@@ -21,6 +22,8 @@ _MAX_IDLE_CONNECTIONS = 8
 _RACE_ATTEMPTS = 6
 # What a transaction meets when another one got there first.
 _RACES = (errors.DeadlockDetected, errors.UniqueViolation, errors.ForeignKeyViolation)
+# A failed connection carries no error code. A paused Aurora shows as a time-out.
+_BUSY = re.compile("too many|connection slots|starting up|not yet accepting|timeout expired")
 # Our statements look rows up by key, in tables that can grow a thousandfold before they are
 # analysed. Left free, the planner trusts the old statistics and reads whole tables.
 _SESSION_SETUP = """
@@ -34,8 +37,12 @@ class RowGoneError(Exception):
 
 
 class Database:
-    def __init__(self, address: Callable[[], DatabaseSettings]) -> None:
-        """`address` is asked before each new connection, since a password may have changed."""
+    def __init__(self, address: Callable[[], DatabaseSettings], admit: Callable[[Cursor], None] | None = None) -> None:
+        """`address` is asked before each new connection, since a password may have changed.
+
+        `admit` is shown each new connection, and may refuse it by raising.
+        """
+        self._admit = admit
         self.address = address
         self._idle: list[connection] = []
         self._guard = threading.Lock()
@@ -74,7 +81,7 @@ class Database:
     @contextmanager
     def session(self) -> Iterator[Cursor]:
         """A connection of its own, outside any transaction, for locks that end with the process."""
-        link = connect(self.address())
+        link = self._connect()
         try:
             with _reporting_loss(link):
                 yield link.cursor()
@@ -100,7 +107,7 @@ class Database:
     def _begin(self, begin: str) -> connection:
         while True:
             pooled = self._take_idle()
-            link = pooled or connect(self.address())
+            link = pooled or self._connect()
             try:
                 with _reporting_loss(link):
                     link.cursor().execute(begin)
@@ -109,6 +116,17 @@ class Database:
                     raise
             else:
                 return link
+
+    def _connect(self) -> connection:
+        link = connect(self.address())
+        try:
+            if self._admit is not None:
+                with _reporting_loss(link):
+                    self._admit(link.cursor())
+        except BaseException:
+            link.close()
+            raise
+        return link
 
     def _take_idle(self) -> connection | None:
         with self._guard:
@@ -145,7 +163,7 @@ def connect(address: DatabaseSettings) -> connection:
         link.cursor().execute(_SESSION_SETUP)
     except psycopg2.OperationalError as error:
         cause = _first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
-        raise DatabaseUnavailableError(
+        raise (DatabaseBusyError if _BUSY.search(cause) else DatabaseUnavailableError)(
             f"cannot use PostgreSQL at {address.host}:{address.port} ({cause}): check that it runs and "
             "that [database] in config.ini is right, or leave host empty for the embedded server"
         ) from error

@@ -69,9 +69,10 @@ class Engine:
             delay=delay,
             sitemaps=sitemaps,
         )
+        installation = self._installation
         if detach:
-            return crawling.queue(self._installation, request)
-        return crawling.crawl(self._installation, request, progress)
+            return crawling.look(installation, crawling.begin(installation, request, detached=True))[0]
+        return crawling.work_on(installation, lambda: crawling.begin(installation, request, detached=False), progress)
 
     def search(
         self,

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from silkline import urls
 from silkline.config import Settings
 from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
-from silkline.crawl.start import Started, start
-from silkline.engine.installation import Installation
+from silkline.crawl.start import start
+from silkline.engine.installation import Installation, existing_project
 from silkline.errors import SilklineError, UsageError
-from silkline.frontier import crawls
+from silkline.frontier import crawls, entries, lock_frontier, signals
+from silkline.options import DEFAULT_PROJECT
 from silkline.projects import store as projects
 from silkline.rules import Rules, Source
+from silkline.urls import parse_typed
 
 
 class CrawlError(SilklineError):
@@ -39,7 +40,9 @@ class CrawlRequest:
     max_pages: int | None = None
 
     @classmethod
-    def of(cls, typed_urls: Iterable[str], project: str, max_pages: int | None = None, **rules: Any) -> "CrawlRequest":
+    def of(
+        cls, urls: Iterable[str] = (), project: str = DEFAULT_PROJECT, max_pages: int | None = None, **rules: Any
+    ) -> "CrawlRequest":
         """Checks everything before the database is started."""
         projects.check_name(project)
         if max_pages is not None and (type(max_pages) is not int or max_pages < 1):
@@ -47,10 +50,10 @@ class CrawlRequest:
         changes = {name: value for name, value in rules.items() if value is not None}
         for name in changes.keys() & {"include", "exclude"}:
             changes[name] = (changes[name],) if isinstance(changes[name], str) else tuple(changes[name])
-        if changes.get("depth") == math.inf:
+        if changes.get("depth") in (math.inf, "none"):
             changes["depth"] = None
         Rules(**changes)
-        parsed = tuple(dict.fromkeys(map(urls.parse_typed, typed_urls)))
+        parsed = tuple(dict.fromkeys(map(parse_typed, urls)))
         return cls(urls=parsed, project=project, changes=changes, max_pages=max_pages)
 
 
@@ -60,18 +63,24 @@ def _named_sources(request: CrawlRequest, settings: Settings) -> list[Source]:
     return [Source(url, replace(rules, **request.changes)) for url in request.urls or dict.fromkeys(given.start_url)]
 
 
-def begin(installation: Installation, request: CrawlRequest, *, detached: bool) -> tuple[Started, list[Source]]:
+@dataclass(frozen=True)
+class Ticket:
+    crawl_id: int
+    named: list[str]  # the start URLs whose failure fails the command
+
+
+def begin(installation: Installation, request: CrawlRequest, *, detached: bool) -> Ticket:
     settings = installation.settings
     sources = _named_sources(request, settings)
+    named = [source.url for source in sources]
     with installation.database.transaction() as cursor:
         project_id = projects.ensure(cursor, request.project)
         if not request.urls:
-            named = {source.url for source in sources}
             others = (source for source in projects.sources(cursor, project_id) if source.url not in named)
             sources += [Source(source.url, replace(source.rules, **request.changes)) for source in others]
         if not sources:
             raise NothingToCrawlError("there is nothing to crawl: give a URL, or set [crawler] start_url in config.ini")
-        started = start(
+        crawl_id = start(
             cursor,
             project_id,
             sources,
@@ -79,20 +88,44 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             default_max_pages=settings.crawler.max_pages,
             detached=detached,
         )
-    return started, sources
+    installation.wake()
+    return Ticket(crawl_id, named)
 
 
-def queue(installation: Installation, request: CrawlRequest) -> CrawlReport:
-    started, _ = begin(installation, request, detached=True)
+def retry(installation: Installation, project: str, *, detached: bool) -> Ticket:
+    """Takes up the latest crawl again, for the URLs that failed in it."""
+    with installation.database.transaction() as cursor:
+        lock_frontier(cursor)
+        latest = crawls.latest(cursor, existing_project(cursor, project) or 0)
+        if latest is None or latest.state == "stopped":
+            raise NothingToCrawlError("there is no crawl to retry: start one with `silkline crawl`")
+        crawls.reopen(cursor, latest.id, detached=detached)
+        entries.requeue_failed(cursor, latest.project_id, latest.id)
+        signals.forget_dead_letters(cursor)
+    installation.wake()
+    return Ticket(latest.id, [])
+
+
+def look(installation: Installation, ticket: Ticket) -> tuple[CrawlReport, str | None]:
+    """How the crawl stands and, once it has ended, why it failed if it did."""
     with installation.database.snapshot() as cursor:
-        queued = crawls.get(cursor, started.crawl_id)
-    assert queued is not None
-    return report_of(queued)
+        crawl = crawls.get(cursor, ticket.crawl_id)
+        if crawl is None:
+            raise SilklineError("the project was deleted during its crawl")
+        if crawl.state in ("paused", "stopped"):
+            return report_of(crawl), "another command stopped this crawl or changed its rules: run it again to go on"
+        starts = ticket.named or list(crawls.starts(cursor, crawl.id)) if crawl.is_over else []
+        problems = [problem for url in starts if (problem := start_problem(cursor, crawl, url))]
+    # An old source that is down fails no refresh, unless all are.
+    if not problems or (not ticket.named and len(problems) < len(starts)):
+        return report_of(crawl), None
+    return report_of(crawl), problems[0] + (f" ({len(problems) - 1} more failed too)" if problems[1:] else "")
 
 
-def crawl(
-    installation: Installation, request: CrawlRequest, progress: Callable[[CrawlReport], None] | None
+def work_on(
+    installation: Installation, queue: Callable[[], Ticket], progress: Callable[[CrawlReport], None] | None
 ) -> CrawlReport:
+    """Runs a crew on this machine until the crawl that `queue` starts is over."""
     began = time.monotonic()
 
     def observe(crawl: crawls.Crawl) -> None:
@@ -101,24 +134,20 @@ def crawl(
 
     with Crew(installation.settings) as crew:
         crew.assemble()
-        started, sources = begin(installation, request, detached=False)
-        database = installation.database
+        ticket = queue()
         try:
-            ended = run_crawl(database, crew, started.crawl_id, observe)
+            run_crawl(installation.database, crew, ticket.crawl_id, observe)
         except KeyboardInterrupt:
             from silkline.crawl.upkeep import index_step
 
             crew.dismiss()
-            index_step(database)  # so that what was fetched can be found
+            index_step(installation.database)  # so that what was fetched can be found
             raise
-    report = report_of(ended, time.monotonic() - began)
-    if ended.state != "done":
-        raise CrawlError("another command stopped this crawl or changed its rules: run it again to go on", report)
-    # An old source that is down fails no refresh, unless all are.
-    named = _named_sources(request, installation.settings)
-    with database.snapshot() as cursor:
-        problems = [problem for source in named or sources if (problem := start_problem(cursor, ended, source.url))]
-    if problems and (named or len(problems) == len(sources)):
-        more = f" ({len(problems) - 1} more failed too)" if len(problems) > 1 else ""
-        raise CrawlError(problems[0] + more, report)
+    return conclude(*look(installation, ticket), began)
+
+
+def conclude(report: CrawlReport, problem: str | None, began: float) -> CrawlReport:
+    report = replace(report, seconds=round(time.monotonic() - began, 3))
+    if problem:
+        raise CrawlError(problem, report)
     return report

@@ -2,12 +2,10 @@
 
 import threading
 import weakref
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from silkline.config import Settings
-from silkline.config.schema import DatabaseSettings
 from silkline.db import Cursor, Database
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.migrate import migrate
@@ -20,13 +18,13 @@ if TYPE_CHECKING:
 
 
 class Installation:
-    def __init__(self, settings: Settings, address: Callable[[], DatabaseSettings] | None = None) -> None:
+    def __init__(self, settings: Settings, database: Database | None = None) -> None:
         self.settings = settings
         self._embedded = None
-        if address is None and not settings.database.host:
+        if database is None and not settings.database.host:
             self._embedded = EmbeddedDatabase(settings.storage.folder, settings.database.programs)
-            address = self._embedded.address
-        self._database = Database(address or (lambda: settings.database))
+            database = Database(self._embedded.address)
+        self._database = database or Database(lambda: settings.database)
         self._migrated = False
         self._guard = threading.Lock()
         # A script that forgets to close leaves no server behind either.
@@ -45,6 +43,9 @@ class Installation:
         from silkline.search.searcher import Searcher
 
         return Searcher()
+
+    def wake(self) -> None:
+        """Says that there is new work. Local workers need no telling, because they poll."""
 
     def close(self) -> None:
         _close(self._database, self._embedded)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from silkline.crawl.report import CrawlReport, report_of
 from silkline.db import Cursor
-from silkline.frontier import crawls, entries, workers
+from silkline.frontier import crawls, entries, signals, workers
 from silkline.index import queue, segments
 from silkline.projects import store as projects
 
@@ -34,6 +34,7 @@ class Status:
     sources: list[str]
     crawl: CrawlReport | None  # the latest
     failures: list[Failure]  # its commonest
+    dead_letters: int  # queue messages, of any project, given up since the last retry
 
 
 def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
@@ -49,4 +50,5 @@ def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
         sources=[source.url for source in projects.sources(cursor, project_id)],
         crawl=report_of(crawl) if crawl else None,
         failures=[Failure(reason=reason, count=count, example=url) for reason, count, url in failures],
+        dead_letters=signals.dead_letters(cursor),
     )

@@ -98,6 +98,12 @@ def count(cursor: Cursor, crawl_id: int, changes: Mapping[str, int]) -> None:
         cursor.execute(f"UPDATE crawls SET {assignments} WHERE id = %(id)s", {**moved, "id": crawl_id})
 
 
+def reopen(cursor: Cursor, crawl_id: int, *, detached: bool) -> None:
+    cursor.execute(
+        "UPDATE crawls SET state = 'running', finished_at = NULL, detached = %s WHERE id = %s", (detached, crawl_id)
+    )
+
+
 def pause(cursor: Cursor, crawl_id: int) -> None:
     cursor.execute("UPDATE crawls SET state = 'paused' WHERE id = %s AND state = 'running'", (crawl_id,))
 

@@ -180,6 +180,21 @@ def fail_waiting(cursor: Cursor, crawl_id: int, origin: str, reason: str) -> Non
     crawls.count(cursor, crawl_id, {"pending": -cursor.rowcount, "failed": cursor.rowcount})
 
 
+def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
+    """Queues again what failed in a crawl, except the pages that are gone."""
+    cursor.execute(
+        """UPDATE urls SET state = 'queued', attempts = 0, losses = 0, due_at = '-infinity'
+           WHERE project_id = %s AND crawl_id = %s AND state = 'failed' AND NOT is_sitemap
+             AND coalesce(status, 0) NOT IN (404, 410)
+           RETURNING url, reach, level""",
+        (project_id, crawl_id),
+    )
+    waiting = cursor.fetchall()
+    origins.announce(cursor, crawl_id, waiting)
+    crawls.count(cursor, crawl_id, {"pending": len(waiting), "failed": -len(waiting)})
+    return len(waiting)
+
+
 def failures(cursor: Cursor, project_id: int, crawl_id: int, limit: int) -> list[tuple[str, int, str]]:
     """The commonest reasons for failure, each with its count and one of its URLs."""
     cursor.execute(

@@ -21,6 +21,7 @@ class Claim(NamedTuple):
     origin: str
     url_ids: list[int]
     delay: float
+    wait: float  # seconds until the host is due
     failures: int
     has_answered: bool
     robots: str | None  # None if unknown, or older than the day that RFC 9309 allows
@@ -41,7 +42,10 @@ def claim(cursor: Cursor, tokens: list[str]) -> list[Claim]:
         f"""UPDATE leases SET claimed = true, expires_at = {_EXPIRY} FROM crawl_origins AS o
             WHERE token = ANY(%s::text[]) AND NOT claimed
               AND (o.crawl_id, o.origin) = (leases.crawl_id, leases.origin)
-            RETURNING token, leases.crawl_id, leases.origin, url_ids, delay, failures, robots_at IS NOT NULL,
+            RETURNING token, leases.crawl_id, leases.origin, url_ids, delay,
+                      (SELECT extract(epoch FROM greatest(due_at, now()) - clock_timestamp())::float8
+                       FROM hosts WHERE hosts.host = o.host),
+                      failures, robots_at IS NOT NULL,
                       CASE WHEN robots_at > now() - interval '1 day' THEN robots END""",
         (tokens,),
     )
@@ -57,10 +61,24 @@ def renew(cursor: Cursor, settled: dict[str, list[int]]) -> dict[str, bool]:
             WHERE leases.token = new.token
             RETURNING leases.token,
                 (SELECT state = 'running' FROM crawls WHERE id = crawl_id)
-                AND (SELECT due_at <= clock_timestamp() FROM hosts WHERE hosts.host = leases.host)""",
+                AND (SELECT exclusive OR due_at <= clock_timestamp() FROM hosts WHERE hosts.host = leases.host)""",
         (records({"token": token, "settled": ids} for token, ids in settled.items()),),
     )
     return dict(cursor.fetchall())
+
+
+def unclaim(cursor: Cursor, tokens: list[str]) -> None:
+    """Lets a batch whose visit failed be claimed by its message's next delivery."""
+    cursor.execute("UPDATE leases SET claimed = false WHERE token = ANY(%s::text[]) RETURNING host, delay", (tokens,))
+    for host, delay in cursor.fetchall():
+        origins.rest(cursor, host, delay)
+
+
+def abandon(cursor: Cursor, token: str, reason: str) -> None:
+    """Ends a lease, and fails the URLs that it still holds."""
+    cursor.execute("DELETE FROM leases WHERE token = %s RETURNING url_ids", (token,))
+    for (url_ids,) in cursor.fetchall():
+        _fail(cursor, url_ids, reason)
 
 
 def release(cursor: Cursor, tokens: Iterable[str]) -> None:
@@ -92,14 +110,29 @@ def reclaim(cursor: Cursor, *, blame: bool = True) -> None:
 
 
 def _blame(cursor: Cursor, url_ids: list[int]) -> None:
-    cursor.execute("UPDATE urls SET losses = losses + 1 WHERE id = ANY(%s::bigint[])", (url_ids,))
+    cursor.execute("UPDATE urls SET losses = losses + 1 WHERE id = ANY(%s::bigint[]) RETURNING id, losses", (url_ids,))
+    hopeless = [url_id for url_id, losses in cursor.fetchall() if losses >= MAX_LOSSES]
+    _fail(cursor, hopeless, f"{MAX_LOSSES} workers in a row died while handling it")
+
+
+def _fail(cursor: Cursor, url_ids: list[int], reason: str) -> None:
     cursor.execute(
         """UPDATE urls SET state = 'failed', status = NULL, reason = %s, checked_at = now()
-           WHERE id = ANY(%s::bigint[]) AND losses >= %s RETURNING crawl_id""",
-        (f"{MAX_LOSSES} workers in a row died while handling it", url_ids, MAX_LOSSES),
+           WHERE id = ANY(%s::bigint[]) RETURNING crawl_id""",
+        (reason, url_ids),
     )
     for crawl_id, failed in Counter(row[0] for row in cursor.fetchall()).items():
         crawls.count(cursor, crawl_id, {"pending": -failed, "failed": failed})
+
+
+def in_queue(cursor: Cursor) -> tuple[int, float | None]:
+    """How many batches travel by queue, and the seconds until the first lease of any kind expires."""
+    cursor.execute(
+        """SELECT count(*) FILTER (WHERE worker_id IS NULL),
+                  extract(epoch FROM min(expires_at) - clock_timestamp())::float8 FROM leases"""
+    )
+    count, seconds = cursor.fetchall()[0]
+    return count, seconds
 
 
 def urls_held(cursor: Cursor, crawl_id: int) -> int:

@@ -15,6 +15,8 @@ from silkline.plan import Reach
 MAX_BATCH = 32
 _MIN_UNPACED_BATCH = 8
 _PACED_BATCH_SECONDS = 5.0
+# The next batch is on its way while a host rests briefly, which on AWS saves a wake-up for each.
+_LEASE_AHEAD_SECONDS = 1
 # Without a delay a host may have several leases, but never more than a server takes with ease.
 MAX_LEASES_PER_HOST = 8
 _MAX_LEASES_PER_WORKER = 4
@@ -107,7 +109,8 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
            LATERAL (SELECT count(*) AS total, count(*) FILTER (WHERE worker_id = %(worker)s) AS mine,
                            bool_or(exclusive) AS exclusive
                     FROM leases WHERE leases.host = o.host) AS held
-           WHERE o.crawl_id = %(crawl)s AND o.due_at <= clock_timestamp() AND hosts.due_at <= clock_timestamp()
+           WHERE o.crawl_id = %(crawl)s AND o.due_at <= clock_timestamp()
+             AND hosts.due_at <= clock_timestamp() + CASE WHEN pace.shared THEN '0' ELSE %(ahead)s END::interval
              AND (held.total = 0 OR pace.shared AND NOT held.exclusive
                                     AND held.total < %(per_host)s AND held.mine < %(per_worker)s)
            ORDER BY o.level, o.due_at LIMIT %(count)s""",
@@ -118,6 +121,7 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
             "per_host": MAX_LEASES_PER_HOST,
             "per_worker": _MAX_LEASES_PER_WORKER,
             "count": count,
+            "ahead": f"{_LEASE_AHEAD_SECONDS} s",
         },
     )
     by_host: dict[str, _Opening] = {}

@@ -89,14 +89,13 @@ def rest(cursor: Cursor, host: str, seconds: float) -> None:
         )
 
 
-def seconds_to_next(cursor: Cursor, crawl_id: int | None = None) -> float | None:
+def seconds_to_next(cursor: Cursor) -> float | None:
     """How long until a waiting URL on a host without a lease is due; None if there is none."""
     cursor.execute(
         """SELECT extract(epoch FROM min(greatest(o.due_at, hosts.due_at)) - clock_timestamp())
            FROM crawls JOIN crawl_origins AS o ON o.crawl_id = crawls.id JOIN hosts USING (host)
-           WHERE crawls.state = 'running' AND crawls.id = coalesce(%s, crawls.id) AND o.due_at IS NOT NULL
-             AND NOT EXISTS (SELECT FROM leases WHERE leases.host = o.host)""",
-        (crawl_id,),
+           WHERE crawls.state = 'running' AND o.due_at IS NOT NULL
+             AND NOT EXISTS (SELECT FROM leases WHERE leases.host = o.host)"""
     )
     seconds = cursor.fetchall()[0][0]
     return None if seconds is None else max(float(seconds), 0.0)

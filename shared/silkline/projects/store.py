@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 
 from psycopg2.extras import Json
 
@@ -45,6 +46,11 @@ def ensure(cursor: Cursor, name: str) -> int:
         (name, name),
     )
     return int(cursor.fetchall()[0][0])
+
+
+def names(cursor: Cursor, ids: Iterable[int]) -> dict[int, str]:
+    cursor.execute("SELECT id, name FROM projects WHERE id = ANY(%s::int[])", (list(ids),))
+    return dict(cursor.fetchall())
 
 
 def sources(cursor: Cursor, project_id: int) -> list[Source]:

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from chalice.app import Chalice, Request, Response
 
 from silkline.engine.installation import Installation
-from silkline.errors import NotFoundError, UsageError
+from silkline.errors import DatabaseBusyError, NotFoundError, UsageError
 from silkline.options import DEFAULT_PROJECT
 from silkline.web import search_routes
 from silkline.web.call import Call
@@ -59,6 +59,11 @@ def _answer(view: View, call: Call, path_values: dict[str, str]) -> Response:
         return call.problem(400, str(error))
     except NotFoundError as error:
         return call.problem(404, str(error))
+    except DatabaseBusyError as error:
+        log.warning("%s", error)
+        busy = call.problem(503, "the database is waking up or very busy: please try again in a few seconds")
+        busy.headers["Retry-After"] = "5"
+        return busy
     except Exception:
         log.exception("%s %s failed", call.request.method, call.request.context["resourcePath"])
         return call.problem(500, "something went wrong on our side: please try again in a moment")

@@ -114,6 +114,18 @@ CREATE TABLE leases (
 CREATE INDEX leases_by_host ON leases (host);
 CREATE UNIQUE INDEX leases_one_polite ON leases (host) WHERE exclusive;
 
+-- On AWS: the calls that are on their way, so that each is sent once.
+CREATE TABLE wakeups (
+    name text PRIMARY KEY,
+    due_at timestamptz NOT NULL
+);
+
+CREATE TABLE dead_letters (
+    message_id text PRIMARY KEY,
+    reason text NOT NULL,
+    at timestamptz NOT NULL DEFAULT now()
+);
+
 -- Pages. Every bytea below is compressed already, hence STORAGE EXTERNAL, and is never
 -- searched, hence no statistics.
 

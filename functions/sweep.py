@@ -1,0 +1,16 @@
+"""The last line of defence: sends again whatever was lost, even if the wake-ups were lost too."""
+
+from typing import Any
+
+from functions import begin
+from silkline.cloud.dispatching import CRAWL_WAKEUP
+from silkline.cloud.installation import INDEX_WAKEUP
+from silkline.frontier import signals
+
+
+def handle(_event: object, context: Any) -> None:
+    deployment, _ = begin(context)
+    with deployment.database.transaction() as cursor:
+        for name in (CRAWL_WAKEUP, INDEX_WAKEUP):
+            signals.clear_wakeup(cursor, name)
+    deployment.wake()

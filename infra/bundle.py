@@ -1,0 +1,98 @@
+"""Builds template.json and deployment.zip. Equal inputs give equal bytes, so a redeploy changes only what changed."""
+
+import configparser
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from infra import libraries, template
+from infra.libraries import ROOT
+from silkline.config import Settings
+from silkline.errors import SilklineError
+
+# The others hold passwords, or describe this machine.
+_BUNDLED_SECTIONS = ("crawler", "limits", "search")
+_NO_CACHES = shutil.ignore_patterns("__pycache__")
+
+
+def package(settings: Settings, version: str, out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        packaged = _chalice_package(settings, version, Path(scratch))
+        contents = Path(scratch, "contents")
+        shutil.copytree(libraries.installed_for(version, ROOT / "build/lambda"), contents)
+        shutil.unpack_archive(packaged / "deployment.zip", contents)
+        shutil.copytree(ROOT / "shared/silkline", contents / "silkline", ignore=_NO_CACHES)
+        shutil.copytree(ROOT / "functions", contents / "functions", ignore=_NO_CACHES)
+        _write_settings(settings, contents / "config.ini")
+        _compile(contents, version)
+        _zip(contents, out / "deployment.zip")
+        shutil.copy(packaged / "sam.json", out / "template.json")
+
+
+def _chalice_package(settings: Settings, version: str, scratch: Path) -> Path:
+    """Chalice is given no libraries, since it would only warn of a missing wheel."""
+    project, packaged, additions = scratch / "project", scratch / "packaged", scratch / "additions.json"
+    (project / ".chalice").mkdir(parents=True)
+    for name in ("app.py", ".chalice/config.json"):
+        shutil.copy(ROOT / name, project / name)
+    additions.write_text(json.dumps(template.additions(settings, version)))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SILKLINE_", "AWS_"))}
+    environment |= {
+        "SILKLINE_AWS_STACK": settings.aws.stack,
+        "SILKLINE_AWS_CRAWL_CONCURRENCY": str(settings.aws.crawl_concurrency),
+        # Packaging asks AWS nothing, but botocore wants a region. The template names none.
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    chalice = [sys.executable, "-c", "from chalice.cli import main; raise SystemExit(main())"]
+    command = [*chalice, "package", "--merge-template", str(additions), str(packaged)]
+    done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise SilklineError(f"`chalice package` failed: {(done.stderr or done.stdout).strip()[-1000:]}")
+    return packaged
+
+
+def _write_settings(settings: Settings, path: Path) -> None:
+    parser = configparser.ConfigParser(interpolation=None)
+    defaults = Settings()
+    for section in _BUNDLED_SECTIONS:
+        parser[section] = {
+            key: "\n".join(value) if isinstance(value, tuple) else str(value)
+            for key, value in vars(getattr(settings, section)).items()
+            if value != getattr(getattr(defaults, section), key)
+        }
+    with path.open("w", encoding="utf-8") as file:
+        parser.write(file)
+
+
+def find_python(version: str) -> str | None:
+    managed = sorted(Path.home().glob(f".pyenv/versions/{version}.*/bin/python"))
+    for candidate in (sys.executable, shutil.which(f"python{version}"), *map(str, managed)):
+        if candidate and f" {version}." in subprocess.run([candidate, "-V"], capture_output=True, text=True).stdout:
+            return candidate
+    return None
+
+
+def _compile(contents: Path, version: str) -> None:
+    """Lambda's disk is read-only, so what is not compiled here is compiled at every cold start."""
+    python = find_python(version)
+    if python is None:
+        print(f"Note: with python{version} installed here, cold starts would be seconds shorter.", file=sys.stderr)
+        return
+    options = ["-qq", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(contents), "-p", "/var/task"]
+    subprocess.run([python, "-m", "compileall", *options, contents], env={**os.environ, "PYTHONHASHSEED": "0"})
+
+
+def _zip(contents: Path, target: Path) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
+        for path in sorted(contents.rglob("*")):
+            if path.is_file():
+                entry = zipfile.ZipInfo(path.relative_to(contents).as_posix())
+                entry.external_attr = 0o100755 << 16
+                archive.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED)

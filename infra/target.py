@@ -1,0 +1,41 @@
+"""Where a deployment goes, and what it will run on."""
+
+import os
+import sys
+
+from silkline.cloud import names
+from silkline.config import Settings
+from silkline.errors import UsageError
+
+DEFAULT_PYTHON = "3.13"
+
+
+def endpoint() -> str:
+    """An emulator's address, or nothing for AWS itself."""
+    return os.environ.get("AWS_ENDPOINT_URL", "").rstrip("/")
+
+
+def runtime_version(settings: Settings, *, emulated: bool) -> str:
+    # MiniStack runs functions on its own interpreter, whatever runtime they name.
+    own = f"{sys.version_info.major}.{sys.version_info.minor}"
+    version = settings.aws.python or (own if emulated else DEFAULT_PYTHON)
+    if version < "3.12" and not endpoint():
+        raise UsageError(f"[aws] python is {version}: Lambda needs 3.12 or later for NumPy's wheels")
+    return version
+
+
+def check(settings: Settings) -> None:
+    aws, own_database = settings.aws, bool(settings.database.host)
+    needed = aws.crawl_concurrency + names.UPKEEP_CONNECTIONS + 2
+    mistakes = {
+        "domain and certificate go together: set both": bool(aws.domain) != bool(aws.certificate),
+        "subnets and security_groups go together: set both": bool(aws.subnets) != bool(aws.security_groups),
+        "monthly_budget needs alarm_email": aws.monthly_budget and not aws.alarm_email,
+        "subnets and database_secret are for your own database: set [database] host too": (
+            not own_database and (aws.subnets or aws.database_secret)
+        ),
+        f"connections is too low for this crawl_concurrency: raise it to {needed} or more": aws.connections < needed,
+    }
+    for message, is_made in mistakes.items():
+        if is_made:
+            raise UsageError(f"[aws] {message}")

@@ -1,0 +1,126 @@
+"""Our CloudFormation, which Chalice merges into the template that it makes from app.py."""
+
+from infra import database, lambdas
+from infra.cfn import Json, attribute, policy, ref, resource
+from silkline.cloud import names
+from silkline.config import Settings
+from silkline.config.schema import AwsSettings
+
+_DAY = 86_400
+EXPORT_DAYS = 7
+
+
+def additions(settings: Settings, version: str) -> Json:
+    aws, access = settings.aws, database.access(settings)
+    resources = {**access.resources, **_queues(aws), **_exports(), **_api(aws), **_warnings(aws)}
+    for function in lambdas.FUNCTIONS:
+        resources |= lambdas.resources(function, settings, access, version)
+    outputs = {"SeedFunction": ref("Seed"), "QueueUrl": ref("Queue"), "DeadLettersUrl": ref("DeadLetters")}
+    if aws.domain:
+        outputs["DomainTarget"] = attribute("Domain", "RegionalDomainName")
+    return {
+        "Description": "Silkline: a web crawler and search engine",
+        **({"Parameters": access.parameters} if access.parameters else {}),
+        "Resources": resources,
+        "Outputs": {name: {"Value": value} for name, value in outputs.items()},
+    }
+
+
+def _queues(aws: AwsSettings) -> Json:
+    name = names.queue_name(aws.stack)
+    return {
+        "DeadLetters": resource(
+            "SQS::Queue", QueueName=f"{name}-dead", MessageRetentionPeriod=14 * _DAY, SqsManagedSseEnabled=True
+        ),
+        "Queue": resource(
+            "SQS::Queue",
+            QueueName=name,
+            # Throttled deliveries count as receives, so they need room to wait.
+            VisibilityTimeout=6 * lambdas.CRAWL_SECONDS,
+            MessageRetentionPeriod=4 * _DAY,
+            SqsManagedSseEnabled=True,
+            RedrivePolicy={"deadLetterTargetArn": attribute("DeadLetters"), "maxReceiveCount": names.MAX_RECEIVES},
+        ),
+    }
+
+
+def _exports() -> Json:
+    blocks = ("BlockPublicAcls", "BlockPublicPolicy", "IgnorePublicAcls", "RestrictPublicBuckets")
+    expiry = {
+        "Status": "Enabled",
+        "ExpirationInDays": EXPORT_DAYS,
+        "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 1},
+    }
+    without_tls = {
+        "Effect": "Deny",
+        "Principal": "*",
+        "Action": "s3:*",
+        "Resource": [attribute("Exports"), {"Fn::Sub": "${Exports.Arn}/*"}],
+        "Condition": {"Bool": {"aws:SecureTransport": "false"}},
+    }
+    return {
+        "Exports": resource(
+            "S3::Bucket",
+            PublicAccessBlockConfiguration=dict.fromkeys(blocks, True),
+            BucketEncryption={
+                "ServerSideEncryptionConfiguration": [{"ServerSideEncryptionByDefault": {"SSEAlgorithm": "AES256"}}]
+            },
+            LifecycleConfiguration={"Rules": [expiry]},
+        ),
+        "ExportsPolicy": resource("S3::BucketPolicy", Bucket=ref("Exports"), PolicyDocument=policy(without_tls)),
+    }
+
+
+def _api(aws: AwsSettings) -> Json:
+    throttle = {
+        "HttpMethod": "*",
+        "ResourcePath": "/*",
+        "ThrottlingRateLimit": aws.api_rate,
+        "ThrottlingBurstLimit": aws.api_rate,
+    }
+    resources: Json = {"RestAPI": {"Properties": {"Name": aws.stack, "MethodSettings": [throttle]}}}
+    if aws.domain:
+        resources["Domain"] = resource(
+            "ApiGateway::DomainName",
+            DomainName=aws.domain,
+            RegionalCertificateArn=aws.certificate,
+            EndpointConfiguration={"Types": ["REGIONAL"]},
+            SecurityPolicy="TLS_1_2",
+        )
+        resources["DomainMapping"] = resource(
+            "ApiGateway::BasePathMapping",
+            DomainName=ref("Domain"),
+            RestApiId=ref("RestAPI"),
+            Stage=ref("RestAPI.Stage"),
+        )
+    return resources
+
+
+def _warnings(aws: AwsSettings) -> Json:
+    recipients = {"Subscription": [{"Protocol": "email", "Endpoint": aws.alarm_email}]} if aws.alarm_email else {}
+    resources = {
+        "Alarms": resource("SNS::Topic", **recipients),
+        "DeadLetterAlarm": lambdas.alarm(
+            "Messages were given up: see `silkline status --remote`",
+            "AWS/SQS",
+            "ApproximateNumberOfMessagesVisible",
+            QueueName=attribute("DeadLetters", "QueueName"),
+        ),
+        "ApiAlarm": lambdas.alarm(
+            "The search page is answering with errors", "AWS/ApiGateway", "5XXError", ApiName=aws.stack
+        ),
+    }
+    if aws.monthly_budget:
+        exceeded = {"NotificationType": "ACTUAL", "ComparisonOperator": "GREATER_THAN", "Threshold": 100}
+        resources["Budget"] = resource(
+            "Budgets::Budget",
+            Budget={
+                "BudgetType": "COST",
+                "TimeUnit": "MONTHLY",
+                "BudgetLimit": {"Amount": aws.monthly_budget, "Unit": "USD"},
+            },
+            NotificationsWithSubscribers=[
+                {"Notification": exceeded, "Subscribers": [{"SubscriptionType": "EMAIL", "Address": aws.alarm_email}]}
+            ],
+        )
+    return resources

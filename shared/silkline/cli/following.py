@@ -1,0 +1,62 @@
+"""Sees a crawl through to its end, with this machine's crew or by watching the deployed stack."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
+
+from silkline.cli.common import Session, counted, say
+from silkline.cli.progress import showing_progress
+from silkline.crawl.report import CrawlReport
+from silkline.engine import crawling
+
+_REMOTE_POLL_SECONDS = 1.0
+
+
+def see_through(session: Session, operation: str, arguments: dict[str, Any], *, detach: bool = False) -> None:
+    if detach:
+        ticket = session.call(operation, detached=True, **arguments)
+        session.output(session.call("look", **ticket)["report"], lambda: "Queued. `silkline status` follows it.")
+        return
+    report = finish(session, operation, arguments)
+    session.output(asdict(report), lambda: summary(report))
+    if report.capped:
+        say(
+            f"WARNING: the page budget ended the crawl with {counted(report.pending, 'URL')} still to fetch. "
+            "Raise it with --max-pages."
+        )
+
+
+def finish(session: Session, operation: str, arguments: dict[str, Any]) -> CrawlReport:
+    """`operation` is one that starts a crawl and gives its ticket."""
+    try:
+        with showing_progress() as progress:
+            if session.remote:
+                return _watch(session, session.call(operation, detached=True, **arguments), progress)
+            return crawling.work_on(
+                session.installation,
+                lambda: crawling.Ticket(**session.call(operation, detached=False, **arguments)),
+                progress,
+            )
+    except KeyboardInterrupt:
+        say("The stack goes on crawling." if session.remote else "Nothing is lost: the same command resumes the crawl.")
+        raise
+
+
+def _watch(session: Session, ticket: dict[str, Any], progress: Callable[[CrawlReport], None]) -> CrawlReport:
+    began = time.monotonic()
+    while True:
+        seen = session.call("look", **ticket)
+        report = CrawlReport(**seen["report"])
+        if report.state not in ("running", "closing"):
+            return crawling.conclude(report, seen["problem"], began)
+        progress(replace(report, seconds=time.monotonic() - began))
+        time.sleep(_REMOTE_POLL_SECONDS)
+
+
+def summary(report: CrawlReport) -> str:
+    text = (
+        f"Fetched {counted(report.fetched, 'page')} in {report.seconds:,.1f} s: {report.added:,} added, "
+        f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.removed:,} removed."
+    )
+    return f"{text} {report.failed:,} failed: `silkline status` says why." if report.failed else text

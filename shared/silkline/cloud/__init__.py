@@ -1,0 +1,1 @@
+"""Silkline on AWS: the queue, the deployed installation, and what its functions do."""

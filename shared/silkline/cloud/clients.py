@@ -1,0 +1,14 @@
+from functools import cache
+from typing import Any
+
+
+@cache
+def client(service: str, region: str = "", *, patient: bool = False) -> Any:
+    """`patient` waits as long as a function may run, and never calls it twice."""
+    # Imported late: the API's cold start should not pay for it before it must.
+    import boto3
+    from botocore.config import Config
+
+    retries = {"mode": "standard", "total_max_attempts": 1 if patient else 4}
+    config = Config(connect_timeout=5, read_timeout=910 if patient else 20, retries=retries, tcp_keepalive=True)
+    return boto3.client(service, region_name=region or None, config=config)

@@ -1,0 +1,76 @@
+"""The installation as a deployed function sees it."""
+
+import json
+import os
+from dataclasses import replace
+from functools import cache, cached_property
+
+from silkline.cloud import names
+from silkline.cloud.clients import client
+from silkline.cloud.queue import Queue
+from silkline.config import Settings, load_settings
+from silkline.config.schema import DatabaseSettings
+from silkline.db import Cursor, Database
+from silkline.db.locks import Lock
+from silkline.engine.installation import Installation
+from silkline.errors import DatabaseBusyError
+
+INDEX_WAKEUP = "index"
+# How long a call of the index function is trusted to be on its way or at work.
+_INDEXING_SECONDS = 60
+
+
+class Deployment(Installation):
+    def __init__(self, settings: Settings, role: str) -> None:
+        super().__init__(settings, Database(self._address, self._admit))
+        self._role = role
+
+    @cached_property
+    def queue(self) -> Queue:
+        return Queue(client("sqs"), os.environ[names.QUEUE_URL])
+
+    def wake(self) -> None:
+        self.dispatch()
+        self.wake_indexer()
+
+    def dispatch(self) -> None:
+        from silkline.cloud.dispatching import dispatch
+
+        dispatch(self.database, self.queue, self.settings.aws.crawl_concurrency * names.MESSAGES_PER_CALL)
+
+    def wake_indexer(self) -> None:
+        from silkline.crawl.upkeep import has_indexing
+        from silkline.frontier import signals
+
+        with self.database.transaction() as cursor:
+            if has_indexing(cursor) and signals.claim_wakeup(cursor, INDEX_WAKEUP, _INDEXING_SECONDS):
+                self.start_function("index")
+
+    def start_function(self, role: str) -> None:
+        name = names.function_name(self.settings.aws.stack, role)
+        client("lambda").invoke(FunctionName=name, InvocationType="Event", Payload=b"{}")
+
+    def _address(self) -> DatabaseSettings:
+        # Read for each new connection, which is rare, so a rotated password needs no special case.
+        secret = client("secretsmanager").get_secret_value(SecretId=self.settings.aws.database_secret)
+        login = json.loads(secret["SecretString"])
+        return replace(self.settings.database, user=login["username"], password=login["password"])
+
+    def _admit(self, session: Cursor) -> None:
+        """Takes a place in the budget of connections. The API gets none that the crawl may need."""
+        aws = self.settings.aws
+        reserved = aws.crawl_concurrency + names.UPKEEP_CONNECTIONS if self._role == "api" else 0
+        # A frozen function cannot close its connection, so the server does.
+        session.execute("SET idle_session_timeout = '60s'; SET idle_in_transaction_session_timeout = '120s'")
+        session.execute(
+            "SELECT place FROM generate_series(%s, %s) AS place WHERE pg_try_advisory_lock(%s, place) LIMIT 1",
+            (reserved + 1, aws.connections, int(Lock.CONNECTION)),
+        )
+        if session.fetchone() is None:
+            raise DatabaseBusyError(f"all {aws.connections} database connections are in use ([aws] connections)")
+
+
+@cache
+def deployment() -> Deployment:
+    """Kept between calls, with its connection and caches."""
+    return Deployment(load_settings(), os.environ[names.ROLE])

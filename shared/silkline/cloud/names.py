@@ -1,0 +1,27 @@
+"""The names and numbers on which the stack's template and its code must agree."""
+
+import os
+from collections.abc import Mapping
+
+MESSAGES_PER_CALL = 10
+MAX_RECEIVES = 5
+# Connections that the functions other than the crawl and the API may need at once.
+UPKEEP_CONNECTIONS = 8
+
+# Variables that the template sets for every function.
+QUEUE_URL = "SILKLINE_STACK_QUEUE"
+DEAD_LETTERS_URL = "SILKLINE_STACK_DEAD_LETTERS"
+BUCKET = "SILKLINE_STACK_BUCKET"
+ROLE = "SILKLINE_STACK_ROLE"
+
+
+def function_name(stack: str, role: str) -> str:
+    return f"{stack}-{role}"
+
+
+def queue_name(stack: str) -> str:
+    return f"{stack}-crawl"
+
+
+def is_deployed(environment: Mapping[str, str] = os.environ) -> bool:
+    return ROLE in environment

@@ -1,0 +1,47 @@
+"""What commands can ask of an installation, by name and with JSON in and out.
+
+That is what lets --remote run any of them in the admin function. The names are internal.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from silkline.engine import crawling
+from silkline.engine.api import Engine
+from silkline.engine.installation import Installation
+from silkline.errors import UsageError
+
+
+def _migrate(installation: Installation) -> bool:
+    return installation.database is not None
+
+
+def _crawl(installation: Installation, *, detached: bool, **request: Any) -> crawling.Ticket:
+    return crawling.begin(installation, crawling.CrawlRequest.of(**request), detached=detached)
+
+
+def _look(installation: Installation, **ticket: Any) -> dict[str, Any]:
+    report, problem = crawling.look(installation, crawling.Ticket(**ticket))
+    return {"report": report, "problem": problem}
+
+
+def _of_engine(method: Callable[..., object]) -> Callable[..., object]:
+    return lambda installation, **arguments: method(Engine(installation), **arguments)
+
+
+_OPERATIONS: dict[str, Callable[..., object]] = {
+    "migrate": _migrate,
+    "crawl": _crawl,
+    "retry": crawling.retry,
+    "look": _look,
+    "search": _of_engine(Engine.search),
+    "status": _of_engine(Engine.status),
+}
+
+
+def perform(installation: Installation, name: str, arguments: dict[str, Any]) -> Any:
+    if name not in _OPERATIONS:
+        raise UsageError(f"this Silkline has no operation {name!r}: deploy the version that you are running")
+    return json.loads(json.dumps(_OPERATIONS[name](installation, **arguments), default=asdict))

@@ -1,0 +1,94 @@
+"""The whole stack on an emulator: MiniStack, or the one at TEST_AWS_ENDPOINT."""
+
+import json
+import os
+import random
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from urllib.parse import urljoin
+
+import pytest
+
+from infra.emulator import ministack
+from silkline.db.pool import connect
+from tests.support.driving import Commands, wait_for
+from tests.support.postgres import free_port
+from tests.support.site import breadth_first, graph_routes, random_graph
+from tests.support.stack import DeployedStack
+from tests.support.web import Browser
+
+pytestmark = pytest.mark.xdist_group("stack")
+
+
+@pytest.fixture(scope="module")
+def stack(postgres, tmp_path_factory):
+    with closing(connect(postgres)) as admin:
+        admin.cursor().execute("CREATE DATABASE stack")
+    with ExitStack() as cleanup:
+        endpoint = os.environ.get("TEST_AWS_ENDPOINT")
+        endpoint = endpoint or cleanup.enter_context(ministack(free_port(), tmp_path_factory.mktemp("ministack")))
+        address = replace(postgres, name="stack", password=postgres.password or "unchecked-but-secret")
+        deployed = DeployedStack(endpoint, address, "silkline-test", SILKLINE_CRAWLER_DELAY="0.02")
+        deployed.deploy()
+        deployed.password = address.password
+        yield deployed
+        deployed.infra("destroy")
+        assert deployed.client("lambda").list_functions()["Functions"] == []
+        assert deployed.client("s3").list_buckets()["Buckets"] == []
+
+
+@pytest.fixture
+def laptop(stack, tmp_path):
+    with closing(Commands(tmp_path, **stack.laptop)) as commands:
+        yield commands
+    assert not (tmp_path / "data").exists()
+
+
+def test_one_seed_call_crawls_a_site_and_the_api_serves_it(stack, serve):
+    graph = random_graph(random.Random(3), 60)
+    expected = breadth_first(graph, "/", 6)
+    site = serve(graph_routes(graph))
+    stack.seed(url=site.url(), depth=6)
+    web = Browser(stack.outputs["url"])
+    wait_for(lambda: web.get("api/search?q=everywhere").json()["total"] == len(expected), 120)
+    found = web.get("api/search?q=everywhere&limit=100").json()["results"]
+    assert sorted(hit["url"] for hit in found) == sorted(map(site.url, expected))
+    assert min(site.pauses()) >= 0.02
+
+    form = web.get("")
+    results = web.post(urljoin(form.url, form.page.form["action"]), data={"q": "everywhere"})
+    assert len(results.page.select(".results li")) == 10
+    for element in results.page.select("link[href], a[rel=next], h1 a"):
+        target = urljoin(results.url, element["href"])
+        assert target.startswith(stack.outputs["url"])
+        assert web.get(target).ok
+
+
+def test_a_chain_forty_deep_followed_from_a_laptop(laptop, serve):
+    site = serve(graph_routes({f"/{n}": [f"/{n + 1}"] for n in range(50)}))
+    report = laptop("crawl", "--remote", site.url("/0"), "--depth", 40, "--project", "chain", "--json")
+    assert json.loads(report.stdout).get("indexed") == 40, report.stderr
+    assert json.loads(laptop("search", "--remote", "--project", "chain", "everywhere", "--json").stdout)["total"] == 40
+    failure = laptop("crawl", "--remote", site.url("/absent"), "--project", "chain")
+    assert (failure.returncode, "HTTP 404" in failure.stderr) == (1, True)
+
+
+def test_a_bad_message_ends_in_the_dead_letter_queue(stack, laptop, serve):
+    assert laptop("crawl", "--remote", serve({"/": "x"}).url(), "--project", "dead").returncode == 0
+    sqs = stack.client("sqs")
+    sqs.send_message(QueueUrl=stack.outputs["QueueUrl"], MessageBody="garbage")
+    dead = {"QueueUrl": stack.outputs["DeadLettersUrl"], "VisibilityTimeout": 0}
+    assert wait_for(lambda: sqs.receive_message(**dead).get("Messages"), 120)[0]["Body"] == "garbage"
+    assert "1 dead letter" in laptop("status", "--remote").stdout
+    assert laptop("retry", "--remote", "--project", "dead").returncode == 0
+    assert "dead letter" not in laptop("status", "--remote").stdout
+
+
+def test_deploying_again_changes_nothing_and_shows_no_password(stack, laptop):
+    before = laptop("status", "--remote", "--json").stdout
+    functions = stack.client("lambda").list_functions()["Functions"]
+    stack.deploy()
+    assert stack.client("lambda").list_functions()["Functions"] == functions
+    assert json.loads(laptop("status", "--remote", "--json").stdout)["documents"] == json.loads(before)["documents"]
+    template = stack.client("cloudformation").get_template(StackName="silkline-test")
+    assert stack.password not in f"{functions}{template}"
