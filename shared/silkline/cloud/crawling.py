@@ -36,6 +36,7 @@ class Record:
 
 def handle_records(deployment: Deployment, records: list[Record], seconds_left: Callable[[], float]) -> list[str]:
     """Returns the ids of the messages that failed. If the database or SQS fails, so does the whole call."""
+    telemetry.count(messages=len(records))
     failures: dict[Record, str] = {}
     batches: dict[Record, str] = {}
     for record in records:

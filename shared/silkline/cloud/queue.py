@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from silkline.cloud import telemetry
+
 log = logging.getLogger(__name__)
 
 MAX_DELAY_SECONDS = 900
@@ -29,12 +31,14 @@ class Queue:
 
     def _send_together(self, bodies: list[str]) -> list[str]:
         entries = [{"Id": str(number), "MessageBody": body} for number, body in enumerate(bodies)]
+        telemetry.count(sqs_sends=1)
         failures = self._sqs.send_message_batch(QueueUrl=self._url, Entries=entries).get("Failed", [])
         for failure in failures:
             log.warning("SQS refused a message: %s", failure.get("Code"))
         return [bodies[int(failure["Id"])] for failure in failures]
 
     def send_later(self, body: str, seconds: int) -> None:
+        telemetry.count(sqs_sends=1)
         self._sqs.send_message(QueueUrl=self._url, MessageBody=body, DelaySeconds=seconds)
 
     def redeliver_soon(self, receipt: str, seconds: int) -> None:
