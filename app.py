@@ -52,6 +52,11 @@ def index(event: Any, context: Any) -> Any:
     return _run("index", event, context)
 
 
+@app.lambda_function()
+def jobs(event: Any, context: Any) -> Any:
+    return _run("jobs", event, context)
+
+
 # Rarely, so that an idle serverless database can sleep. A running crawl wakes itself.
 @app.schedule(Rate(1, unit=Rate.HOURS))
 def sweep(event: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from functions import begin
 from silkline.engine import crawling
+from silkline.engine.request import CrawlRequest
 from silkline.errors import UsageError
 
 log = logging.getLogger("silkline.seed")
@@ -20,7 +21,7 @@ def handle(event: dict[str, Any] | None, context: Any) -> dict[str, Any]:
     urls = given.pop("url", [])
     if isinstance(given.get("depth"), str) and given["depth"].isdecimal():
         given["depth"] = int(given["depth"])
-    request = crawling.CrawlRequest.of(map(str, urls if isinstance(urls, list) else [urls]), **given)
+    request = CrawlRequest.of(map(str, urls if isinstance(urls, list) else [urls]), **given)
     ticket = crawling.begin(deployment, request, detached=True)
     ids = {"project": request.project, "crawl": ticket.crawl_id}
     log.info("seeded a crawl", extra={"ids": ids})

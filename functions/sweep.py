@@ -4,13 +4,14 @@ from typing import Any
 
 from functions import begin
 from silkline.cloud.dispatching import CRAWL_WAKEUP
-from silkline.cloud.installation import INDEX_WAKEUP
+from silkline.crawl.upkeep import free_storage
 from silkline.frontier import signals
 
 
 def handle(_event: object, context: Any) -> None:
     deployment, _ = begin(context)
     with deployment.database.transaction() as cursor:
-        for name in (CRAWL_WAKEUP, INDEX_WAKEUP):
+        for name in (CRAWL_WAKEUP, "index", "jobs"):
             signals.clear_wakeup(cursor, name)
     deployment.wake()
+    free_storage(deployment.database, deployment.settings)

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 
 from infra import libraries, template
@@ -15,7 +17,7 @@ from infra.libraries import ROOT
 from silkline.config import Settings
 from silkline.errors import SilklineError
 
-# The others hold passwords, or describe this machine.
+# The others describe this machine, or reach the functions as variables.
 _BUNDLED_SECTIONS = ("crawler", "limits", "search")
 _NO_CACHES = shutil.ignore_patterns("__pycache__")
 
@@ -58,15 +60,27 @@ def _chalice_package(settings: Settings, version: str, scratch: Path) -> Path:
     return packaged
 
 
+def _changed_settings(settings: Settings, *, secret: bool) -> Iterator[tuple[str, str, str]]:
+    for section in _BUNDLED_SECTIONS:
+        for key in fields(getattr(settings, section)):
+            value = getattr(getattr(settings, section), key.name)
+            if value != key.default and key.metadata["secret"] == secret:
+                yield section, key.name, "\n".join(value) if isinstance(value, tuple) else str(value)
+
+
+def secret_settings(settings: Settings) -> dict[str, str]:
+    """What stays out of the zip, as the variables that a function reads it into."""
+    return {
+        f"SILKLINE_{section}_{key}".upper(): text for section, key, text in _changed_settings(settings, secret=True)
+    }
+
+
 def _write_settings(settings: Settings, path: Path) -> None:
     parser = configparser.ConfigParser(interpolation=None)
-    defaults = Settings()
-    for section in _BUNDLED_SECTIONS:
-        parser[section] = {
-            key: "\n".join(value) if isinstance(value, tuple) else str(value)
-            for key, value in vars(getattr(settings, section)).items()
-            if value != getattr(getattr(defaults, section), key)
-        }
+    for section, key, text in _changed_settings(settings, secret=False):
+        if isinstance(getattr(getattr(settings, section), key), Path):
+            text = Path(shutil.copy(text, path.with_name(f"{section}-{key}"))).name
+        parser.read_dict({section: {key: text}})
     with path.open("w", encoding="utf-8") as file:
         parser.write(file)
 

@@ -8,6 +8,7 @@ from silkline.cloud import names
 from silkline.config import Settings
 
 CRAWL_SECONDS = 120
+SECRETS_PARAMETER = "SecretSettingsVersion"
 _RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
 _NETWORK_ACTIONS = (
     "ec2:CreateNetworkInterface ec2:DescribeNetworkInterfaces ec2:DescribeSubnets ec2:DeleteNetworkInterface "
@@ -27,13 +28,15 @@ class Function:
     rights: tuple[Json, ...] = ()
 
 
+_WORKERS = ("index", "jobs")
 FUNCTIONS = (
     Function("api", "APIHandler", 1024, 28),
-    Function("seed", "Seed", 512, 60, sends=True, starts=("index",)),
-    Function("crawl", "Crawl", 512, CRAWL_SECONDS, True, ("index",), (allow(_CONSUME, attribute("Queue")),)),
+    Function("seed", "Seed", 512, 60, sends=True, starts=_WORKERS),
+    Function("crawl", "Crawl", 512, CRAWL_SECONDS, True, _WORKERS, (allow(_CONSUME, attribute("Queue")),)),
     Function("index", "Index", 1024, 900, starts=("index",)),
-    Function("sweep", "Sweep", 512, 120, sends=True, starts=("index",)),
-    Function("admin", "Admin", 1024, 900, True, ("index",), (allow(_CONSUME, attribute("DeadLetters")),)),
+    Function("jobs", "Jobs", 1024, 900, starts=_WORKERS),
+    Function("sweep", "Sweep", 512, 120, sends=True, starts=_WORKERS),
+    Function("admin", "Admin", 1024, 900, True, _WORKERS, (allow(_CONSUME, attribute("DeadLetters")),)),
 )
 
 
@@ -50,6 +53,7 @@ def resources(function: Function, settings: Settings, database: Access, version:
         names.QUEUE_URL: ref("Queue"),
         names.DEAD_LETTERS_URL: ref("DeadLetters"),
         names.BUCKET: ref("Exports"),
+        **({names.SECRETS_VERSION: ref(SECRETS_PARAMETER)} if function.role != "api" else {}),
         "OPENBLAS_NUM_THREADS": "1",
         "MALLOC_ARENA_MAX": "2",
     }
@@ -86,6 +90,10 @@ def _role(function: Function, stack: str, database: Access) -> Json:
         allow("secretsmanager:GetSecretValue", database.secret),
         *function.rights,
     ]
+    if function.role != "api":
+        statements.append(
+            allow("secretsmanager:GetSecretValue", arn("secretsmanager", f"secret:{names.settings_secret(stack)}-*"))
+        )
     if function.sends:
         statements.append(allow("sqs:SendMessage", attribute("Queue")))
     if function.starts:

@@ -10,8 +10,10 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 
-from infra import target
+from infra import bundle, target
 from infra.database import SECRET_PARAMETER
+from infra.lambdas import SECRETS_PARAMETER
+from silkline.cloud import names
 from silkline.cloud.clients import client
 from silkline.cloud.remote import call_admin
 from silkline.config import Settings
@@ -55,8 +57,9 @@ class Stack:
             self._await("DELETE_COMPLETE")
         if self._empty(self._code_bucket):
             self._s3.delete_bucket(Bucket=self._code_bucket)
-        with suppress(self._secrets.exceptions.ResourceNotFoundException):
-            self._secrets.delete_secret(SecretId=self._own_secret, ForceDeleteWithoutRecovery=True)
+        for secret in (self._own_secret, names.settings_secret(self._name)):
+            with suppress(self._secrets.exceptions.ResourceNotFoundException):
+                self._secrets.delete_secret(SecretId=secret, ForceDeleteWithoutRecovery=True)
         if "Database" not in made:
             return []
         rds = self._client("rds")
@@ -85,11 +88,10 @@ class Stack:
 
     def _apply(self, template_url: str) -> bool:
         request = {"StackName": self._name, "TemplateURL": template_url, "Capabilities": _CAPABILITIES}
-        parameters = (
-            [{"ParameterKey": SECRET_PARAMETER, "ParameterValue": self._secret()}]
-            if self._settings.database.host
-            else []
-        )
+        values = {SECRETS_PARAMETER: self._secret_settings()}
+        if self._settings.database.host:
+            values[SECRET_PARAMETER] = self._database_secret()
+        parameters = [{"ParameterKey": key, "ParameterValue": value} for key, value in values.items()]
         exists = self._describe() is not None
         try:
             (self._formation.update_stack if exists else self._formation.create_stack)(**request, Parameters=parameters)
@@ -101,19 +103,30 @@ class Stack:
         self._await("UPDATE_COMPLETE" if exists else "CREATE_COMPLETE")
         return True
 
-    def _secret(self) -> str:
-        """The password goes to Secrets Manager directly, so that no template holds it."""
+    def _database_secret(self) -> str:
+        """Passwords go to Secrets Manager directly, so that no template holds them."""
         database = self._settings.database
-        if self._settings.aws.database_secret:
-            return self._settings.aws.database_secret
-        login = json.dumps({"username": database.user, "password": database.password})
+        login = {"username": database.user, "password": database.password}
+        # Deploying from a machine that lacks the password must not wipe it.
+        return (
+            self._settings.aws.database_secret
+            or self._keep_secret(self._own_secret, login, update=bool(database.password))["ARN"]
+        )
+
+    def _secret_settings(self) -> str:
+        secrets = bundle.secret_settings(self._settings)
+        return self._keep_secret(names.settings_secret(self._name), secrets)["VersionId"] if secrets else ""
+
+    def _keep_secret(self, name: str, value: dict[str, str], *, update: bool = True) -> dict[str, str]:
+        text = json.dumps(value)
         try:
-            secret = self._secrets.get_secret_value(SecretId=self._own_secret)
+            secret = self._secrets.get_secret_value(SecretId=name)
         except self._secrets.exceptions.ResourceNotFoundException:
-            return str(self._secrets.create_secret(Name=self._own_secret, SecretString=login)["ARN"])
-        if secret["SecretString"] != login and database.password:
-            self._secrets.put_secret_value(SecretId=self._own_secret, SecretString=login)
-        return str(secret["ARN"])
+            secret = self._secrets.create_secret(Name=name, SecretString=text)
+        else:
+            if update and secret["SecretString"] != text:
+                secret = self._secrets.put_secret_value(SecretId=name, SecretString=text)
+        return dict(secret)
 
     def _ensure_code_bucket(self) -> None:
         place = (

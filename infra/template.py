@@ -20,7 +20,7 @@ def additions(settings: Settings, version: str) -> Json:
         outputs["DomainTarget"] = attribute("Domain", "RegionalDomainName")
     return {
         "Description": "Silkline: a web crawler and search engine",
-        **({"Parameters": access.parameters} if access.parameters else {}),
+        "Parameters": {**access.parameters, lambdas.SECRETS_PARAMETER: {"Type": "String", "Default": ""}},
         "Resources": resources,
         "Outputs": {name: {"Value": value} for name, value in outputs.items()},
     }

@@ -4,13 +4,13 @@ A URL is reached in one or more *lanes*. A lane is a set of rules plus the bound
 scope draws around a start URL, so sources keep their own depth and scope even where they overlap.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
 from silkline import urls
 from silkline.extraction.formats import BINARY_EXTENSIONS
 from silkline.links import Link, LinkKind
-from silkline.rules import Rules, site
+from silkline.rules import Rules, Selectors, site
 
 START_LEVEL = 1
 Reach = dict[str, int]  # lane to level
@@ -25,19 +25,37 @@ class Step(NamedTuple):
 class Plan:
     rules: tuple[Rules, ...] = ()
     private_endpoints: tuple[str, ...] = ()
+    # The sites whose owner said to ignore robots.txt. That never extends to the sites they link to.
+    own_sites: tuple[str, ...] = ()
+    cache_seconds: float = 0
+    indexes: bool = True
 
     def to_json(self) -> dict[str, Any]:
-        return {"rules": [rules.to_json() for rules in self.rules], "private": self.private_endpoints}
+        return asdict(self)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        return cls(tuple(map(Rules.from_json, data["rules"])), tuple(data["private"]))
+        values: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in data.items()
+        }
+        values["rules"] = tuple(map(Rules.from_json, data["rules"]))
+        return cls(**values)
 
     def start_lane(self, number: int, url: str) -> str:
         return f"{number} {self.rules[number].boundary(url)}"
 
     def rules_of(self, lane: str) -> Rules:
         return self.rules[rules_number(lane)]
+
+    def selectors_of(self, reach: Reach) -> Selectors:
+        rules = self.rules_of(min(reach))
+        return Selectors(rules.keep, rules.drop)
+
+    def starts_sitemaps(self, reach: Reach) -> bool:
+        return any(level == START_LEVEL and self.rules_of(lane).uses_sitemaps for lane, level in reach.items())
+
+    def max_level(self, reach: Reach) -> float:
+        return max(self.rules_of(lane).max_level for lane in reach)
 
     def remaining_depth(self, reach: Reach) -> int | None:
         """1 means this page alone, and None that there is no limit."""
@@ -66,7 +84,7 @@ class Plan:
 
         level = at.level if link.kind is LinkKind.REDIRECT else at.level + 1
         if not rules.in_scope(link.url, boundary):
-            return f"it is outside the scope ({rules.scope}: {boundary})"
+            return f"it is out of scope ({rules.scope}: {boundary})"
         if level > rules.max_level:
             return f"it is too deep: at depth {level}, where the limit is {rules.depth}"
         if urls.extension(link.url) in BINARY_EXTENSIONS:

@@ -8,9 +8,9 @@ from silkline.analysis.document import Field
 from silkline.arrays import Floats, Ints
 
 K1 = 1.2
-FIELD_WEIGHTS = {Field.TITLE: 3.0, Field.HEADINGS: 1.0, Field.BODY: 1.0}
+FIELD_WEIGHTS = {Field.TITLE: 3.0, Field.HEADINGS: 1.0, Field.BODY: 1.0, Field.URL: 0.0, Field.LINKS: 0.0}
 # How far a field longer than the average dilutes its words: BM25's b.
-FIELD_DILUTION = {Field.TITLE: 0.75, Field.HEADINGS: 0.75, Field.BODY: 0.75}
+FIELD_DILUTION = {Field.TITLE: 0.75, Field.HEADINGS: 0.75, Field.BODY: 0.75, Field.URL: 0.5, Field.LINKS: 0.5}
 # What `csv` in `read_csv` is worth beside the word `csv`.
 PART_WEIGHT = 0.3
 

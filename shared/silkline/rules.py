@@ -5,7 +5,7 @@ import math
 import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from silkline import urls
 from silkline.errors import UsageError
@@ -13,6 +13,20 @@ from silkline.errors import UsageError
 Scope = Literal["prefix", "host", "domain", "any"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 MAX_DELAY = 3600.0
+
+
+class Selectors(NamedTuple):
+    """CSS that overrides the choice of a page's main text."""
+
+    keep: str = ""
+    drop: str = ""
+
+    def to_text(self) -> str:
+        return "\n".join(self) if any(self) else ""
+
+    @classmethod
+    def from_text(cls, text: str) -> "Selectors":
+        return cls(*text.split("\n"))
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,9 @@ class Rules:
     exclude: tuple[str, ...] = ()
     sitemaps: bool | None = None
     delay: float = 0.25
+    keep: str = ""
+    drop: str = ""
+    ignore_robots: bool = False
 
     def __post_init__(self) -> None:
         if self.depth is not None and (type(self.depth) is not int or self.depth < 1):

@@ -59,7 +59,7 @@ def parse_typed(text: str) -> str:
     typed = text.strip()
     if not _SCHEME.match(typed):
         typed = ("http://" if _LOCAL_HOST.match(typed) else "https://") + typed
-    url = resolve(typed, typed) if "///" not in typed[:9] else None
+    url = resolve("about:blank", typed) if "///" not in typed[:9] else None
     if url is None:
         raise UsageError(f"{text[:200]!r} is not a web address: write it like https://example.org/")
     if len(url) > MAX_URL_LENGTH:

@@ -92,3 +92,20 @@ def test_deploying_again_changes_nothing_and_shows_no_password(stack, laptop):
     assert json.loads(laptop("status", "--remote", "--json").stdout)["documents"] == json.loads(before)["documents"]
     template = stack.client("cloudformation").get_template(StackName="silkline-test")
     assert stack.password not in f"{functions}{template}"
+
+
+def test_the_administrative_commands_work_from_a_laptop(laptop, serve):
+    site = serve(graph_routes({"/": ["/a", "/b"], "/a": [], "/b": []}))
+
+    def ask(*arguments):
+        done = laptop(*arguments, "--remote", "--project", "admin", "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    ask("crawl", site.url(), "--depth", 2)
+    assert ask("remove", site.url("/a"))["removed"]
+    assert "removed" in ask("why", site.url("/a"))["reason"]
+    assert ask("reindex")["pages"] == 3
+    assert ask("search", "everywhere")["total"] == 2
+    assert ask("download", site.url(), "--depth", 2)["pages"] == 2
+    assert (len(list((laptop.folder / "url0").glob("*.html"))), site.hits("/b")) == (2, 1)

@@ -218,3 +218,13 @@ def test_past_its_share_of_connections_the_api_answers_503_and_the_crawl_goes_on
 @pytest.mark.parametrize(("path", "action"), [("/api/", "./"), ("/api", "./api/"), ("/", "./")])
 def test_links_hold_with_and_without_a_stage(silk, path, action):
     assert f'action="{action}"' in create_app(silk.installation)(api_event(path), context())["body"]
+
+
+def test_reindex_fans_out_over_the_jobs_function(cloud, seeded):
+    cloud.run()
+    cloud.silk.sql("DELETE FROM segments; UPDATE manifests SET generation = generation + 1")
+    asked = len(seeded.seen)
+    cloud.call("admin", {"operation": "reindex", "arguments": {"project": "default"}})
+    assert cloud.started == ["jobs"] * names.JOBS_AT_ONCE
+    cloud.run_started()
+    assert (cloud.silk.paths(), len(seeded.seen)) == (EXPECTED, asked)

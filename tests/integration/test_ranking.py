@@ -24,7 +24,7 @@ def random_text(rng, most):
 def brute_force(pages, query, rank, match):
     split = {url: [text.lower().replace(",", "").split() for text in page] for url, page in pages.items()}
     fields = {
-        url: {Field.TITLE: title, Field.BODY: body, Field.HEADINGS: heading}
+        url: {Field.TITLE: title, Field.BODY: body, Field.HEADINGS: heading, Field.URL: [], Field.LINKS: []}
         for url, (title, body, heading) in split.items()
     }
     average = {field: sum(len(page[field]) for page in fields.values()) / len(fields) for field in Field}

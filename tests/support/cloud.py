@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import boto3
 
-from functions import admin, crawl, index, seed, sweep
+from functions import admin, crawl, index, jobs, seed, sweep
 from silkline.cloud import names
 from silkline.cloud.installation import Deployment, deployment
 
-HANDLERS = {"seed": seed, "crawl": crawl, "index": index, "sweep": sweep, "admin": admin}
+HANDLERS = {"seed": seed, "crawl": crawl, "index": index, "jobs": jobs, "sweep": sweep, "admin": admin}
 
 
 def context(seconds=120):

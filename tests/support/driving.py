@@ -9,16 +9,17 @@ from dataclasses import replace
 from infra.emulator import database_environment
 from silkline import Engine
 from silkline.crawl import upkeep
-from silkline.crawl.digest import prepare
+from silkline.crawl.preparing import prepare, replace_pages
 from silkline.crawl.report import report_of
+from silkline.crawl.tasks import task_step
 from silkline.crawl.visit import Visitor
 from silkline.engine import crawling
 from silkline.engine.installation import Installation
+from silkline.engine.request import CrawlRequest
 from silkline.extraction.model import Content, Section
 from silkline.frontier import crawls
 from silkline.frontier.leasing import lease
-from silkline.index import queue
-from silkline.pages import store as pages
+from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects
 
 SILKLINE = [sys.executable, "-m", "silkline"]
@@ -51,7 +52,7 @@ class Driver:
             return cursor.fetchall() if cursor.description else None
 
     def begin(self, *urls, project="default", delay=0, **options):
-        request = crawling.CrawlRequest.of(urls, project, delay=delay, **options)
+        request = CrawlRequest.of(urls, project, delay=delay, **options)
         return crawling.begin(self.installation, request, detached=False).crawl_id
 
     def lease(self, count=100):
@@ -77,7 +78,11 @@ class Driver:
         return report_of(self.get(crawl_id))
 
     def catch_up(self):
-        while upkeep.index_step(self.database) or upkeep.close_step(self.database):
+        while (
+            task_step(self.database, self.installation.settings)
+            or upkeep.index_step(self.database)
+            or upkeep.close_step(self.database)
+        ):
             pass
 
     def crawl(self, *urls, **options):
@@ -87,15 +92,17 @@ class Driver:
         """Queues {url: (title, text, *headings)} for the index; None removes a page."""
         with self.database.transaction() as cursor:
             project_id = projects.ensure(cursor, project)
-            for url, document in documents.items():
-                old_id = pages.retire(cursor, project_id, [url]).get(url, [None])[0]
-                new_id = words = None
-                if document:
-                    title, text, *headings = document
-                    content = Content(title, text, [Section(0, "", heading) for heading in headings])
-                    page, words = prepare(url, pages.Edition(None, "text/plain", ""), None, content)
-                    (new_id,) = pages.add(cursor, project_id, [page])
-                queue.enqueue(cursor, project_id, [queue.Change(old_id, new_id, words)])
+            new = [
+                prepare(
+                    url,
+                    Content(title, text, [Section(0, "", heading) for heading in headings]),
+                    NOT_FETCHED,
+                    None,
+                    filetype="txt",
+                )
+                for url, (title, text, *headings) in filter(lambda item: item[1], documents.items())
+            ]
+            replace_pages(cursor, project_id, new, [url for url, document in documents.items() if not document])
         return project_id
 
     def index(self, documents, project="default"):

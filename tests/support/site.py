@@ -1,6 +1,7 @@
 """A real HTTP server on loopback, with a route for each page or misbehaviour."""
 
 import itertools
+import random
 import socketserver
 import threading
 import time
@@ -98,6 +99,8 @@ class _Handler(BaseHTTPRequestHandler):
         route = site.routes.get(self.path) or site.fallback(self.path) or reply("missing", 404)
         _as_route(route)(self)
 
+    do_CONNECT = do_GET  # noqa: N815
+
     def handle(self):
         with suppress(OSError):
             super().handle()
@@ -159,3 +162,28 @@ def breadth_first(graph, start, depth=None):
         level = {target for path in level for target in graph[path]} - found
         found |= level
     return found
+
+
+def pdf(*pages, title=""):
+    """A PDF with a line of text on each page. Readers rebuild the missing table of offsets."""
+    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
+        f"<</Title({title})>>",
+    ]
+    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    for text in pages:
+        stream = f"BT /F 9 Tf 9 9 Td ({text}) Tj ET"
+        objects.append(
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 99]/Resources{font}/Contents {len(objects) + 2} 0 R>>"
+        )
+        objects.append(f"<</Length {len(stream)}>>stream\n{stream}\nendstream")
+    body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
+    return reply(f"%PDF-1.4\n{body}trailer<</Root 1 0 R/Info 3 0 R>>\n%%EOF", Content_Type="application/pdf")
+
+
+def essay(seed, words=300):
+    """Text that is like no other seed's."""
+    rng = random.Random(seed)
+    return " ".join("".join(rng.choices("abcdefgh", k=rng.randint(3, 8))) for _ in range(words))

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from silkline.analysis.languages import language_of
 from silkline.analysis.terms import terms_of
 from silkline.analysis.words import split_words
 from silkline.cleaning import clean_text
@@ -71,3 +72,23 @@ def test_stems(words, stem):
 )
 def test_parts_of_names(name, parts):
     assert [term.form for term in terms_of(name) if term.is_part] == parts.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "language"),
+    [
+        ("The horses are eating in the field.", "", "en"),
+        ("Les chevaux mangent dans les prés.", "", "fr"),
+        ("Los niños corren por el parque.", "", "es"),
+        ("Die Häuser sind alt und schön.", "", "de"),
+        ("Привет, мир", "en", "ru"),
+        ("Це сторінка, яка є українською та цікавою", "", "uk"),
+        ("これは日本語の文です", "", "ja"),
+        ("这是一个句子", "", "zh"),
+        ("for i in z: a = v[k] + s", "", "en"),
+        ("42", "", ""),
+        ("anything", "pt-BR", "pt"),
+    ],
+)
+def test_languages(text, declared, language):
+    assert language_of(text, declared) == language

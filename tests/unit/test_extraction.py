@@ -1,5 +1,6 @@
 import gzip
 import random
+from datetime import date
 
 import pytest
 
@@ -8,9 +9,10 @@ from silkline.extraction.model import UnreadableError
 from silkline.extraction.reading import read
 from silkline.extraction.tags import prepare_markup
 from silkline.links import LinkKind
+from silkline.rules import Selectors
 
 
-def extract(body, content_type="text/html", format="html", limits=LimitSettings(), **more):  # noqa: B008
+def extract(body, content_type="text/html", format="html", limits=LimitSettings(), **more):
     data = body if isinstance(body, bytes) else body.encode()
     return read(data, url="http://a.test/d/p?x=1", format=format, content_type=content_type, limits=limits, **more)
 
@@ -160,3 +162,53 @@ def test_sitemaps_and_feeds(body, expected):
 def test_a_sitemap_that_unpacks_past_the_limit_is_refused():
     with pytest.raises(UnreadableError, match="sitemap_bytes"):
         extract(gzip.compress(b" " * 100_000), "", "sitemap", LimitSettings(sitemap_bytes=1000))
+
+
+PROSE = "Silk is spun by the larvae of moths. " * 20
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<div id=menu><a href=/>junk</a></div><div class=cookieBanner>junk</div><p>{PROSE}",
+        f"<div class=sidebar>junk</div><p>{PROSE}<div class='site-footer'>junk</div>",
+        f"<header>junk</header><p>{PROSE}</p><aside>junk</aside><form>junk</form><div hidden>junk</div>",
+        f"<div>junk</div><main><p>{PROSE}</p><div class=share-buttons>junk</div></main><div role=dialog>junk</div>",
+        f"<div class='page has-sidebar'><article>{PROSE}</article><div><a href=/other>junk junk</a></div></div>",
+        f"<form><div class=sidebar-layout>{PROSE}</div><ul class=nav><li>junk</ul></form>",
+    ],
+)
+def test_furniture_goes(markup):
+    assert extract(markup).text == PROSE.strip()
+
+
+def test_reference_material_stays():
+    content = extract(
+        f"""<main><header><h1>title</h1></header><p>{PROSE}<section id=cookies><h2>cookies</h2></section>
+        <div class=section id=comments><div class=sidebar>comments</div></div>
+        <table><tr><td><a href=a>cell</a></table>
+        <pre><span class=comment>code</span></pre><aside>footnote</aside><div role=tabpanel hidden>tab</div></main>"""
+    )
+    assert content.text == f"title {PROSE}cookies comments cell code footnote tab"
+
+
+def test_selectors_override_the_choice():
+    markup = "<nav class=toc>contents</nav><main>one <i>aside</i></main><p class=toc>two"
+    assert extract(markup, selectors=Selectors(keep=".toc")).text == "contents two"
+    assert extract(markup, selectors=Selectors(keep=".absent", drop="i")).text == "one"
+
+
+@pytest.mark.parametrize(
+    "dated",
+    [
+        "<meta property=article:published_time content=2021-03-04T10:00:00Z><time datetime=2000-01-01></time>",
+        """<script type=application/ld+json>{"datePublished": "2021-03-04"}</script>""",
+        "<meta name=date content=03/04/2021><time datetime=2021-03-04></time>",
+    ],
+)
+def test_what_a_page_says_of_itself(dated):
+    content = extract(
+        f"<html lang=fr-CA><meta name=Description content=' Sur  la soie'><link rel=canonical href=/c>{dated}"
+    )
+    assert (content.description, content.language, content.canonical) == ("Sur la soie", "fr-CA", "http://a.test/c")
+    assert content.published == date(2021, 3, 4)

@@ -1,11 +1,12 @@
 """A page as the indexer wants it: its distinct words, and each field as a run of their numbers."""
 
 import itertools
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +22,26 @@ class Field(IntEnum):
     TITLE = 0
     HEADINGS = 1
     BODY = 2  # headings included
+    URL = 3
+    LINKS = 4  # the text of links to the page; only in link segments
+
+
+class Label(NamedTuple):
+    """What results are filtered and counted by."""
+
+    site: str = ""
+    language: str = ""
+    filetype: str = ""
+
+
+class Traits(NamedTuple):
+    label: Label = Label()
+    day: int = 0  # of its date, by date.toordinal()
+    # By these, copies are found. A title key of 0 is never taken for a copy.
+    title_key: int = 0
+    address_key: int = 0
+    sketch: tuple[int, int] = (0, 0)
+    deference: int = 0  # of several copies, the one with the least is shown
 
 
 def numbering() -> defaultdict[str, int]:
@@ -35,27 +56,29 @@ def numbers_of(words: Sequence[str], numbers: defaultdict[str, int]) -> Ints:
 @dataclass(frozen=True)
 class Document:
     vocabulary: list[str]
-    lengths: Ints  # words in each field
+    lengths: list[int]  # words in each field
     words: Ints  # the fields end to end
+    traits: Traits
 
     @classmethod
-    def of(cls, texts: dict[Field, str]) -> tuple[Self, Ints]:
+    def of(cls, texts: dict[Field, str], traits: Traits) -> tuple[Self, Ints]:
         """Also gives the offset of each word of the body."""
+        fields = [texts.get(field, "") for field in Field]
+        offsets = list(itertools.accumulate((len(text) + 1 for text in fields), initial=0))
+        words, starts = split_words(" ".join(fields))
         numbers = numbering()
-        runs, starts = [], {}
-        for field in Field:
-            words, starts[field] = split_words(texts.get(field, ""))
-            runs.append(numbers_of(words, numbers)[:MAX_FIELD_WORDS])
-        lengths = np.array([len(run) for run in runs], np.uint32)
-        return cls(list(numbers), lengths, np.concatenate(runs)), starts[Field.BODY]
+        numbered = numbers_of(words, numbers)
+        bounds = starts.searchsorted(offsets).tolist()
+        runs = [numbered[first:last][:MAX_FIELD_WORDS] for first, last in itertools.pairwise(bounds)]
+        document = cls(list(numbers), list(map(len, runs)), np.concatenate(runs), traits)
+        return document, starts[bounds[Field.BODY] : bounds[Field.BODY + 1]] - offsets[Field.BODY]
 
     def pack(self) -> bytes:
-        vocabulary = " ".join(self.vocabulary).encode()
-        return compress(self.lengths.astype("<u4").tobytes() + to_planes(self.words) + vocabulary)
+        head = f"{json.dumps([self.lengths, *self.traits])}\n{' '.join(self.vocabulary)}\n"
+        return compress(head.encode() + to_planes(self.words))
 
     @classmethod
     def unpack(cls, packed: Buffer) -> Self:
-        data = decompress(packed)
-        lengths = np.frombuffer(data, "<u4", len(Field))
-        end = lengths.nbytes + 4 * int(lengths.sum())
-        return cls(data[end:].decode().split(), lengths, from_planes(data[lengths.nbytes : end]))
+        head, vocabulary, words = decompress(packed).split(b"\n", 2)
+        lengths, label, *traits = json.loads(head)
+        return cls(vocabulary.decode().split(), lengths, from_planes(words), Traits(Label(*label), *traits))

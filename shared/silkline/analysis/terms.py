@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import Stemmer
 
+from silkline.analysis.languages import script_of
 from silkline.analysis.words import is_unspaced
 
 # Longer runs of letters are data, not words, and are told apart by their beginning.
@@ -73,7 +74,7 @@ def fold(word: str) -> str:
 def stem(form: str) -> str:
     if form.isascii():
         return _stemmers.stem("english", form) if form.isalpha() else form
-    script = unicodedata.name(form[0], "").partition(" ")[0]
+    script = script_of(form)
     if script == "CYRILLIC":
         # й is a letter of its own, so only ё and stress marks fold.
         form = _ACCENT.sub("", form.replace("ё", "е"))

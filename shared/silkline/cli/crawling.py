@@ -4,11 +4,12 @@ from typing import Any
 
 import click
 
-from silkline.cli.common import Session, options, project_option, remote_option, say, with_session
+from silkline.cli.common import Decorator, Session, options, project_option, remote_option, say, with_session
 from silkline.cli.following import see_through
 from silkline.config import values
 from silkline.crawl.running import run_all
 from silkline.engine import crawling
+from silkline.engine.request import CrawlRequest
 from silkline.rules import SCOPES
 
 
@@ -19,8 +20,11 @@ def _depth(_context: click.Context, _option: click.Parameter, text: str | None) 
         raise click.BadParameter("give a whole number from 1 (the start page alone), or `none`") from None
 
 
+def depth_option(default: str) -> Decorator:
+    return click.option("--depth", metavar="N", callback=_depth, help=f"1 is the start page alone. Default: {default}.")
+
+
 rule_options = options(
-    click.option("--depth", metavar="N", callback=_depth, help="1 is the start page alone. Default: no limit."),
     click.option(
         "--scope",
         type=click.Choice(SCOPES, case_sensitive=False),
@@ -35,8 +39,25 @@ rule_options = options(
         default=None,
         help="Use sitemaps and feeds. Default: if depth has no limit.",
     ),
+    click.option(
+        "--ignore-robots", is_flag=True, default=None, help="Ignore the start site's robots.txt. For your own site."
+    ),
+    click.option("--auth", metavar="USER:PASSWORD", help="Basic authentication for the start site."),
+    click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="For the start site. Repeatable."),
+    click.option("--cookie", "cookies", multiple=True, metavar="NAME=VALUE", help="For the start site. Repeatable."),
+    click.option("--anonymous", is_flag=True, default=None, help="Forget the credentials saved for the start site."),
 )
-_crawl_options = options(click.argument("urls", nargs=-1, metavar="[URL]..."), project_option, rule_options)
+_text_options = options(
+    click.option("--keep", multiple=True, metavar="CSS", help="Index only these elements, where a page has them."),
+    click.option("--drop", multiple=True, metavar="CSS", help="Leave these elements out of the text."),
+)
+_crawl_options = options(
+    click.argument("urls", nargs=-1, metavar="[URL]..."),
+    project_option,
+    depth_option("no limit"),
+    rule_options,
+    _text_options,
+)
 _detach_option = click.option(
     "--detach", is_flag=True, help="Only queue the work, for a running serve, worker or stack."
 )
@@ -46,10 +67,10 @@ _server_options = options(
 )
 
 
-def _given(flags: dict[str, Any]) -> dict[str, Any]:
+def checked(flags: dict[str, Any]) -> dict[str, Any]:
     """Checks the flags before any database is started."""
     given = {name: value for name, value in flags.items() if value not in (None, ())}
-    crawling.CrawlRequest.of(**given)
+    CrawlRequest.of(**given)
     return given
 
 
@@ -60,7 +81,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 @with_session
 def crawl(session: Session, detach: bool, **flags: Any) -> None:
     """Crawl and index. Resumes an unfinished crawl, else refreshes."""
-    see_through(session, "crawl", _given(flags), detach=detach)
+    see_through(session, "crawl", checked(flags), detach=detach)
 
 
 @click.command()
@@ -79,7 +100,7 @@ def retry(session: Session, project: str, detach: bool) -> None:
 @with_session
 def run(session: Session, host: str | None, port: int | None, **given: Any) -> None:
     """Crawl, and serve the search page from the first moment."""
-    _serve(session, host, port, given["project"], _given(given))
+    _serve(session, host, port, given["project"], checked(given))
 
 
 @click.command()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import cache
 from typing import Any
 
 from silkline.cli.common import Session, counted, say
@@ -18,8 +19,12 @@ def see_through(session: Session, operation: str, arguments: dict[str, Any], *, 
         ticket = session.call(operation, detached=True, **arguments)
         session.output(session.call("look", **ticket)["report"], lambda: "Queued. `silkline status` follows it.")
         return
-    report = finish(session, operation, arguments)
+    _, report = finish(session, operation, arguments)
     session.output(asdict(report), lambda: summary(report))
+    warn_if_capped(report)
+
+
+def warn_if_capped(report: CrawlReport) -> None:
     if report.capped:
         say(
             f"WARNING: the page budget ended the crawl with {counted(report.pending, 'URL')} still to fetch. "
@@ -27,17 +32,20 @@ def see_through(session: Session, operation: str, arguments: dict[str, Any], *, 
         )
 
 
-def finish(session: Session, operation: str, arguments: dict[str, Any]) -> CrawlReport:
+def finish(session: Session, operation: str, arguments: dict[str, Any]) -> tuple[crawling.Ticket, CrawlReport]:
     """`operation` is one that starts a crawl and gives its ticket."""
+
+    @cache
+    def ticket() -> crawling.Ticket:
+        return crawling.Ticket(**session.call(operation, detached=session.remote, **arguments))
+
     try:
         with showing_progress() as progress:
             if session.remote:
-                return _watch(session, session.call(operation, detached=True, **arguments), progress)
-            return crawling.work_on(
-                session.installation,
-                lambda: crawling.Ticket(**session.call(operation, detached=False, **arguments)),
-                progress,
-            )
+                report = _watch(session, asdict(ticket()), progress)
+            else:
+                report = crawling.work_on(session.installation, ticket, progress)
+        return ticket(), report
     except KeyboardInterrupt:
         say("The stack goes on crawling." if session.remote else "Nothing is lost: the same command resumes the crawl.")
         raise

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from silkline.cli import crawling, database, searching
+from silkline.cli import crawling, database, pages, searching
 from silkline.cli.common import config_option, say
 from silkline.engine.crawling import CrawlError
 from silkline.errors import SilklineError, UsageError
@@ -27,6 +27,11 @@ _INTERRUPTED = 130
         searching.search,
         crawling.serve,
         searching.status,
+        pages.why,
+        pages.remove,
+        pages.download,
+        pages.worker,
+        pages.reindex,
         crawling.retry,
         database.db,
     ],

@@ -4,12 +4,15 @@ import math
 
 from silkline.cloud import messages
 from silkline.cloud.queue import MAX_DELAY_SECONDS, Queue
+from silkline.crawl.upkeep import is_needed
 from silkline.db import Database
 from silkline.frontier import crawls, leases, lock_frontier, origins, signals
 from silkline.frontier.leasing import lease
 from silkline.projects import store as projects
 
 CRAWL_WAKEUP = "crawl"
+# While only the index and jobs functions have work, in case one of them dies.
+_WATCH_SECONDS = 70
 
 
 def dispatch(database: Database, queue: Queue, capacity: int) -> int:
@@ -39,7 +42,8 @@ def _schedule_wakeup(database: Database, queue: Queue, capacity: int) -> None:
         out, expiry = leases.in_queue(cursor)
         has_room = out < capacity and any(crawl.pages_left > leases.urls_held(cursor, crawl.id) for crawl in running)
         waits = [wait for wait in (expiry, origins.seconds_to_next(cursor) if has_room else None) if wait is not None]
-        if running:
-            seconds = min(max(math.ceil(min(waits, default=0)), 1), MAX_DELAY_SECONDS)
+        if running or is_needed(cursor):
+            soonest = min(waits, default=0 if running else _WATCH_SECONDS)
+            seconds = min(max(math.ceil(soonest), 1), MAX_DELAY_SECONDS)
             if signals.claim_wakeup(cursor, CRAWL_WAKEUP, seconds, slack=1):
                 queue.send_later(messages.WAKE, seconds)  # if this fails, the claim is rolled back

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from silkline.cloud import telemetry
-from silkline.cloud.installation import INDEX_WAKEUP, Deployment
+from silkline.cloud.installation import Deployment
 from silkline.crawl import upkeep
 from silkline.frontier import signals
 
@@ -24,12 +24,12 @@ def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[],
         steps += len(indexed)
     # From here on, new pages start another call and don't wait for the merges of this one.
     with database.transaction() as cursor:
-        signals.clear_wakeup(cursor, INDEX_WAKEUP)
+        signals.clear_wakeup(cursor, "index")
     grown.update(upkeep.index_step(database))
     for project_id in grown:
         while seconds_left() > reserve and upkeep.merge_step(database, project_id):
             log.info("merged segments", extra={"ids": {"project_id": project_id}})
-    while seconds_left() > reserve and upkeep.close_step(database):
+    while seconds_left() > reserve and (upkeep.close_step(database) or upkeep.index_step(database)):
         pass
     if seconds_left() <= reserve:
         deployment.wake_indexer()

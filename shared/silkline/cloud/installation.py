@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -15,9 +16,8 @@ from silkline.db.locks import Lock
 from silkline.engine.installation import Installation
 from silkline.errors import DatabaseBusyError
 
-INDEX_WAKEUP = "index"
-# How long a call of the index function is trusted to be on its way or at work.
-_INDEXING_SECONDS = 60
+# How long a function that was started is trusted to be on its way or at work.
+_TRUSTED_SECONDS = 60
 
 
 class Deployment(Installation):
@@ -32,6 +32,12 @@ class Deployment(Installation):
     def wake(self) -> None:
         self.dispatch()
         self.wake_indexer()
+        self.wake_jobs()
+
+    def wake_jobs(self) -> None:
+        from silkline.frontier import tasks
+
+        self._start_once("jobs", lambda cursor: tasks.left(cursor)[0], names.JOBS_AT_ONCE)
 
     def dispatch(self) -> None:
         from silkline.cloud.dispatching import dispatch
@@ -40,11 +46,18 @@ class Deployment(Installation):
 
     def wake_indexer(self) -> None:
         from silkline.crawl.upkeep import has_indexing
+
+        self._start_once("index", has_indexing, 1)
+
+    def _start_once(self, role: str, is_needed: Callable[[Cursor], object], copies: int) -> None:
+        """The function clears its wake-up when it runs out of work."""
         from silkline.frontier import signals
 
         with self.database.transaction() as cursor:
-            if has_indexing(cursor) and signals.claim_wakeup(cursor, INDEX_WAKEUP, _INDEXING_SECONDS):
-                self.start_function("index")
+            is_ours = is_needed(cursor) and signals.claim_wakeup(cursor, role, _TRUSTED_SECONDS)
+        # Only after the commit, or a quick function would find no wake-up to clear.
+        for _ in range(copies if is_ours else 0):
+            self.start_function(role)
 
     def start_function(self, role: str) -> None:
         name = names.function_name(self.settings.aws.stack, role)
@@ -73,4 +86,8 @@ class Deployment(Installation):
 @cache
 def deployment() -> Deployment:
     """Kept between calls, with its connection and caches."""
-    return Deployment(load_settings(), os.environ[names.ROLE])
+    environment = dict(os.environ)
+    if environment.get(names.SECRETS_VERSION):
+        secret = client("secretsmanager").get_secret_value(SecretId=names.settings_secret(load_settings().aws.stack))
+        environment |= json.loads(secret["SecretString"])
+    return Deployment(load_settings(environment=environment), environment[names.ROLE])

@@ -7,12 +7,19 @@ MESSAGES_PER_CALL = 10
 MAX_RECEIVES = 5
 # Connections that the functions other than the crawl and the API may need at once.
 UPKEEP_CONNECTIONS = 8
+JOBS_AT_ONCE = 3
 
 # Variables that the template sets for every function.
 QUEUE_URL = "SILKLINE_STACK_QUEUE"
 DEAD_LETTERS_URL = "SILKLINE_STACK_DEAD_LETTERS"
 BUCKET = "SILKLINE_STACK_BUCKET"
 ROLE = "SILKLINE_STACK_ROLE"
+# Empty unless some secret setting is deployed. A new value restarts the functions.
+SECRETS_VERSION = "SILKLINE_STACK_SECRETS"
+
+
+def settings_secret(stack: str) -> str:
+    return f"{stack}/settings"
 
 
 def function_name(stack: str, role: str) -> str:

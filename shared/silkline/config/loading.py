@@ -19,7 +19,8 @@ _DEFAULTS = Settings()
 _KEYS: dict[str, dict[str, Field[Any]]] = {
     section.name: {key.name: key for key in fields(getattr(_DEFAULTS, section.name))} for section in fields(Settings)
 }
-_ASSIGNMENT = re.compile(r"\s*[\w -]+\s*(?:=|:(?!//|\d+(?:/|\s*$)))")
+_ASSIGNMENT = re.compile(r"\s*([\w -]+?)\s*[=:]")
+_ALL_KEYS = {key for keys in _KEYS.values() for key in keys}
 _QUOTED = re.compile(r"""(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?:\s+[;#].*)?""")
 
 
@@ -45,7 +46,8 @@ def _apply(settings: Settings, section: str, key: str, text: str, where: str, fo
     try:
         value = definition.metadata["read"](text) if text else definition.default
     except ValueError as expected:
-        raise UsageError(f"{where} is {text[:100]!r}: it must be {expected}") from None
+        shown = "wrong" if definition.metadata["secret"] else repr(text[:100])
+        raise UsageError(f"{where} is {shown}: it must be {expected}") from None
     if isinstance(value, Path):
         value = (folder / value.expanduser()).absolute()
     return replace(settings, **{section: replace(getattr(settings, section), **{key: value})})
@@ -59,7 +61,7 @@ def _read_file(path: Path) -> Iterator[tuple[str, str, str]]:
         if section not in _KEYS:
             raise UsageError(f"{path}: there is no section [{heading}]: {_advice(section, _KEYS)}")
         for typed_key, text in parser.items(heading):
-            key = re.sub(r"[ -]+", "_", typed_key)
+            key = _key_of(typed_key)
             if key not in _KEYS[section]:
                 homes = [name for name, keys in _KEYS.items() if key in keys]
                 advice = f"move it under [{homes[0]}]" if homes else _advice(key, _KEYS[section])
@@ -67,7 +69,11 @@ def _read_file(path: Path) -> Iterator[tuple[str, str, str]]:
             if (section, key) in seen:
                 raise UsageError(f"{path}: [{section}] {key} is set twice: remove one")
             seen.add((section, key))
-            yield section, key, _bare_value(text, secret=_KEYS[section][key].metadata["secret"])
+            yield (
+                section,
+                key,
+                _bare_value(text, verbatim=_KEYS[section][key].metadata["secret"] or key in ("keep", "drop")),
+            )
 
 
 def _parse(path: Path) -> configparser.ConfigParser:
@@ -105,14 +111,20 @@ def _tidy_lines(text: str) -> Iterator[str]:
         if in_title and "=" not in line:
             yield ""
         else:
-            yield line.lstrip() if is_section or _ASSIGNMENT.match(line) else line
+            assignment = _ASSIGNMENT.match(line)
+            is_setting = assignment and (_key_of(assignment[1]) in _ALL_KEYS or assignment[0].endswith("="))
+            yield line.lstrip() if is_section or is_setting else line
 
 
-def _bare_value(text: str, *, secret: bool) -> str:
+def _key_of(typed: str) -> str:
+    return re.sub(r"[ -]+", "_", typed.lower())
+
+
+def _bare_value(text: str, *, verbatim: bool) -> str:
     if quoted := _QUOTED.fullmatch(text):
         return "".join(quoted.groups(""))
-    # A password may hold anything, so it has no trailing comment.
-    return text if secret else re.sub(r"(?m)(?:^|\s+)[;#].*$", "", text)
+    # A password or a selector may hold # and ;, so it has no trailing comment.
+    return text if verbatim else re.sub(r"(?m)(?:^|\s+)[;#].*$", "", text)
 
 
 def _advice(name: str, known: Iterable[str]) -> str:

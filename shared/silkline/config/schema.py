@@ -56,6 +56,14 @@ class CrawlerSettings:
     threads: int = _setting(100, values.whole(1, 1000))
     user_agent: str = _setting(f"Silkline/{VERSION} (self-hosted search crawler)", values.header)
     allow_private: tuple[str, ...] = _setting((), values.hosts_or_networks)
+    cache_age: float = _setting(86_400.0, values.duration)
+    keep: str = _setting("", values.selector)
+    drop: str = _setting("", values.selector)
+    ca_file: Path | None = _setting(None, Path)
+    proxies: tuple[str, ...] = _setting((), values.proxies, secret=True)
+    auth: str = _setting("", secret=True)
+    headers: tuple[str, ...] = _setting((), values.one_to_a_line, secret=True)
+    cookies: str = _setting("", secret=True)
 
 
 @dataclass(frozen=True)

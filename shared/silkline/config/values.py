@@ -8,6 +8,7 @@ from configparser import ConfigParser
 from silkline import urls
 from silkline.errors import UsageError
 
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[,_'\s]\d{3})+")
 
 
@@ -41,6 +42,35 @@ def seconds(least: float, most: float) -> Callable[[str], float]:
         raise ValueError(f"seconds from {least:g} to {most:g}, like 0.25")
 
     return read
+
+
+def duration(text: str) -> float:
+    """Seconds."""
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)\s*(?:([smhdw])(?:ec(?:ond)?|in(?:ute)?|our|ay|eek)?s?)?", text.lower())
+    if found is None:
+        raise ValueError("seconds, or a time like 30m, 12h or 7d")
+    return float(found[1]) * _SECONDS_IN[found[2] or "s"]
+
+
+def selector(text: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(text)
+    except (SelectolaxError, ValueError):
+        raise ValueError("CSS selectors, like `main, .post`") from None
+    return " ".join(text.split())
+
+
+def proxies(text: str) -> tuple[str, ...]:
+    found = tuple(item if "://" in item else f"http://{item}" for item in lines(text))
+    if not all(urls.join(item, item) for item in found):
+        raise ValueError("addresses like http://user:password@proxy:3128")
+    return found
+
+
+def one_to_a_line(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, text.splitlines())))
 
 
 def choice(*options: str) -> Callable[[str], str]:

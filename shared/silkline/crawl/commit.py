@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from silkline.crawl.expansion import SeenLinks, add_offers, spread
 from silkline.crawl.jobs import Finished, Job, Outcome
+from silkline.crawl.preparing import replace_pages
+from silkline.crawl.removal import blank_page
 from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer
-from silkline.index import queue
-from silkline.pages import store as pages
 from silkline.plan import improvements
+from silkline.projects import access
 
 _CRAWLS_REMEMBERED = 4
 
@@ -86,23 +87,21 @@ def _commit(
 
 
 def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> Counter[str]:
-    project_id = outcomes[0].job.crawl.project_id
-    old = pages.retire(cursor, project_id, [outcome.entry.url for outcome in outcomes if outcome.ends_stored_page])
-    new = [outcome.page for outcome in outcomes if outcome.page]
-    new_ids = dict(zip((page.url for page in new), pages.add(cursor, project_id, new), strict=True))
+    new = [outcome.prepared for outcome in outcomes if outcome.prepared]
+    gone = [
+        outcome.entry.url
+        for outcome in outcomes
+        if outcome.ends_stored_page and outcome.stored and not outcome.prepared
+    ]
+    was_indexed = replace_pages(cursor, outcomes[0].job.crawl.project_id, new, gone)
     counts: Counter[str] = Counter()
-    changes = []
     for outcome in outcomes:
-        old_id, was_indexed = old.get(outcome.entry.url, (None, False))
-        if outcome.words is not None:
-            changes.append(queue.Change(old_id, new_ids[outcome.entry.url], outcome.words))
-            counts["changed" if was_indexed else "added"] += 1
-        elif old_id is not None:
-            changes.append(queue.Change(old_id, None, None))
-            counts["removed"] += was_indexed
-        elif outcome.verdict.state == "fetched" and not outcome.page and outcome.stored:
+        if outcome.prepared and outcome.prepared.words:
+            counts["changed" if was_indexed.get(outcome.entry.url) else "added"] += 1
+        elif outcome.entry.url in was_indexed:
+            counts["removed"] += was_indexed[outcome.entry.url]
+        elif outcome.verdict.state == "fetched" and outcome.stored:
             counts["unchanged"] += outcome.stored.withheld is None
-    queue.enqueue(cursor, project_id, changes)
     return counts
 
 
@@ -110,6 +109,10 @@ def _settle(
     cursor: Cursor, crawl: Crawl, outcomes: list[Outcome], offers: dict[str, Offer], counts: Counter[str]
 ) -> None:
     reach = entries.settle(cursor, {outcome.entry.id: outcome.verdict for outcome in outcomes})
+    for url in access.removed_among(
+        cursor, crawl.home_id, [outcome.entry.url for outcome in outcomes if outcome.prepared]
+    ):
+        blank_page(cursor, crawl.project_id, url)  # it was removed during its fetch
     improved, retried = [], []
     for outcome in outcomes:
         entry, verdict = outcome.entry, outcome.verdict

@@ -4,33 +4,35 @@ import hashlib
 import logging
 from dataclasses import replace
 
-from silkline.analysis.document import Document, Field
-from silkline.compression import compress
 from silkline.config import Settings
+from silkline.crawl import traps
 from silkline.crawl.jobs import Body, Outcome
+from silkline.crawl.preparing import prepare
+from silkline.db import Database
+from silkline.extraction.dates import parse_date
 from silkline.extraction.directives import robot_name
+from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.reading import read
+from silkline.frontier import entries
 from silkline.frontier.entries import Verdict
-from silkline.links import Link, LinkKind, pack_links, unpack_links
-from silkline.pages.store import Edition, NewPage
-from silkline.pages.text import pack_text
+from silkline.links import Link, LinkKind, unpack_links
+from silkline.pages import versions
+from silkline.pages.store import Edition
+from silkline.rules import Selectors
 from silkline.urls import MAX_URL_LENGTH
 
 log = logging.getLogger(__name__)
 
 
-def digest(outcome: Outcome, settings: Settings) -> None:
-    """Completes the outcome. Whatever goes wrong fails this page alone."""
+def digest(outcome: Outcome, settings: Settings, database: Database) -> None:
+    """Completes the outcome. Whatever is wrong with the page fails it alone."""
     body, outcome.body = outcome.body, None
     try:
         if body is not None:
-            _read_body(outcome, body, settings)
+            _read_body(outcome, body, settings, database)
     except UnreadableError as error:
         outcome.verdict = Verdict("failed", outcome.verdict.status, str(error))
-    except Exception as error:
-        log.exception("could not read %s", outcome.entry.url)
-        outcome.verdict = Verdict("failed", outcome.verdict.status, f"it could not be read ({type(error).__name__})")
 
     if outcome.verdict.state == "redirected":
         _follow_redirect(outcome, settings.limits.redirects)
@@ -39,46 +41,57 @@ def digest(outcome: Outcome, settings: Settings) -> None:
         outcome.links += unpack_links(outcome.stored.links)
 
 
-def _read_body(outcome: Outcome, body: Body, settings: Settings) -> None:
+def read_edition(
+    raw: bytes, url: str, format: Format, edition: Edition, selectors: Selectors, settings: Settings
+) -> Content:
+    try:
+        return read(
+            raw,
+            url=url,
+            format=format,
+            content_type=edition.content_type,
+            robots_headers=edition.robots_header.split("\n"),
+            robot=robot_name(settings.crawler.user_agent),
+            selectors=selectors,
+            limits=settings.limits,
+        )
+    except UnreadableError:
+        raise
+    except Exception as error:
+        log.exception("could not read %s", url)
+        raise UnreadableError(f"it could not be read ({type(error).__name__})") from error
+
+
+def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Database) -> None:
+    entry, plan = outcome.entry, outcome.job.crawl.plan
     with body.stream:
         raw = body.stream.read()
-    edition = Edition(hashlib.sha256(raw).digest(), body.content_type, body.robots_header)
+    selectors = plan.selectors_of(entry.reach)
+    edition = Edition(hashlib.sha256(raw).digest(), body.content_type, body.robots_header, selectors.to_text())
     if outcome.stored and outcome.stored.edition == edition:
         return
-    content = read(
-        raw,
-        url=outcome.entry.url,
-        format=body.format,
-        content_type=body.content_type,
-        robots_headers=body.robots_header.split("\n"),
-        robot=robot_name(settings.crawler.user_agent),
-        limits=settings.limits,
-    )
+    content = read_edition(raw, entry.url, body.format, edition, selectors, settings)
     if content.forwards_to:
-        outcome.verdict = Verdict("redirected", outcome.verdict.status, location=content.forwards_to)
+        outcome.verdict = replace(outcome.verdict, state="redirected", location=content.forwards_to)
         return
-    outcome.page, outcome.words = prepare(outcome.entry.url, edition, raw, content)
+
+    def parent_text() -> str | None:
+        with database.snapshot() as cursor:
+            parent = entries.by_ids(cursor, [entry.parent_id or 0]).get(entry.parent_id or 0)
+            page = parent and versions.current(cursor, outcome.job.crawl.project_id, parent.url)
+        return page.text if page else None
+
+    if plan.max_level(entry.reach) > traps.MAX_EXACT_DEPTH and traps.is_trap(
+        entry.url, min(entry.reach.values()), content, parent_text
+    ):
+        content.links = []
+        note = "its links are not followed: it looks like the page before it, as in an endless calendar"
+        outcome.verdict = replace(outcome.verdict, reason=note)
+    if not plan.indexes:
+        content.withheld = "it was only downloaded"
+    modified = parse_date(outcome.verdict.last_modified or "")
+    outcome.prepared = prepare(entry.url, content, edition, raw, filetype=body.format, modified=modified)
     outcome.links += content.links
-
-
-def prepare(url: str, edition: Edition, raw: bytes | None, content: Content) -> tuple[NewPage, bytes | None]:
-    """The page as it is stored, and its words as the indexer takes them."""
-    if content.withheld:
-        content = replace(content, text="", sections=[])
-    headings = " ".join(section.heading for section in content.sections)
-    document, starts = Document.of({Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text})
-    text, frame_ends = pack_text(content.text, starts, content.sections)
-    page = NewPage(
-        url=url,
-        edition=edition,
-        body=None if raw is None else compress(raw),
-        withheld=content.withheld,
-        title=content.title,
-        text=text,
-        frame_ends=frame_ends,
-        links=pack_links(content.links),
-    )
-    return page, None if content.withheld else document.pack()
 
 
 def _follow_redirect(outcome: Outcome, limit: int) -> None:

@@ -3,11 +3,13 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from http import HTTPStatus
 
 from silkline import urls
 from silkline.cleaning import clean_text
 from silkline.config import Settings
+from silkline.crawl import traps
 from silkline.crawl.jobs import Body, Finished, Job, Outcome
 from silkline.extraction.formats import format_of, media_type
 from silkline.fetching.client import Client, FetchError, Response
@@ -16,7 +18,7 @@ from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robot
 from silkline.frontier.entries import Entry, Verdict
 from silkline.frontier.origins import HostReport
 from silkline.links import Link, LinkKind
-from silkline.plan import START_LEVEL
+from silkline.rules import site
 
 log = logging.getLogger(__name__)
 
@@ -48,15 +50,28 @@ class JobFetcher:
         self._new_robots: str | None = None
         self._crawl_delay: float | None = None
         self._give_up: str | None = None
+        self._guard = Guard((*job.crawl.plan.private_endpoints, *settings.crawler.allow_private))
+        self._obeys_robots = site(job.lease.origin) not in job.crawl.plan.own_sites
 
     def run(self) -> Finished:
-        crawler = self._settings.crawler
-        guard = Guard((*self._job.crawl.plan.private_endpoints, *crawler.allow_private))
-        with Client(guard, crawler.user_agent, self._settings.limits.fetch_seconds) as client:
+        job = self._job
+        with Client(self._guard, self._settings, job.credentials) as client:
             try:
-                robots = self._robots(client)
-                for entry in self._job.entries:
-                    self._emit(self._visit(client, robots, entry))
+                robots = None
+                for entry in job.entries:
+                    if cached := job.answered.get(entry.url):
+                        outcome = Outcome(job, entry, cached.verdict, cached.body())
+                    else:
+                        robots = robots or self._robots(client)
+                        outcome = self._visit(client, robots, entry)
+                    if (
+                        outcome.verdict.state == "fetched"
+                        and not entry.is_sitemap
+                        and job.crawl.plan.starts_sitemaps(entry.reach)
+                    ):
+                        robots = robots or self._robots(client)
+                        outcome.links = _sitemap_links(entry.url, robots)
+                    self._emit(outcome)
             except _CancelledError:
                 pass
             except FetchError as error:
@@ -80,7 +95,7 @@ class JobFetcher:
         text = self._job.lease.robots
         if text is None:
             self._wait_for_turn()
-            text = self._new_robots = fetch_robots(client, self._job.lease.origin, pause)
+            text = self._new_robots = fetch_robots(client, self._job.lease.origin, pause) if self._obeys_robots else ""
             self._failures = 0
         robots = parse_robots(text, self._settings.crawler.user_agent)
         self._crawl_delay = robots.delay
@@ -103,17 +118,32 @@ class JobFetcher:
     def _visit(self, client: Client, robots: Robots, entry: Entry) -> Outcome:
         if len(entry.url) > self._settings.limits.url_length:
             return self._outcome(entry, Verdict("skipped", reason="its URL is too long ([limits] url_length)"))
+        if traps.repeats_itself(entry.url):
+            return self._outcome(entry, Verdict("skipped", reason="its path repeats itself, as in a crawler trap"))
         if not robots.allows(entry.url):
-            return self._outcome(entry, Verdict("skipped", reason="robots.txt forbids it"))
+            return self._outcome(
+                entry, Verdict("skipped", reason=f"robots.txt forbids it ({self._job.lease.origin}/robots.txt)")
+            )
         self._wait_for_turn()
         try:
             with client.get(entry.url, self._conditions(entry)) as response:
                 outcome = self._read(entry, response)
+            if outcome.verdict.location == entry.url and response.location:
+                # It wants its cookie or session id back, which the stored URL leaves out.
+                self._rest(self._delay)
+                self._wait_for_turn()
+                with client.get(response.location, {"Cookie": response.cookies} if response.cookies else {}) as again:
+                    outcome = self._read(entry, again)
+            is_anonymous = self._job.lease.origin not in self._job.credentials
+            shareable = is_anonymous and self._obeys_robots and self._guard.saw_only_public
+            outcome.verdict = replace(outcome.verdict, shareable=shareable)
             self._failures = 0
         except FetchError as error:
             if error.blame in ("host", "guard"):
                 raise
             outcome = self._page_failed(entry, error)
+        except _CancelledError:
+            raise
         except Exception as error:
             log.exception("could not fetch %s", entry.url)
             outcome = self._outcome(
@@ -121,14 +151,15 @@ class JobFetcher:
             )
         finally:
             self._rest(self._delay)
-        if START_LEVEL in entry.reach.values() and not entry.is_sitemap and outcome.verdict.state == "fetched":
-            found = (urls.resolve(entry.url, sitemap) for sitemap in robots.sitemaps or ["/sitemap.xml"])
-            outcome.links = [Link(LinkKind.SITEMAP, url) for url in found if url]
         return outcome
 
     def _conditions(self, entry: Entry) -> dict[str, str]:
+        stored = self._job.stored.get(entry.url)
+        selectors = self._job.crawl.plan.selectors_of(entry.reach).to_text()
+        if stored is None or stored.edition.body_hash is None or stored.edition.selectors != selectors:
+            return {}  # a 304 would leave nothing to read
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
-        return {name: value for name, value in validators.items() if value and entry.url in self._job.stored}
+        return {name: value for name, value in validators.items() if value}
 
     def _page_failed(self, entry: Entry, error: FetchError) -> Outcome:
         reason = clean_text(str(error))
@@ -177,6 +208,11 @@ class JobFetcher:
 
     def _outcome(self, entry: Entry, verdict: Verdict) -> Outcome:
         return Outcome(self._job, entry, verdict)
+
+
+def _sitemap_links(url: str, robots: Robots) -> list[Link]:
+    found = (urls.resolve(url, sitemap) for sitemap in robots.sitemaps or ["/sitemap.xml"])
+    return [Link(LinkKind.SITEMAP, sitemap) for sitemap in found if sitemap]
 
 
 def _retry(entry: Entry, attempts: int, status: int | None, reason: str) -> Verdict:

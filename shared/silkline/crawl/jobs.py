@@ -1,28 +1,24 @@
 """A job is a claimed batch, with all that is needed to fetch it away from the database."""
 
+import io
 import threading
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, NamedTuple, cast
 
+from silkline.compression import decompress
+from silkline.crawl.preparing import Prepared
 from silkline.db import Cursor
 from silkline.extraction.formats import Format
-from silkline.frontier import crawls, entries, leases
+from silkline.frontier import cache, crawls, entries, leases
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import Entry, Verdict
+from silkline.frontier.entries import REMOVED, Entry, Verdict
 from silkline.frontier.leases import Claim
 from silkline.frontier.origins import HostReport
 from silkline.links import Link
 from silkline.pages import store as pages
-from silkline.pages.store import NewPage, StoredPage
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    lease: Claim
-    crawl: Crawl
-    entries: list[Entry]
-    stored: dict[str, StoredPage]
-    cancelled: threading.Event = field(default_factory=threading.Event)
+from silkline.pages import versions
+from silkline.pages.store import Edition, StoredPage
+from silkline.projects import access
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,28 @@ class Body:
     format: Format
     content_type: str
     robots_header: str
+
+
+class Cached(NamedTuple):
+    verdict: Verdict
+    page: tuple[bytes, str, Edition] | None = None  # its packed body and file type
+
+    def body(self) -> Body | None:
+        if self.page is None:
+            return None
+        packed, filetype, edition = self.page
+        return Body(io.BytesIO(decompress(packed)), cast(Format, filetype), edition.content_type, edition.robots_header)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    lease: Claim
+    crawl: Crawl
+    entries: list[Entry]
+    stored: dict[str, StoredPage]
+    answered: dict[str, Cached]  # the URLs that need no request
+    credentials: dict[str, dict[str, str]] = field(repr=False)
+    cancelled: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass
@@ -42,8 +60,7 @@ class Outcome:
     verdict: Verdict
     body: Body | None = None
     links: list[Link] = field(default_factory=list)
-    page: NewPage | None = None
-    words: bytes | None = None
+    prepared: Prepared | None = None
 
     @property
     def stored(self) -> StoredPage | None:
@@ -51,9 +68,9 @@ class Outcome:
 
     @property
     def ends_stored_page(self) -> bool:
-        """A failing page is kept; one that is replaced, gone, moved or forbidden is not."""
+        """A failing page is kept, and a removed one's links; one that is replaced, gone, moved or forbidden is not."""
         is_gone = self.verdict.state in ("redirected", "skipped") or self.verdict.status in (404, 410)
-        return self.page is not None or is_gone
+        return self.prepared is not None or (is_gone and self.verdict.reason != REMOVED)
 
 
 @dataclass(frozen=True)
@@ -65,16 +82,37 @@ class Finished:
 
 def claim_jobs(cursor: Cursor, tokens: list[str]) -> list[Job]:
     claims = leases.claim(cursor, tokens) if tokens else []
-    if not claims:
-        return []
+    jobs = []
+    for crawl_id in {claim.crawl_id for claim in claims}:
+        if crawl := crawls.get(cursor, crawl_id):
+            jobs += _jobs_of(cursor, crawl, [claim for claim in claims if claim.crawl_id == crawl_id])
+    return jobs
+
+
+def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim]) -> list[Job]:
     found = entries.by_ids(cursor, [url_id for claim in claims for url_id in claim.url_ids])
-    by_id = {crawl_id: crawls.get(cursor, crawl_id) for crawl_id in {claim.crawl_id for claim in claims}}
+    stored = pages.current(cursor, crawl.project_id, [entry.url for entry in found.values() if entry.checked_at])
+    wanted = [entry.url for entry in found.values()]
+    answered = _from_cache(cursor, crawl, wanted) if crawl.plan.cache_seconds else {}
+    for url in access.removed_among(cursor, crawl.home_id, wanted):
+        answered[url] = Cached(Verdict("skipped", reason=REMOVED))
+    credentials = access.credentials(cursor, crawl.home_id)
     jobs = []
     for claim in claims:
-        if crawl := by_id[claim.crawl_id]:
-            own = [found[url_id] for url_id in claim.url_ids if url_id in found]
-            stored = pages.current(cursor, crawl.project_id, [entry.url for entry in own if entry.checked_at])
-            jobs.append(Job(claim, crawl, own, stored))
-            if crawl.state != "running":
-                jobs[-1].cancelled.set()
+        jobs.append(Job(claim, crawl, [found[i] for i in claim.url_ids if i in found], stored, answered, credentials))
+        if crawl.state != "running":
+            jobs[-1].cancelled.set()
     return jobs
+
+
+def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, Cached]:
+    found = {}
+    answers = cache.recent_answers(cursor, crawl.project_id, crawl.home_id, wanted, crawl.plan.cache_seconds)
+    for url, (project_id, verdict) in answers.items():
+        if verdict.state != "fetched":
+            found[url] = Cached(verdict)
+        elif (page := versions.current(cursor, project_id, url)) and (
+            packed := versions.packed_body(cursor, page.edition)
+        ):
+            found[url] = Cached(verdict, (packed, page.filetype, page.edition))
+    return found

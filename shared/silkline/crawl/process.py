@@ -22,10 +22,12 @@ _REPORT_SECONDS = 2.0
 # Each segment costs merging later, so pages gather for a moment.
 _SEGMENT_SECONDS = 0.7
 _POLL_SECONDS = 0.04
+_TASK_POLL_SECONDS = 1.0
 _GRACE_SECONDS = 3.0
 
 
 def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: threading.Event) -> None:
+    from silkline.crawl.tasks import task_step
     from silkline.crawl.visit import Visitor
     from silkline.frontier import workers
     from silkline.frontier.leasing import lease
@@ -41,6 +43,7 @@ def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: t
                 workers.report(session, worker_id, visitor.settled, rate)
 
         _repeat_in_thread(report, stop)
+        _repeat_in_thread(lambda: task_step(database, settings) or stop.wait(_TASK_POLL_SECONDS), stop)
         visitor.visit(
             [],
             refill=lambda cursor, room: lease(cursor, room, worker_id=worker_id, crawl_id=crawl_id),
@@ -48,7 +51,7 @@ def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: t
         )
 
 
-def _index(database: Database, stop: threading.Event) -> None:
+def _index(database: Database, settings: Settings, stop: threading.Event) -> None:
     from silkline.crawl import upkeep
     from silkline.frontier import crawls
 
@@ -61,8 +64,13 @@ def _index(database: Database, stop: threading.Event) -> None:
         elif not upkeep.close_step(database):
             stop.wait(_POLL_SECONDS)
 
+    def free_storage() -> None:
+        upkeep.free_storage(database, settings)
+        stop.wait(3600)
+
     # Merges have a thread of their own, so that new pages never wait behind a long one.
     _repeat_in_thread(tidy, stop)
+    _repeat_in_thread(free_storage, stop)
     while not stop.is_set():
         began = time.monotonic()
         indexed = upkeep.index_step(database)
@@ -73,7 +81,7 @@ def _index(database: Database, stop: threading.Event) -> None:
                     break
 
 
-def _repeat_in_thread(step: Callable[[], None], stop: threading.Event) -> None:
+def _repeat_in_thread(step: Callable[[], object], stop: threading.Event) -> None:
     def loop() -> None:
         while not stop.is_set():
             step()
@@ -115,5 +123,5 @@ def main() -> NoReturn:
     if role == "crawl":
         _exit_on_error(lambda: _crawl(database, orders.settings, orders.crawl_id, stop))
     else:
-        _exit_on_error(lambda: _index(database, stop))
+        _exit_on_error(lambda: _index(database, orders.settings, stop))
     os._exit(0)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
+from silkline.frontier.entries import Entry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,23 +46,32 @@ def report_of(crawl: Crawl, seconds: float | None = None) -> CrawlReport:
     )
 
 
+def redirect_chain(cursor: Cursor, project_id: int, url: str) -> list[Entry]:
+    """The URL's entry, and those that it redirects through."""
+    chain: dict[str, Entry] = {}
+    while url not in chain and (entry := entries.by_urls(cursor, project_id, [url]).get(url)):
+        chain[url] = entry
+        url = entry.location if entry.state == "redirected" and entry.location else url
+    return list(chain.values())
+
+
 def start_problem(cursor: Cursor, crawl: Crawl, url: str) -> str | None:
     """Why a start URL gave no page, with what to do about it."""
-    path = [url]
-    while entry := entries.by_urls(cursor, crawl.project_id, path[-1:]).get(path[-1]):
-        if entry.state in ("fetched", "queued"):
-            return None
-        if entry.location is None or entry.location in path:
-            reason = entry.reason or "its redirects go round in a circle"
-            via = f"it redirects to {path[-1]}, and " if len(path) > 1 and entry.reason else ""
-            return f"cannot crawl {url}: {via}{reason}. {_advice(reason)}"
-        path.append(entry.location)
-    return None
+    chain = redirect_chain(cursor, crawl.project_id, url)
+    if not chain or chain[-1].state in ("fetched", "queued") or chain[-1].reason == entries.REMOVED:
+        return None
+    reason = chain[-1].reason or "its redirects go round in a circle"
+    via = f"it redirects to {chain[-1].url}, and " if chain[1:] and chain[-1].reason else ""
+    return f"cannot crawl {url}: {via}{reason}. {_advice(reason)}"
 
 
 def _advice(reason: str) -> str:
     if "robots.txt forbids" in reason:
-        return "Allow Silkline in the site's robots.txt, or start elsewhere"
+        return "If the site is yours, allow Silkline there or use --ignore-robots"
+    if "HTTP 401" in reason:
+        return "Give a login with --auth, --header or --cookie"
+    if "no secure connection" in reason:
+        return "If the site has a private CA, set [crawler] ca_file"
     if "robots.txt" in reason or "HTTP 5" in reason or "HTTP 429" in reason:
         return "Try again when the site is well"
     if "[limits]" in reason or "[crawler]" in reason:

@@ -12,7 +12,7 @@ from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer
 from silkline.plan import START_LEVEL, Plan
 from silkline.projects import store as projects
-from silkline.rules import Rules, Source
+from silkline.rules import Rules, Source, site
 
 
 def start(
@@ -23,10 +23,13 @@ def start(
     max_pages: int | None,
     default_max_pages: int,
     detached: bool,
+    cache_seconds: float,
+    indexes: bool = True,
 ) -> int:
     """Returns the id of the crawl."""
     lock_frontier(cursor)
     leases.reclaim(cursor, blame=False)  # a command that was killed says nothing about its URLs
+    is_first = not projects.sources(cursor, project_id)  # a refresh always asks the site
     projects.save_sources(cursor, project_id, sources)
     crawl, starts = _open_crawl(cursor, project_id, sources)
     new = [source for source in sources if source.url not in starts]
@@ -38,7 +41,10 @@ def start(
         starts[source.url] = _number_of(source.rules, rules)
 
     endpoints = {point for source in projects.sources(cursor, project_id) for point in endpoints_of(source.url)}
-    plan = Plan(tuple(rules), tuple(sorted(endpoints)))
+    own_sites = {site(url) for url, number in starts.items() if rules[number].ignore_robots}
+    plan = Plan(
+        tuple(rules), tuple(sorted(endpoints)), tuple(sorted(own_sites)), cache_seconds if is_first else 0, indexes
+    )
     if new:
         budget = crawl.max_pages + (max_pages or default_max_pages)
     else:

@@ -1,11 +1,24 @@
 """The work behind the crawlers: indexing, merging and closing. Any number of processes may call it."""
 
+from contextlib import suppress
+
+from silkline.config import Settings
+from silkline.crawl.pruning import prune
 from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock, try_lock
-from silkline.frontier import crawls, lock_frontier
+from silkline.frontier import crawls, entries, lock_frontier, tasks
 from silkline.frontier.crawls import Crawl
-from silkline.index import merging, queue
+from silkline.index import merging, queue, segments
 from silkline.pages import store as pages
+from silkline.projects import store as projects
+
+# However short the cache's age, a client gets this long to collect its download.
+_COLLECTION_SECONDS = 86_400
+_PAGES_PER_DELETION = 2000
+
+
+class _ReopenedError(Exception):
+    """A closing crawl was taken up again, so the step that was under way is rolled back."""
 
 
 def index_step(database: Database) -> list[int]:
@@ -21,6 +34,17 @@ def index_batch(database: Database, project_id: int) -> None:
     database.retrying(lambda cursor: pages.discard(cursor, queue.apply_oldest(cursor, project_id)))
 
 
+def index_all(database: Database, project_id: int) -> None:
+    """Indexes what is waiting now, however much a running crawl adds meanwhile."""
+    with database.snapshot() as cursor:
+        last = queue.span(cursor, project_id)[1]
+    while True:
+        with database.snapshot() as cursor:
+            if not 0 < queue.span(cursor, project_id)[0] <= last:
+                return
+        index_batch(database, project_id)
+
+
 def merge_step(database: Database, project_id: int) -> bool:
     with database.transaction() as cursor:
         return merging.merge_next(cursor, project_id)
@@ -32,7 +56,7 @@ def close_step(database: Database) -> bool:
         closing = crawls.in_state(cursor, "closing")
     worked = False
     for crawl in closing:
-        with database.transaction() as cursor:
+        with suppress(_ReopenedError), database.transaction() as cursor:
             worked |= _close(cursor, crawl)
     return worked
 
@@ -40,13 +64,49 @@ def close_step(database: Database) -> bool:
 def _close(cursor: Cursor, crawl: Crawl) -> bool:
     if queue.waiting(cursor, crawl.project_id) or not try_lock(cursor, Lock.CLOSING, crawl.project_id):
         return False
-    lock(cursor, Lock.MERGE, crawl.project_id)
-    if merging.merge_next(cursor, crawl.project_id):
+    if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile
         return True
+    removed = 0
+    if crawl.closing_steps == 0:
+        removed = prune(cursor, crawl)
+    else:
+        lock(cursor, Lock.MERGE, crawl.project_id)
+        if merging.merge_next(cursor, crawl.project_id):
+            return True
     lock_frontier(cursor)
-    if crawls.get(cursor, crawl.id) == crawl:  # and not taken up again meanwhile
+    if crawls.get(cursor, crawl.id) != crawl:
+        raise _ReopenedError
+    crawls.count(cursor, crawl.id, {"removed": removed})
+    crawls.note_closing_step(cursor, crawl.id)
+    if crawl.closing_steps > 0:
         crawls.end(cursor, crawl.id, "done")
     return True
+
+
+def free_storage(database: Database, settings: Settings) -> None:
+    """Deletes the downloads that are too old to serve as a cache."""
+    with database.snapshot() as cursor:
+        old = projects.old_downloads(cursor, max(settings.crawler.cache_age, _COLLECTION_SECONDS))
+    for project_id in old:
+        delete_project(database, project_id)
+
+
+def delete_project(database: Database, project_id: int) -> None:
+    """In pieces, and the project's own row last, so that an interrupted deletion can be repeated."""
+
+    def discard_some(cursor: Cursor) -> bool:
+        pages.discard(cursor, ids := pages.some_ids(cursor, project_id, _PAGES_PER_DELETION))
+        return bool(ids)
+
+    with database.transaction() as cursor:
+        lock(cursor, Lock.MERGE, project_id)
+        segments.clear(cursor, project_id)
+        queue.clear(cursor, project_id)
+        entries.forget(cursor, project_id)
+    while database.retrying(discard_some):
+        pass
+    with database.transaction() as cursor:
+        projects.delete(cursor, project_id)
 
 
 def has_indexing(cursor: Cursor) -> bool:
@@ -54,4 +114,4 @@ def has_indexing(cursor: Cursor) -> bool:
 
 
 def is_needed(cursor: Cursor) -> bool:
-    return bool(crawls.in_state(cursor, "running")) or has_indexing(cursor)
+    return bool(crawls.in_state(cursor, "running") or tasks.left(cursor)[0]) or has_indexing(cursor)

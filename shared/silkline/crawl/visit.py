@@ -125,9 +125,9 @@ class Visitor:
                 finished.append(item)
                 due = min(due, time.monotonic()) if item.report.rest > item.job.lease.delay else due
             else:
-                digest(item, self._settings)
+                digest(item, self._settings, self._database)
                 outcomes.append(item)
-                size += len(item.page.text) + len(item.page.body or b"") if item.page else 0
+                size += len(item.prepared.page.text) + len(item.prepared.page.body or b"") if item.prepared else 0
         if outcomes or finished or time.monotonic() > self._renewed_at + _RENEW_SECONDS:
             self._commit(outcomes, finished)
         return bool(outcomes or finished)

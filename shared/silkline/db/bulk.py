@@ -4,6 +4,7 @@ import io
 import json
 import struct
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
@@ -11,6 +12,7 @@ from psycopg2.extensions import cursor as Cursor  # noqa: N812
 _SIZE = struct.Struct("!i").pack
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _INT4_OID = 23
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def _int4_array(values: Sequence[int]) -> bytes:
@@ -25,6 +27,8 @@ _ENCODERS: dict[str, Callable[[Any], bytes]] = {
     "int[]": _int4_array,
     "smallint": struct.Struct("!h").pack,
     "jsonb": lambda value: b"\1" + json.dumps(value).encode(),
+    "date": lambda day: _SIZE((day - _EPOCH.date()).days),
+    "timestamptz": lambda moment: struct.pack("!q", (moment - _EPOCH) // timedelta(microseconds=1)),
     "text": str.encode,
     "bytea": bytes,
 }

@@ -4,12 +4,13 @@ Each method imports its workflow when called, so that a command loads only what 
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
 from silkline.config import load_settings
 from silkline.db import Cursor
 from silkline.engine.installation import Installation, existing_project
+from silkline.engine.request import CrawlRequest
 from silkline.options import DEFAULT_PROJECT, Match, Rank
 from silkline.projects import store as projects
 from silkline.results import SearchResults
@@ -17,6 +18,7 @@ from silkline.rules import Scope
 
 if TYPE_CHECKING:
     from silkline.crawl.report import CrawlReport
+    from silkline.crawl.why import Explanation
     from silkline.engine.status import Status
 
 
@@ -48,6 +50,12 @@ class Engine:
         max_pages: int | None = None,
         delay: float | None = None,
         sitemaps: bool | None = None,
+        keep: str | None = None,
+        drop: str | None = None,
+        ignore_robots: bool | None = None,
+        auth: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        cookies: Mapping[str, str] | None = None,
         detach: bool = False,
         progress: "Callable[[CrawlReport], None] | None" = None,
     ) -> "CrawlReport":
@@ -58,7 +66,7 @@ class Engine:
         """
         from silkline.engine import crawling
 
-        request = crawling.CrawlRequest.of(
+        request = CrawlRequest.of(
             (url for given in urls for url in ([given] if isinstance(given, str) else given)),
             project,
             max_pages,
@@ -68,6 +76,12 @@ class Engine:
             exclude=exclude,
             delay=delay,
             sitemaps=sitemaps,
+            keep=keep,
+            drop=drop,
+            ignore_robots=ignore_robots,
+            auth=auth,
+            headers=[f"{name}: {value}" for name, value in (headers or {}).items()],
+            cookies=[f"{name}={value}" for name, value in (cookies or {}).items()],
         )
         installation = self._installation
         if detach:
@@ -103,3 +117,15 @@ class Engine:
 
         with self._installation.database.snapshot() as cursor:
             return status_of(cursor, project, existing_project(cursor, project))
+
+    def why(self, url: str, *, project: str = DEFAULT_PROJECT) -> "Explanation":
+        """Why a page is or is not in the index."""
+        from silkline.engine.pages import explain
+
+        return explain(self._installation, url, project)
+
+    def remove(self, url: str, *, project: str = DEFAULT_PROJECT, undo: bool = False) -> bool:
+        """Takes a page and its cached copy out, and keeps it out. Says whether it was in the index."""
+        from silkline.engine.pages import remove
+
+        return bool(remove(self._installation, url, project, undo)["removed"])

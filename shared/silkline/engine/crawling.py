@@ -1,23 +1,19 @@
 """From a caller's request to a started crawl, and from a finished crawl to its report."""
 
-import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
-from silkline.config import Settings
 from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
 from silkline.crawl.start import start
 from silkline.engine.installation import Installation, existing_project
+from silkline.engine.request import CrawlRequest
 from silkline.errors import SilklineError, UsageError
 from silkline.frontier import crawls, entries, lock_frontier, signals
-from silkline.options import DEFAULT_PROJECT
 from silkline.projects import store as projects
-from silkline.rules import Rules, Source
-from silkline.urls import parse_typed
+from silkline.rules import Source
 
 
 class CrawlError(SilklineError):
@@ -32,37 +28,6 @@ class NothingToCrawlError(UsageError):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
-class CrawlRequest:
-    urls: tuple[str, ...]
-    project: str
-    changes: dict[str, Any]  # the fields of Rules that the caller gave
-    max_pages: int | None = None
-
-    @classmethod
-    def of(
-        cls, urls: Iterable[str] = (), project: str = DEFAULT_PROJECT, max_pages: int | None = None, **rules: Any
-    ) -> "CrawlRequest":
-        """Checks everything before the database is started."""
-        projects.check_name(project)
-        if max_pages is not None and (type(max_pages) is not int or max_pages < 1):
-            raise UsageError(f"max_pages is {max_pages!r}: give a whole number from 1")
-        changes = {name: value for name, value in rules.items() if value is not None}
-        for name in changes.keys() & {"include", "exclude"}:
-            changes[name] = (changes[name],) if isinstance(changes[name], str) else tuple(changes[name])
-        if changes.get("depth") in (math.inf, "none"):
-            changes["depth"] = None
-        Rules(**changes)
-        parsed = tuple(dict.fromkeys(map(parse_typed, urls)))
-        return cls(urls=parsed, project=project, changes=changes, max_pages=max_pages)
-
-
-def _named_sources(request: CrawlRequest, settings: Settings) -> list[Source]:
-    given = settings.crawler
-    rules = Rules(given.depth, given.scope, given.include, given.exclude, delay=given.delay)
-    return [Source(url, replace(rules, **request.changes)) for url in request.urls or dict.fromkeys(given.start_url)]
-
-
 @dataclass(frozen=True)
 class Ticket:
     crawl_id: int
@@ -71,7 +36,7 @@ class Ticket:
 
 def begin(installation: Installation, request: CrawlRequest, *, detached: bool) -> Ticket:
     settings = installation.settings
-    sources = _named_sources(request, settings)
+    sources = request.named_sources(settings)
     named = [source.url for source in sources]
     with installation.database.transaction() as cursor:
         project_id = projects.ensure(cursor, request.project)
@@ -80,6 +45,7 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             sources += [Source(source.url, replace(source.rules, **request.changes)) for source in others]
         if not sources:
             raise NothingToCrawlError("there is nothing to crawl: give a URL, or set [crawler] start_url in config.ini")
+        request.save_credentials(cursor, project_id, settings)
         crawl_id = start(
             cursor,
             project_id,
@@ -87,6 +53,7 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             max_pages=request.max_pages,
             default_max_pages=settings.crawler.max_pages,
             detached=detached,
+            cache_seconds=settings.crawler.cache_age,
         )
     installation.wake()
     return Ticket(crawl_id, named)

@@ -6,11 +6,13 @@ That is what lets --remote run any of them in the admin function. The names are 
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from importlib import import_module
 from typing import Any
 
 from silkline.engine import crawling
 from silkline.engine.api import Engine
 from silkline.engine.installation import Installation
+from silkline.engine.request import CrawlRequest
 from silkline.errors import UsageError
 
 
@@ -19,7 +21,7 @@ def _migrate(installation: Installation) -> bool:
 
 
 def _crawl(installation: Installation, *, detached: bool, **request: Any) -> crawling.Ticket:
-    return crawling.begin(installation, crawling.CrawlRequest.of(**request), detached=detached)
+    return crawling.begin(installation, CrawlRequest.of(**request), detached=detached)
 
 
 def _look(installation: Installation, **ticket: Any) -> dict[str, Any]:
@@ -31,6 +33,13 @@ def _of_engine(method: Callable[..., object]) -> Callable[..., object]:
     return lambda installation, **arguments: method(Engine(installation), **arguments)
 
 
+def _in(module: str, function: str) -> Callable[..., object]:
+    """Imported when it is called, so that no command loads them all."""
+    return lambda installation, **arguments: getattr(import_module(f"silkline.engine.{module}"), function)(
+        installation, **arguments
+    )
+
+
 _OPERATIONS: dict[str, Callable[..., object]] = {
     "migrate": _migrate,
     "crawl": _crawl,
@@ -38,6 +47,12 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "look": _look,
     "search": _of_engine(Engine.search),
     "status": _of_engine(Engine.status),
+    "why": _in("pages", "explain"),
+    "remove": _in("pages", "remove"),
+    "reindex": _in("pages", "reindex"),
+    "backlog": _in("pages", "backlog"),
+    "download": _in("downloading", "begin"),
+    "download_part": _in("downloading", "part"),
 }
 
 

@@ -2,11 +2,15 @@
 
 from typing import Literal
 
-Format = Literal["html", "sitemap"]
+Format = Literal["html", "pdf", "txt", "sitemap"]
 
 _BY_MEDIA_TYPE: dict[str, Format] = {
     "text/html": "html",
     "application/xhtml+xml": "html",
+    "application/pdf": "pdf",
+    "application/x-pdf": "pdf",
+    "text/plain": "txt",
+    "text/markdown": "txt",
     "text/xml": "sitemap",
     "application/xml": "sitemap",
     "application/rss+xml": "sitemap",
@@ -14,7 +18,15 @@ _BY_MEDIA_TYPE: dict[str, Format] = {
     "application/rdf+xml": "sitemap",
 }
 _UNDECLARED = ("", "application/octet-stream", "binary/octet-stream")
-_BY_EXTENSION: dict[str, Format] = {"html": "html", "htm": "html", "xhtml": "html", "xml": "sitemap"}
+_BY_EXTENSION: dict[str, Format] = {
+    "html": "html",
+    "htm": "html",
+    "xhtml": "html",
+    "pdf": "pdf",
+    "txt": "txt",
+    "md": "txt",
+    "xml": "sitemap",
+}
 
 # Links to these are not requested. Endings such as .js are left out: /wiki/Node.js is a page.
 BINARY_EXTENSIONS = frozenset(

@@ -8,11 +8,14 @@ from functools import lru_cache
 class Part(Enum):
     MAIN = auto()
     ARTICLE = auto()
+    PROSE = auto()  # named as the body of an article
     FURNITURE = auto()
     # Furniture by its name alone, which on some pages is where the content is.
     SUSPECT = auto()
     # Furniture unless it is inside the main content, where it is a note or the title.
     MARGIN = auto()
+    # A suspect, unless it stands in a section of a manual, where it is a box of the text.
+    SIDEBAR = auto()
 
 
 _BY_TAG = {
@@ -21,6 +24,7 @@ _BY_TAG = {
     "nav": Part.FURNITURE,
     "footer": Part.FURNITURE,
     "dialog": Part.FURNITURE,
+    "form": Part.SUSPECT,
     "header": Part.MARGIN,
     "aside": Part.MARGIN,
 }
@@ -34,13 +38,15 @@ _FURNITURE_NAME = re.compile(
         |cookies?|consent|gdpr|popup|modal|newsletter|subscribe|subscription|signup|login
         |share|sharing|sharedaddy|social|related|relatedposts|recommended|recommendations?|teasers?
         |comments?|commentlist|respond|disqus|ads?|advert|advertisement|advertising|promo|sponsored
-        |tags|tagcloud|byline|postmeta|(?:post|entry|article)[_-]meta|author[_-]?(?:box|bio|info)
+        |popular|trending|most[_-]?read|tags|tagcloud|byline|postmeta|(?:post|entry|article)[_-]meta|author[_-]?(?:box|bio|info)
     )(?:$|[ _-])""",
     re.VERBOSE,
 )
 # A wrapper that says what the page has or lacks is not that thing itself.
 _STATE_NAME = re.compile(r"(?:^|[_-])(?:has|with|without|no|is|tag|category)[_-]\S*|\S*[_-](?:open|enabled|active)$")
 _CONTENT_NAME = re.compile(r"\b(?:section|sect\d|footnotes?|admonition|note|highlight|docblock)\b")
+_PROSE_NAME = re.compile(r"(?:entry|post|article|story|news)[_-]{0,2}(?:body|content|text)(?:$| )")
+_SECTION_NAME = re.compile(r"section|sect\d|chapter|preface|appendix")
 _WORD_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -53,9 +59,17 @@ def part_of(tag: str, role: str | None, classes: str | None, name: str | None) -
     part = _BY_TAG.get(tag)
     if part in (Part.MAIN, Part.ARTICLE, Part.FURNITURE):
         return part
+    if _PROSE_NAME.search(f"{classes} {name}".lower()):
+        return Part.PROSE
     if role in ("note", "doc-footnote") or _CONTENT_NAME.search(classes or ""):
         return None
     # A section's id is made from its heading, which may well be "Cookies" or "Comments".
     names = [*(classes or "").split(), "" if tag == "section" else name or ""]
     words = " ".join(_STATE_NAME.sub("", _WORD_JOINT.sub("-", name).lower()) for name in names)
+    if classes == "sidebar":
+        return Part.SIDEBAR
     return Part.SUSPECT if _FURNITURE_NAME.search(words) else part
+
+
+def is_section(tag: str | None, classes: str | None) -> bool:
+    return tag == "section" or _SECTION_NAME.fullmatch(classes or "") is not None

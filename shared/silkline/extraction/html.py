@@ -8,21 +8,24 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from silkline import urls
 from silkline.cleaning import clean_text
 from silkline.config.schema import LimitSettings
+from silkline.extraction.dates import parse_date
 from silkline.extraction.html_links import resolve_links
 from silkline.extraction.main_text import OUTLINE_TAGS, Outline
-from silkline.extraction.model import Content
+from silkline.extraction.model import MAX_TITLE_LENGTH, Content
 from silkline.extraction.tags import prepare_markup
 from silkline.links import LinkKind
+from silkline.rules import Selectors
 
-MAX_TITLE_LENGTH = 500
+_MAX_DESCRIPTION_LENGTH = 1000
 # A page that forwards at once and says no more than this is only a redirect.
 _STUB_LENGTH = 300
 _PROMPT_REFRESH_SECONDS = 5
 
 _REFRESH = re.compile(r"""\s*(\d{1,9})[\d.]*\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-_DESCRIBING = frozenset(("area", "frame", "iframe", "base", "link", "meta", "title"))
+_DESCRIBING = frozenset(("area", "frame", "iframe", "base", "link", "meta", "title", "time"))
 # One walk serves every purpose, and comparing numbers in Python is faster than a selector this long.
 _WANTED = {LexborHTMLParser("").create_node(tag).tag_id: tag for tag in ("a", *_DESCRIBING, *OUTLINE_TAGS)}
+_DATE_NAMES = "article:published_time datepublished date dc.date dcterms.date dc.date.issued pubdate".split()
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml")
 _PERMALINK_SIGNS = frozenset(("¶", "#", "§", "🔗"))
 
@@ -31,12 +34,15 @@ _PERMALINK_SIGNS = frozenset(("¶", "#", "§", "🔗"))
 class _Findings:
     base: str | None = None
     title: str | None = None
+    canonical: str | None = None
     refresh: re.Match[str] | None = None
     meta: list[tuple[str, str]] = field(default_factory=list)
     links: list[tuple[LinkKind, str, str]] = field(default_factory=list)
 
 
-def read_html(markup: str, url: str, limits: LimitSettings) -> tuple[Content, list[tuple[str, str]]]:
+def read_html(
+    markup: str, url: str, limits: LimitSettings, selectors: Selectors
+) -> tuple[Content, list[tuple[str, str]]]:
     """The page's content, and the name and content of each of its <meta> elements."""
     tree = LexborHTMLParser(prepare_markup(markup, limits.nesting), options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
@@ -55,16 +61,31 @@ def read_html(markup: str, url: str, limits: LimitSettings) -> tuple[Content, li
             _note_other(node, found)
         outline.note(node, tag)
 
-    text, sections = outline.main_text(tree.body)
+    text, sections = outline.main_text(tree.body, selectors)
     title = clean_text(found.title or "") or (sections[0].heading if sections else "")
     content = Content(title[:MAX_TITLE_LENGTH], text, sections)
     base = urls.join(url, found.base or "") or url
+    _describe(content, found, tree, markup)
+    content.canonical = found.canonical and urls.resolve(base, found.canonical)
     if found.refresh and (target := urls.resolve(base, found.refresh[2])) not in (None, url):
         found.links.append((LinkKind.ANCHOR, found.refresh[2], ""))
         if int(found.refresh[1]) <= _PROMPT_REFRESH_SECONDS and len(text) <= _STUB_LENGTH:
             content.forwards_to = target
     content.links = resolve_links(base, found.links, limits.links)
     return content, found.meta
+
+
+def _describe(content: Content, found: _Findings, tree: LexborHTMLParser, markup: str) -> None:
+    meta = dict(reversed(found.meta))
+    root = tree.root.attributes if tree.root else {}
+    content.description = clean_text(meta.get("description") or meta.get("og:description", ""))[
+        :_MAX_DESCRIPTION_LENGTH
+    ]
+    content.language = root.get("lang") or root.get("xml:lang") or meta.get("content-language", "")
+    dates = [meta[name] for name in _DATE_NAMES if name in meta]
+    if not dates and (at := markup.find('"datePublished"')) >= 0:  # in JSON-LD
+        dates = markup[at : at + 80].split('"')[3:4]
+    content.published = next(filter(None, map(parse_date, [*dates, meta.get("<time>", "")])), None)
 
 
 def _note_other(node: LexborNode, found: _Findings) -> None:
@@ -78,8 +99,17 @@ def _note_other(node: LexborNode, found: _Findings) -> None:
             found.links.append((LinkKind.ANCHOR, reference, attributes.get("alt", "")))
         case "link" if attributes.get("type", "").lower() in _FEED_TYPES and attributes.get("href"):
             found.links.append((LinkKind.SITEMAP, attributes["href"], ""))
+        case "link" if attributes.get("rel", "").lower() == "canonical":
+            found.canonical = found.canonical or attributes.get("href")
+        case "time" if "datetime" in attributes:
+            found.meta.append(("<time>", attributes["datetime"]))
         case "meta":
-            name = attributes.get("name") or attributes.get("property") or attributes.get("http-equiv", "")
+            name = (
+                attributes.get("name")
+                or attributes.get("property")
+                or attributes.get("itemprop")
+                or attributes.get("http-equiv", "")
+            )
             found.meta.append((name.strip().lower(), attributes.get("content", "")))
             if name.strip().lower() == "refresh":
                 found.refresh = found.refresh or _REFRESH.match(attributes.get("content", ""))

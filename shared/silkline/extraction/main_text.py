@@ -3,8 +3,9 @@
 from selectolax.lexbor import LexborNode
 
 from silkline.cleaning import MARK, clean_each, clean_text
-from silkline.extraction.furniture import Part, part_of
+from silkline.extraction.furniture import Part, is_section, part_of
 from silkline.extraction.model import Section
+from silkline.rules import Selectors
 
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6 dt".split())
 _NOT_TEXT = frozenset("script style template svg select iframe noframes noscript button title".split())
@@ -14,6 +15,7 @@ OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS
 _MAX_HEADING_LENGTH = 300
 # Each costs a walk of its elements, and furniture can nest.
 _MAX_WEIGHED_PARTS = 300
+_ARTICLE_SHARE, _MIN_ARTICLE = 0.7, 400
 
 
 class Outline:
@@ -36,20 +38,34 @@ class Outline:
         elif tag in _NOT_TEXT and not (tag == "button" and node.parent and node.parent.tag in _HEADINGS):
             self._not_text.append(node)
 
-    def main_text(self, body: LexborNode | None) -> tuple[str, list[Section]]:
+    def main_text(self, body: LexborNode | None, selectors: Selectors) -> tuple[str, list[Section]]:
         """Takes the tree apart as it goes."""
         if body is None:
             return "", []
-        _detach(self._not_text)
-        root = self._root(body)
-        self._drop_furniture(root)
-        return self._text_and_sections(root)
+        _detach(self._not_text + (body.css(selectors.drop) if selectors.drop else []))
+        roots = _outermost(body.css(selectors.keep)) if selectors.keep else []
+        if not roots:
+            root = self._main(body)
+            self._drop_furniture(root)
+            roots = self._article(root) or [root]
+        return self._text_and_sections(roots)
 
-    def _root(self, body: LexborNode) -> LexborNode:
+    def _main(self, body: LexborNode) -> LexborNode:
         mains = self._parts[Part.MAIN]
         if mains and all(_is_within(other, mains[0]) for other in mains[1:20]) and _has_text(mains[0]):
             return mains[0]
         return body
+
+    def _article(self, root: LexborNode) -> list[LexborNode]:
+        """The title and the one article of a page, if what lies around that is slight or mostly links."""
+        for part in (Part.PROSE, Part.ARTICLE):
+            found = [node for node in self._parts[part][:_MAX_WEIGHED_PARTS] if _is_within(node, root)]
+            if found and _prose(article := max(found, key=_prose)) >= max(_ARTICLE_SHARE * _prose(root), _MIN_ARTICLE):
+                titles = [node for node in self._headings if node.tag == "h1" and _is_within(node, root)]
+                return (
+                    _outermost([*titles[:1], article]) if titles and not _is_within(titles[0], article) else [article]
+                )
+        return []
 
     def _drop_furniture(self, root: LexborNode) -> None:
         parts = self._parts
@@ -57,20 +73,26 @@ class Outline:
         spine = {ancestor for node in (root, *parts[Part.MAIN][:5]) for ancestor in _ancestry(node)}
         _detach([node for node in parts[Part.FURNITURE] if node.mem_id not in spine])
         spine.update(ancestor for node in titles for ancestor in _ancestry(node))
-        homes = {node.mem_id for node in (*parts[Part.MAIN], *parts[Part.ARTICLE])}
+        homes = {node.mem_id for node in (*parts[Part.MAIN], *parts[Part.ARTICLE], *parts[Part.PROSE])}
         margins = [node for node in parts[Part.MARGIN] if homes.isdisjoint(_ancestry(node))]
+        margins += [
+            node
+            for node in parts[Part.SIDEBAR]
+            if not (node.parent and is_section(node.parent.tag, node.parent.attributes.get("class")))
+        ]
         suspects = [node for node in (*parts[Part.SUSPECT], *margins) if node.mem_id not in spine]
         suspects = [node for node in suspects[:_MAX_WEIGHED_PARTS] if root.mem_id in _ancestry(node)]
         if suspects:
             whole = _size(root)
             _detach([node for node in suspects if _size(node) < whole / 2 or _is_menu(node)])
 
-    def _text_and_sections(self, root: LexborNode) -> tuple[str, list[Section]]:
+    def _text_and_sections(self, roots: list[LexborNode]) -> tuple[str, list[Section]]:
         anchors = clean_each([_anchor_of(node) for node in self._headings])
         headings = clean_each([node.text_lexbor()[:_MAX_HEADING_LENGTH] for node in self._headings])
         for number, node in enumerate(self._headings):
-            node.insert_before(f"{MARK}{number}{MARK}")
-        first, *rest = map(str.strip, clean_text(root.text_lexbor()).split(MARK))
+            if first_child := node.first_child:
+                first_child.insert_before(f"{MARK}{number}{MARK}")
+        first, *rest = map(str.strip, clean_text(" ".join(root.text_lexbor() for root in roots)).split(MARK))
         offset = len(first) + bool(first)
         sections = []
         for number, part in zip(map(int, rest[::2]), rest[1::2], strict=True):
@@ -93,6 +115,11 @@ def _ancestry(node: LexborNode | None) -> list[int]:
     return found
 
 
+def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    distinct = {node.mem_id: node for node in nodes}
+    return [node for node in distinct.values() if distinct.keys().isdisjoint(_ancestry(node.parent))]
+
+
 def _is_within(node: LexborNode, other: LexborNode) -> bool:
     return other.mem_id in _ancestry(node)
 
@@ -106,8 +133,13 @@ def _size(node: LexborNode) -> int:
     return len(text) - text.count(" ") - text.count("\t") - text.count("\n")
 
 
+def _prose(node: LexborNode) -> int:
+    """The size of the text outside links."""
+    return _size(node) - sum(map(_size, node.css("a[href]")))
+
+
 def _is_menu(node: LexborNode) -> bool:
-    return sum(map(_size, node.css("a"))) > _size(node) / 2
+    return _prose(node) < _size(node) / 2
 
 
 def _anchor_of(heading: LexborNode) -> str:

@@ -1,7 +1,10 @@
 from dataclasses import dataclass, field
+from datetime import date
 from typing import NamedTuple
 
 from silkline.links import Link
+
+MAX_TITLE_LENGTH = 500
 
 
 class UnreadableError(Exception):
@@ -23,3 +26,7 @@ class Content:
     # Why the page stays out of the index, if it does. Its links are followed all the same.
     withheld: str | None = None
     forwards_to: str | None = None
+    description: str = ""
+    language: str = ""  # as declared
+    published: date | None = None
+    canonical: str | None = None

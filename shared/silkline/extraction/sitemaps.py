@@ -33,7 +33,7 @@ def read_sitemap(body: bytes, content_type: str, url: str, limits: LimitSettings
     else:
         # The root's own prefix tells a page's <loc> from an <image:loc>.
         prefix = root[0][1:].rpartition(root[1])[0]
-        element = "link" if root[1] in ("rss", "RDF") else f"(?:{prefix})?loc"
+        element = "link" if root[1] in ("rss", "RDF") else f"(?:{prefix})?(?:loc|sitemap)"  # some indexes omit <loc>
         references = [raw or _unescape(text) for raw, text in re.findall(_LOCATION.format(element), text)]
     found = [(kind, reference, "") for reference in references if reference.strip()]
     return Content(links=resolve_links(url, found, limits.links), withheld="it is a sitemap or feed")

@@ -15,8 +15,9 @@ import requests
 import urllib3
 
 from silkline import urls
+from silkline.config import Settings
 from silkline.fetching import transport
-from silkline.fetching.guard import Guard
+from silkline.fetching.guard import AddressRefusedError, Guard
 
 Blame = Literal["page", "moment", "slow", "host", "guard"]
 
@@ -51,6 +52,11 @@ class Response:
             return None
         # http.client reads headers as Latin-1, but servers send paths as raw bytes, mostly UTF-8.
         return urls.join(self.url, "".join(c if c.isascii() else f"%{ord(c):02X}" for c in target))
+
+    @property
+    def cookies(self) -> str:
+        pairs = (line.partition(";")[0].strip() for line in self.headers.getlist("Set-Cookie"))
+        return "; ".join(pair for pair in pairs if pair.isascii() and pair.isprintable())
 
     @property
     def retry_after(self) -> float | None:
@@ -96,11 +102,15 @@ class Response:
 
 
 class Client:
-    def __init__(self, guard: Guard, user_agent: str, seconds: float) -> None:
-        self._adapter = transport.GuardedAdapter(guard)
-        self._seconds = seconds
+    def __init__(
+        self, guard: Guard, settings: Settings, credentials: Mapping[str, Mapping[str, str]] | None = None
+    ) -> None:
+        """`credentials` holds extra headers by origin."""
+        self._adapter = transport.GuardedAdapter(guard, settings.crawler.ca_file, settings.crawler.proxies)
+        self._seconds = settings.limits.fetch_seconds
+        self._credentials = credentials or {}
         self._headers = {
-            "User-Agent": user_agent,
+            "User-Agent": settings.crawler.user_agent,
             "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
             "Accept-Encoding": "gzip, deflate",
         }
@@ -117,7 +127,9 @@ class Client:
         # A Session would quote the URL again and read the environment's proxies and passwords.
         request = requests.PreparedRequest()
         request.method, request.url = "GET", url
-        request.headers = requests.structures.CaseInsensitiveDict({**self._headers, **(headers or {})})
+        request.headers = requests.structures.CaseInsensitiveDict(
+            {**self._headers, **self._credentials.get(urls.origin(url), {}), **(headers or {})}
+        )
         transport.deadline.set(time.monotonic() + self._seconds)
         try:
             raw: Any = self._adapter.send(request, stream=True, timeout=self._seconds)
@@ -126,7 +138,7 @@ class Client:
                 yield response
             finally:
                 response.discard()
-        except transport.AddressRefusedError as error:
+        except AddressRefusedError as error:
             reason = f"{urls.host(url)} is a private address ({error}); [crawler] allow_private can allow it"
             raise FetchError(reason, "guard") from error
         except _NETWORK_ERRORS as error:
@@ -142,6 +154,8 @@ class Client:
 
         detail = getattr(causes[-1], "verify_message", None) or getattr(causes[-1], "strerror", None)
         detail = str(detail or type(causes[-1]).__name__)
+        if among(requests.exceptions.ProxyError):
+            return FetchError("the proxy failed or refused ([crawler] proxies)", "host")
         if among(socket.gaierror, urllib3.exceptions.NameResolutionError):
             return FetchError(f"the name {urls.hostname(url)} was not found", "host")
         if among(urllib3.exceptions.NewConnectionError):

@@ -1,6 +1,7 @@
 """Keeps a crawled page from steering the crawler into a private network."""
 
 import ipaddress
+import socket
 from collections.abc import Iterable
 
 from silkline import urls
@@ -31,17 +32,33 @@ def endpoints_of(start_url: str) -> list[str]:
     return [f"{host}:443"] if start_url.startswith("https:") else [f"{host}:80", f"{host}:443"]
 
 
+class AddressRefusedError(Exception):
+    """The host resolves only to addresses that the guard keeps closed."""
+
+
 class Guard:
     def __init__(self, allowed: Iterable[str] = ()) -> None:
         """Each entry of `allowed` is a host, a host and port, or a network."""
         entries = set(allowed)
+        self.saw_only_public = True
         self._networks = [ipaddress.ip_network(entry, strict=False) for entry in entries if "/" in entry]
         self._hosts = {entry for entry in entries if "/" not in entry}
+
+    def addresses(self, name: str, port: int) -> list[str]:
+        """Resolves the name once, so that DNS cannot give the guard one address and connect() another."""
+        found = [str(entry[4][0]) for entry in socket.getaddrinfo(name, port, type=socket.SOCK_STREAM)]
+        permitted = [address for address in found if self.permits(name, port, address)]
+        if not permitted:
+            raise AddressRefusedError(found[0])
+        return permitted
 
     def permits(self, name: str, port: int, resolved: str) -> bool:
         """Whether to connect to `resolved`, the address that DNS gave for `name` this time."""
         address = ipaddress.ip_address(resolved.partition("%")[0])
-        if is_public(address) or any(address in network for network in self._networks):
+        if is_public(address):
+            return True
+        self.saw_only_public = False
+        if any(address in network for network in self._networks):
             return True
         for host in (name, str(address)):
             bracketed = f"[{host}]" if ":" in host else host

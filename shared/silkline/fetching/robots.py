@@ -41,6 +41,10 @@ class Robots:
 parse_robots = lru_cache(maxsize=64)(Robots)
 
 
+def robots_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace").replace("\0", "")
+
+
 def fetch_robots(client: Client, origin: str, pause: Callable[[], object]) -> str:
     """The file's text, which is empty if the site has none. `pause` is called between requests."""
     url = origin + "/robots.txt"
@@ -53,7 +57,7 @@ def fetch_robots(client: Client, origin: str, pause: Callable[[], object]) -> st
                         response.retry_after,
                     )
                 if 200 <= response.status < 300:
-                    return response.beginning(MAX_BYTES).decode("utf-8-sig", "replace").replace("\0", "")
+                    return robots_text(response.beginning(MAX_BYTES))
                 target = response.location
         except FetchError as error:
             if error.blame in ("host", "guard"):

@@ -2,17 +2,21 @@
 
 import http.client
 import io
+import itertools
 import socket
 import ssl
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import certifi
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
+from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, ProxyManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import NameResolutionError, NewConnectionError
 from urllib3.util import create_urllib3_context, parse_url
@@ -21,12 +25,9 @@ from silkline import urls
 from silkline.fetching.guard import Guard
 
 _CONNECT_SECONDS = 10.0
+_turns = itertools.count()
 # By time.monotonic(), for the request that this thread is making.
 deadline: ContextVar[float] = ContextVar("deadline")
-
-
-class AddressRefusedError(Exception):
-    """The host resolves only to addresses that the guard keeps closed."""
 
 
 def seconds_left() -> float:
@@ -71,15 +72,10 @@ class _Connection(HTTPConnection):
         self._guard = guard
 
     def _new_conn(self) -> socket.socket:
-        # The name is resolved once, so that DNS cannot give the guard one address and connect() another.
         try:
-            found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
+            permitted = self._guard.addresses(self.host, self.port)
         except (socket.gaierror, UnicodeError) as error:
             raise NameResolutionError(self.host, self, socket.gaierror(str(error))) from error
-        addresses = [str(entry[4][0]) for entry in found]
-        permitted = [address for address in addresses if self._guard.permits(self.host, self.port, address)]
-        if not permitted:
-            raise AddressRefusedError(addresses[0])
         failure: OSError | None = None
         for address in permitted:
             try:
@@ -97,36 +93,58 @@ class _SecureConnection(_Connection, HTTPSConnection):
 
 
 @cache
-def _tls_context() -> ssl.SSLContext:
+def tls_context(private_ca: Path | None) -> ssl.SSLContext:
     # Shared, because loading the certificates costs as much as ten pages.
     context = create_urllib3_context()
     context.load_verify_locations(certifi.where())
+    if private_ca is not None:
+        context.load_verify_locations(private_ca)
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # home-made authorities often lack its extensions
     return context
 
 
 class GuardedAdapter(HTTPAdapter):
     """Keeps connections open under one guard only: reusing another's would bypass the check."""
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: Guard, private_ca: Path | None, proxies: Sequence[str]) -> None:
         super().__init__()
         self._guard = guard
-        self._pools: dict[str, HTTPConnectionPool] = {}
+        self._private_ca = private_ca
+        self._proxies = proxies
+        self._pools: dict[tuple[str, str | None], HTTPConnectionPool] = {}
 
     def get_connection_with_tls_context(self, request: PreparedRequest, *_: Any, **__: Any) -> Any:
         origin = urls.origin(str(request.url))
-        if origin not in self._pools:
-            self._pools[origin] = self._new_pool(origin)
-        return self._pools[origin]
+        proxy = self._proxies[next(_turns) % len(self._proxies)] if self._proxies else None
+        if (origin, proxy) not in self._pools:
+            self._pools[origin, proxy] = self._proxy_pool(origin, proxy) if proxy else self._direct_pool(origin)
+        return self._pools[origin, proxy]
 
-    def _new_pool(self, origin: str) -> HTTPConnectionPool:
+    def _direct_pool(self, origin: str) -> HTTPConnectionPool:
         parts = parse_url(origin)
         pool: HTTPConnectionPool
         if parts.scheme == "https":
-            pool = HTTPSConnectionPool(str(parts.host), parts.port, ssl_context=_tls_context(), guard=self._guard)
+            context = tls_context(self._private_ca)
+            pool = HTTPSConnectionPool(str(parts.host), parts.port, ssl_context=context, guard=self._guard)
             pool.ConnectionCls = _SecureConnection
         else:
             pool = HTTPConnectionPool(str(parts.host), parts.port, guard=self._guard)
             pool.ConnectionCls = _Connection
+        return pool
+
+    def _proxy_pool(self, origin: str, proxy: str) -> HTTPConnectionPool:
+        """The proxy does the connecting, so the guard can only check what the name means here."""
+        port = parse_url(origin).port or (443 if origin.startswith("https") else 80)
+        with suppress(socket.gaierror, UnicodeError):  # behind a proxy there may be no DNS at all
+            self._guard.addresses(urls.hostname(origin), port)
+        self._guard.saw_only_public = False
+        context = tls_context(self._private_ca)
+        manager = ProxyManager(
+            proxy, proxy_headers=self.proxy_headers(proxy), ssl_context=context, proxy_ssl_context=context
+        )
+        pool = manager.connection_from_url(origin)
+        pool.ConnectionCls = _SecureConnection if pool.scheme == "https" else _Connection
+        pool.conn_kw["guard"] = Guard(["0.0.0.0/0", "::/0"])  # the operator chose the proxy
         return pool
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
@@ -134,7 +152,7 @@ class GuardedAdapter(HTTPAdapter):
 
     def request_url(self, request: PreparedRequest, proxies: Any) -> str:
         url = str(request.url)
-        return url[len(urls.origin(url)) :]
+        return url if self._proxies and url.startswith("http:") else url[len(urls.origin(url)) :]
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Any:
         """Hands back urllib3's response: wrapping it costs a quarter of a request's CPU time."""

@@ -25,6 +25,7 @@ class Crawl:
     max_pages: int
     detached: bool
     capped: bool
+    closing_steps: int
     pending: int
     fetched: int
     added: int
@@ -35,6 +36,7 @@ class Crawl:
     failed: int
     started_at: datetime
     finished_at: datetime | None
+    home_id: int  # the project whose credentials and removals apply
     plan: Plan
 
     @property
@@ -47,7 +49,8 @@ class Crawl:
         return self.max_pages - self.fetched if self.skipped + self.failed < spare else 0
 
 
-_COLUMNS = ", ".join(field.name for field in fields(Crawl))
+_HOME = "(SELECT coalesce(home_id, id) FROM projects WHERE id = project_id)"
+_COLUMNS = ", ".join(_HOME if field.name == "home_id" else field.name for field in fields(Crawl))
 
 
 def _select(cursor: Cursor, condition: str, *values: object) -> list[Crawl]:
@@ -109,7 +112,13 @@ def pause(cursor: Cursor, crawl_id: int) -> None:
 
 
 def begin_closing(cursor: Cursor, crawl_id: int) -> None:
-    cursor.execute("UPDATE crawls SET state = 'closing', capped = pending > 0 WHERE id = %s", (crawl_id,))
+    cursor.execute(
+        "UPDATE crawls SET state = 'closing', capped = pending > 0, closing_steps = 0 WHERE id = %s", (crawl_id,)
+    )
+
+
+def note_closing_step(cursor: Cursor, crawl_id: int) -> None:
+    cursor.execute("UPDATE crawls SET closing_steps = closing_steps + 1 WHERE id = %s", (crawl_id,))
 
 
 def end(cursor: Cursor, crawl_id: int, state: Literal["done", "stopped"]) -> None:

@@ -12,6 +12,7 @@ from silkline.frontier import crawls, origins
 from silkline.plan import START_LEVEL, Reach, improvements
 
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
+REMOVED = "it was removed with `silkline remove`"
 _LOOKUP_CHUNK = 5000
 
 
@@ -59,6 +60,8 @@ class Verdict:
     etag: str | None = None
     last_modified: str | None = None
     retry_in: float = 0.0
+    shareable: bool = False
+    checked_at: str | None = None  # an answer from the cache keeps its age
 
 
 _COLUMNS = ", ".join(Entry._fields)
@@ -153,15 +156,19 @@ def settle(cursor: Cursor, verdicts: dict[int, Verdict]) -> dict[int, Reach]:
     if not verdicts:
         return {}
     cursor.execute(
-        """UPDATE urls SET state = new.state, status = new.status, reason = new.reason, location = new.location,
-               attempts = attempts + 1, due_at = clock_timestamp() + new.retry_in * interval '1 second',
-               -- The validators describe the stored copy, which outlives a failure.
-               etag = CASE WHEN new.state IN ('queued', 'failed') THEN urls.etag ELSE new.etag END,
-               last_modified = CASE WHEN new.state IN ('queued', 'failed') THEN urls.last_modified
-                                    ELSE new.last_modified END,
-               checked_at = now()
-           FROM json_to_recordset(%s) AS new (id bigint, state text, status int, reason text, location text,
-                                              etag text, last_modified text, retry_in float8)
+        """UPDATE urls SET state = new.state, status = new.status, reason = new.reason, attempts = attempts + 1,
+               due_at = clock_timestamp() + new.retry_in * interval '1 second',
+               checked_at = coalesce(new.checked_at, now()),
+               -- These describe the last good answer, which outlives a failure.
+               location = CASE WHEN failing THEN urls.location ELSE new.location END,
+               etag = CASE WHEN failing THEN urls.etag ELSE new.etag END,
+               last_modified = CASE WHEN failing THEN urls.last_modified ELSE new.last_modified END,
+               -- A 304 confirms a copy, but does not say that it was fetched anonymously.
+               shareable = new.shareable AND (new.status IS DISTINCT FROM 304 OR urls.shareable)
+           FROM json_to_recordset(%s) AS new (id bigint, state text, status int, reason text, location text, etag text,
+                                              last_modified text, retry_in float8, shareable bool,
+                                              checked_at timestamptz),
+                LATERAL (SELECT new.state IN ('queued', 'failed') AS failing) AS outcome
            WHERE urls.id = new.id
            RETURNING urls.id, reach""",
         (records({"id": entry_id, **vars(verdict)} for entry_id, verdict in verdicts.items()),),
@@ -193,6 +200,38 @@ def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
     origins.announce(cursor, crawl_id, waiting)
     crawls.count(cursor, crawl_id, {"pending": len(waiting), "failed": -len(waiting)})
     return len(waiting)
+
+
+def unreached(cursor: Cursor, project_id: int, crawl_id: int, *, after: str) -> list[str]:
+    """The next URLs, in order, that only earlier crawls reached."""
+    cursor.execute(
+        "SELECT url FROM urls WHERE project_id = %s AND url > %s AND crawl_id <> %s ORDER BY url LIMIT %s",
+        (project_id, after, crawl_id, _LOOKUP_CHUNK),
+    )
+    return [row[0] for row in cursor.fetchall()]
+
+
+def in_trouble(cursor: Cursor, project_id: int, crawl_id: int) -> dict[str, str | None]:
+    """The URLs that failed in a way that may pass, each with where it used to redirect."""
+    cursor.execute(
+        """SELECT url, location FROM urls WHERE project_id = %s AND crawl_id = %s AND state = 'failed'
+           AND (status IS NULL OR status >= 500 OR status IN (408, 429))""",
+        (project_id, crawl_id),
+    )
+    return dict(cursor.fetchall())
+
+
+def forget(cursor: Cursor, project_id: int, urls: list[str] | None = None) -> None:
+    """Those URLs, or all."""
+    if urls is None:
+        cursor.execute("DELETE FROM urls WHERE project_id = %s", (project_id,))
+    elif ids := [entry.id for entry in by_urls(cursor, project_id, urls).values()]:
+        cursor.execute("DELETE FROM urls WHERE id = ANY(%s::bigint[])", (ids,))
+
+
+def redirects(cursor: Cursor, project_id: int) -> dict[str, str]:
+    cursor.execute("SELECT url, location FROM urls WHERE project_id = %s AND state = 'redirected'", (project_id,))
+    return dict(cursor.fetchall())
 
 
 def failures(cursor: Cursor, project_id: int, crawl_id: int, limit: int) -> list[tuple[str, int, str]]:

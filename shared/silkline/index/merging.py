@@ -52,7 +52,8 @@ def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]]
     inputs = segments.load(cursor, ids)
     deleted = segments.deletions(cursor, [project_id])
     kept = [~deleted[segment.id] for segment in inputs]
-    roster = np.concatenate([segment.roster[mask] for segment, mask in zip(inputs, kept, strict=True)])
+    roster, labels = segments.join_rosters(inputs)
+    roster = roster[np.concatenate(kept)]
     writer = segments.SegmentWriter(cursor)
     if len(roster):
         firsts = np.cumsum([0] + [mask.sum() for mask in kept])
@@ -66,7 +67,7 @@ def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]]
     deleted = segments.deletions(cursor, [project_id])
     segments.drop(cursor, ids)
     if len(roster):
-        writer.finish(project_id, roster)
+        writer.finish(project_id, roster, labels)
         late = [deleted[segment.id][mask] for segment, mask in zip(inputs, kept, strict=True)]
         segments.set_deleted(cursor, writer.id, np.concatenate(late))
     return True

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
 from silkline.analysis.document import Document
 from silkline.db import Cursor
 from silkline.db.bulk import copy_rows
@@ -38,6 +36,19 @@ def waiting(cursor: Cursor, project_id: int) -> int:
     return int(cursor.fetchall()[0][0])
 
 
+def span(cursor: Cursor, project_id: int) -> tuple[int, int]:
+    """The ids of the first and last change waiting, or zeros."""
+    cursor.execute(
+        "SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM index_queue WHERE project_id = %s", (project_id,)
+    )
+    first, last = cursor.fetchall()[0]
+    return first, last
+
+
+def clear(cursor: Cursor, project_id: int) -> None:
+    cursor.execute("DELETE FROM index_queue WHERE project_id = %s", (project_id,))
+
+
 def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
     """Indexes one batch from the head of the queue. Returns the ids of the pages that it dropped."""
     segments.begin_change(cursor, project_id)
@@ -51,16 +62,15 @@ def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
     )
     changes = [Change(*row) for row in cursor.fetchall()]
     dropped = {change.drop_page_id for change in changes if change.drop_page_id is not None}
-    added = {
+    added: dict[int, Document] = {
         change.add_page_id: Document.unpack(change.words)
         for change in changes
-        if change.words is not None and change.add_page_id not in dropped
+        if change.words is not None and change.add_page_id is not None and change.add_page_id not in dropped
     }
     if dropped:
         segments.delete_pages(cursor, project_id, list(dropped))
     if added:
         writer = segments.SegmentWriter(cursor)
         writer.add(invert(list(added.values())))
-        roster = [(page_id, document.lengths) for page_id, document in added.items()]
-        writer.finish(project_id, np.array(roster, segments.ROSTER))
+        writer.finish(project_id, *segments.roster_of(added))
     return list(dropped)

@@ -17,8 +17,9 @@ from silkline.db import Cursor
 from silkline.index import segments
 from silkline.index.blocks import PAGE_POSITIONS, Block, page_number, unpack_pages
 from silkline.index.cache import Cache
+from silkline.index.duplicates import group_copies
 from silkline.index.keys import parse_key, stem_range
-from silkline.index.segments import ROSTER, Segment
+from silkline.index.segments import Segment
 
 V = TypeVar("V")
 _MEGABYTE = 1 << 20
@@ -52,7 +53,7 @@ class Snapshot:
     def __init__(self, parts: list[Segment], deleted: Iterable[Mask]) -> None:
         self.key = object()  # for what is cached by snapshot, without keeping the snapshot alive
         self.segments = parts
-        self.roster = np.concatenate([np.empty(0, ROSTER), *(segment.roster for segment in parts)])
+        self.roster, self.labels = segments.join_rosters(parts)
         self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *deleted])
         self.size = len(self.live)
         self.live_count = int(self.live.sum())
@@ -63,6 +64,19 @@ class Snapshot:
     def occurrence_weights(self) -> Floats:
         lengths = self.roster["lengths"]
         return ranking.occurrence_weights(lengths.T, lengths[self.live].sum(axis=0) / max(self.live_count, 1))
+
+    @cached_property
+    def copy_groups(self) -> Ints:
+        return group_copies(self.roster, self.live)
+
+    @cached_property
+    def precedence(self) -> Ints:
+        """Sorts copies by group, and within one puts first the copy to show."""
+        copies = (self.copy_groups >= 0).nonzero()[0]
+        rows = self.roster[copies]
+        places = np.zeros(self.size, np.int32)
+        places[copies[np.lexsort((rows["page"], rows["deference"], self.copy_groups[copies]))]] = np.arange(len(copies))
+        return places
 
     @cached_property
     def lengths(self) -> Ints:

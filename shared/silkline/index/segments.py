@@ -1,12 +1,13 @@
 """The rows of `segments`, `segment_parts` and `manifests`."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from silkline.analysis.document import Field
+from silkline.analysis.document import Document, Field, Label
 from silkline.arrays import Ints, Mask
 from silkline.compression import Buffer, compress, decompress
 from silkline.db import Cursor, RowGoneError
@@ -17,7 +18,18 @@ from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_
 from silkline.index.postings import Postings
 
 # What a segment knows of each of its documents.
-ROSTER = np.dtype([("page", "<i8"), ("lengths", "<u4", (len(Field),))])
+ROSTER = np.dtype(
+    [
+        ("page", "<i8"),
+        ("lengths", "<u4", (len(Field),)),
+        ("label", "<u4"),  # its place among the segment's labels
+        ("day", "<i4"),
+        ("title_key", "<u8"),
+        ("address_key", "<u8"),
+        ("sketch", "<u8", (2,)),
+        ("deference", "<u4"),
+    ]
+)
 Roster = NDArray[Any]
 
 
@@ -32,7 +44,25 @@ class Segment(NamedTuple):
     id: int
     positions: int
     roster: Roster
+    labels: list[Label]
     directory: list[str]  # the first stem of each block
+
+
+def roster_of(documents: dict[int, Document]) -> tuple[Roster, list[Label]]:
+    labels = {label: place for place, label in enumerate({document.traits.label for document in documents.values()})}
+    rows = [(page, own.lengths, labels[own.traits.label], *own.traits[1:]) for page, own in documents.items()]
+    return np.array(rows, ROSTER), list(labels)
+
+
+def join_rosters(parts: Sequence[Segment]) -> tuple[Roster, list[Label]]:
+    labels: dict[Label, int] = {}
+    roster = np.concatenate([np.empty(0, ROSTER), *(part.roster for part in parts)])
+    start = 0
+    for part in parts:
+        places = np.array([labels.setdefault(label, len(labels)) for label in part.labels])
+        roster["label"][start : start + len(part.roster)] = places[part.roster["label"]]
+        start += len(part.roster)
+    return roster, list(labels)
 
 
 class SegmentWriter:
@@ -56,17 +86,21 @@ class SegmentWriter:
         self._positions += len(postings.gaps)
         self._write(rows, np.concatenate([self._unwritten, postings.gaps]))
 
-    def finish(self, project_id: int, roster: Roster) -> None:
+    def finish(self, project_id: int, roster: Roster, labels: list[Label]) -> None:
         self._write([], np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)))
         planes = roster.view(np.uint8).reshape(len(roster), -1).T.tobytes()
         self._cursor.execute(
             """INSERT INTO segments (id, project_id, documents, live_documents, positions,
-                                     first_page_id, last_page_id, roster, directory)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+                                     first_page_id, last_page_id, roster, labels, directory)
+               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
             (
                 *(self.id, project_id, len(roster), len(roster), self._positions),
                 *(int(roster["page"].min()), int(roster["page"].max())),
-                *(compress(planes), compress("\n".join(self._directory).encode())),
+                *(
+                    compress(planes),
+                    compress(json.dumps(labels).encode()),
+                    compress("\n".join(self._directory).encode()),
+                ),
             ),
         )
 
@@ -89,14 +123,20 @@ def summaries(cursor: Cursor, project_id: int) -> list[Summary]:
 
 def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
     cursor.execute(
-        "SELECT id, positions, roster, directory FROM segments WHERE id = ANY(%s::bigint[]) ORDER BY id",
+        "SELECT id, positions, roster, labels, directory FROM segments WHERE id = ANY(%s::bigint[]) ORDER BY id",
         (list(ids),),
     )
     if cursor.rowcount < len(ids):
         raise RowGoneError
     return [
-        Segment(segment_id, positions, _unpack_roster(roster), _unpack_directory(directory))
-        for segment_id, positions, roster, directory in cursor.fetchall()
+        Segment(
+            segment_id,
+            positions,
+            _unpack_roster(roster),
+            [Label(*label) for label in json.loads(decompress(labels))],
+            _unpack_directory(directory),
+        )
+        for segment_id, positions, roster, labels, directory in cursor.fetchall()
     ]
 
 
@@ -164,6 +204,14 @@ def drop(cursor: Cursor, ids: Sequence[int]) -> None:
 
 def drop_parts(cursor: Cursor, ids: Sequence[int]) -> None:
     cursor.execute("DELETE FROM segment_parts WHERE segment_id = ANY(%s::bigint[])", (list(ids),))
+
+
+def clear(cursor: Cursor, project_id: int) -> None:
+    """Hold the project's merge lock."""
+    begin_change(cursor, project_id)
+    ids = list(deletions(cursor, [project_id]))
+    drop_parts(cursor, ids)
+    drop(cursor, ids)
 
 
 def begin_change(cursor: Cursor, project_id: int) -> None:

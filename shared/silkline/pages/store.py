@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import NamedTuple
 
 from silkline.db import Cursor
@@ -14,6 +15,10 @@ class Edition(NamedTuple):
     body_hash: bytes | None
     content_type: str
     robots_header: str
+    selectors: str
+
+
+NOT_FETCHED = Edition(None, "", "", "")
 
 
 @dataclass(frozen=True)
@@ -21,11 +26,16 @@ class NewPage:
     url: str
     edition: Edition
     body: bytes | None  # compressed
+    filetype: str
     withheld: str | None
     title: str
+    description: str
+    language: str
+    day: date
     text: bytes
     frame_ends: list[int]
     links: bytes
+    fetched_at: datetime | None = None  # now, unless given
 
 
 class StoredPage(NamedTuple):
@@ -40,13 +50,16 @@ def current(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str,
         return {}
     cursor.execute(
         """SELECT found.* FROM unnest(%s::text[]) AS wanted,
-           LATERAL (SELECT url, id, body_hash, content_type, robots_header, withheld, links FROM pages
+           LATERAL (SELECT url, id, body_hash, content_type, robots_header, selectors, withheld, links
+                    FROM pages
                     WHERE project_id = %s AND url = wanted AND retired_at IS NULL LIMIT 1) AS found""",
         (list(urls), project_id),
     )
     return {
-        url: StoredPage(page_id, Edition(body_hash and bytes(body_hash), kind, robots), withheld, bytes(links))
-        for url, page_id, body_hash, kind, robots, withheld, links in cursor.fetchall()
+        url: StoredPage(
+            page_id, Edition(body_hash and bytes(body_hash), kind, robots, selectors), withheld, bytes(links)
+        )
+        for url, page_id, body_hash, kind, robots, selectors, withheld, links in cursor.fetchall()
     }
 
 
@@ -74,22 +87,18 @@ def add(cursor: Cursor, project_id: int, pages: Sequence[NewPage]) -> list[int]:
         del bodies[bytes(known)]
     copy_rows(cursor, "bodies", "hash bytea, data bytea", sorted(bodies.items()))
     ids = next_ids(cursor, "pages", len(pages))
+    cursor.execute("SELECT now()")  # one clock for all machines
+    now = cursor.fetchall()[0][0]
     copy_rows(
         cursor,
         "pages",
-        "id bigint, project_id int, url text, body_hash bytea, content_type text, robots_header text, "
-        "withheld text, title text, text bytea, frame_ends int[], links bytea",
+        "id bigint, project_id int, url text, body_hash bytea, content_type text, robots_header text, selectors text, "
+        "filetype text, withheld text, title text, description text, language text, day date, "
+        "text bytea, frame_ends int[], links bytea, fetched_at timestamptz",
         (
             (
-                page_id,
-                project_id,
-                p.url,
-                *p.edition,
-                p.withheld,
-                p.title,
-                p.text,
-                p.frame_ends,
-                p.links,
+                *(page_id, project_id, p.url, *p.edition, p.filetype, p.withheld, p.title, p.description),
+                *(p.language, p.day, p.text, p.frame_ends, p.links, p.fetched_at or now),
             )
             for page_id, p in zip(ids, pages, strict=True)
         ),
@@ -107,3 +116,9 @@ def discard(cursor: Cursor, page_ids: list[int]) -> None:
            AND NOT EXISTS (SELECT FROM pages WHERE body_hash = bodies.hash)""",
         ([row[0] for row in cursor.fetchall()],),
     )
+
+
+def some_ids(cursor: Cursor, project_id: int, count: int) -> list[int]:
+    """Of any versions, for deleting a project a piece at a time."""
+    cursor.execute("SELECT id FROM pages WHERE project_id = %s LIMIT %s", (project_id, count))
+    return [row[0] for row in cursor.fetchall()]

@@ -48,6 +48,34 @@ def ensure(cursor: Cursor, name: str) -> int:
     return int(cursor.fetchall()[0][0])
 
 
+def create_download(cursor: Cursor, home_id: int) -> int:
+    """Its name is one that no one can ask for."""
+    cursor.execute(
+        "INSERT INTO projects (name, home_id) VALUES ('~' || gen_random_uuid(), %s) RETURNING id", (home_id,)
+    )
+    return int(cursor.fetchall()[0][0])
+
+
+def downloads_of(cursor: Cursor, home_id: int) -> list[int]:
+    cursor.execute("SELECT id FROM projects WHERE home_id = %s", (home_id,))
+    return [row[0] for row in cursor.fetchall()]
+
+
+def old_downloads(cursor: Cursor, seconds: float) -> list[int]:
+    cursor.execute(
+        """SELECT id FROM projects WHERE home_id IS NOT NULL AND NOT EXISTS (
+               SELECT FROM crawls WHERE project_id = projects.id
+               AND (state IN ('running', 'closing')
+                    OR coalesce(finished_at, started_at) > now() - %s * interval '1 s'))""",
+        (seconds,),
+    )
+    return [row[0] for row in cursor.fetchall()]
+
+
+def delete(cursor: Cursor, project_id: int) -> None:
+    cursor.execute("DELETE FROM projects WHERE id = %s", (project_id,))
+
+
 def names(cursor: Cursor, ids: Iterable[int]) -> dict[int, str]:
     cursor.execute("SELECT id, name FROM projects WHERE id = ANY(%s::int[])", (list(ids),))
     return dict(cursor.fetchall())

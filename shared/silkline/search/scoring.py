@@ -8,7 +8,7 @@ import numpy as np
 from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.terms import Term
-from silkline.arrays import Floats, Ints
+from silkline.arrays import Floats, Ints, changes
 from silkline.index.cache import Cache
 from silkline.index.reading import Occurrences, Snapshot
 from silkline.options import Match, Rank
@@ -52,8 +52,7 @@ def _score_word(snapshot: Snapshot, term: Term, found: Occurrences, rank: Rank) 
         worth = np.array([ranking.PART_WEIGHT if key.is_part else 1.0 for key in found.terms])
         weights = worth[found.keys] * snapshot.occurrence_weights[found.fields[found.keys], found.documents]
     else:
-        # Headings are part of the body already.
-        counted = found.fields != Field.HEADINGS
+        counted = (found.fields == Field.TITLE) | (found.fields == Field.BODY)
         if rank == "frequency":
             counted &= np.array([key == term for key in found.terms], np.bool_)
         weights = counted[found.keys]
@@ -65,6 +64,20 @@ def _score_word(snapshot: Snapshot, term: Term, found: Occurrences, rank: Rank) 
     if rank == "tfidf":
         return documents, ranking.tfidf(counts, snapshot.lengths[documents], snapshot.live_count)
     return documents, counts
+
+
+def without_copies(snapshot: Snapshot, matches: Matches) -> Matches:
+    """Of matching copies, the one that defers least stays, with the best score among them."""
+    groups = snapshot.copy_groups[matches.documents]
+    copies = (groups >= 0).nonzero()[0]
+    if len(copies) < 2:
+        return matches
+    copies = copies[snapshot.precedence[matches.documents[copies]].argsort()]
+    firsts = changes(groups[copies])
+    kept, scores = groups < 0, matches.scores.copy()
+    kept[copies[firsts]] = True
+    scores[copies[firsts]] = np.maximum.reduceat(scores[copies], firsts)
+    return Matches(matches.documents[kept], scores[kept], matches.relaxed)
 
 
 def best(snapshot: Snapshot, matches: Matches, count: int) -> Ints:

@@ -12,7 +12,7 @@ from silkline.query import parse_query
 from silkline.results import Hit, SearchResults
 from silkline.search import snippets
 from silkline.search.passages import best_positions
-from silkline.search.scoring import best, score
+from silkline.search.scoring import best, score, without_copies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class Searcher:
         terms = parse_query(request.query)
         view = self._reader.open(cursor, generations)
         found = view.occurrences({term.stem for term in terms})
-        matches = score(view.snapshot, terms, found, request.rank, request.match)
+        matches = without_copies(view.snapshot, score(view.snapshot, terms, found, request.rank, request.match))
         hits = []
         if request.limit and request.offset < len(matches.documents):
             shown = best(view.snapshot, matches, request.offset + request.limit)[request.offset :]
@@ -56,6 +56,15 @@ class Searcher:
             took_ms=round((time.perf_counter() - began) * 1000, 2),
             results=hits,
         )
+
+    def original_of(self, cursor: Cursor, generations: tuple[tuple[int, int], ...], page_id: int) -> int | None:
+        """The id of the page that is shown in place of this one, if any."""
+        snapshot = self._reader.open(cursor, generations).snapshot
+        for group in snapshot.copy_groups[(snapshot.roster["page"] == page_id) & (snapshot.copy_groups >= 0)]:
+            members = (snapshot.copy_groups == group).nonzero()[0]
+            shown = int(snapshot.roster["page"][members[snapshot.precedence[members].argmin()]])
+            return None if shown == page_id else shown
+        return None
 
 
 def _hits(cursor: Cursor, view: View, documents: Ints, scores: Floats, found: dict[str, Occurrences]) -> list[Hit]:

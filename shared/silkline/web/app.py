@@ -9,7 +9,7 @@ from chalice.app import Chalice, Request, Response
 from silkline.engine.installation import Installation
 from silkline.errors import DatabaseBusyError, NotFoundError, UsageError
 from silkline.options import DEFAULT_PROJECT
-from silkline.web import search_routes
+from silkline.web import copy_routes, search_routes
 from silkline.web.call import Call
 
 log = logging.getLogger("silkline.web")
@@ -47,7 +47,7 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
         with_head = [*methods, "HEAD"] if "GET" in methods else methods
         app.route(path, methods=with_head, content_types=_CONTENT_TYPES, name=view.__name__)(handle)
 
-    for route in search_routes.ROUTES:
+    for route in (*search_routes.ROUTES, *copy_routes.ROUTES):
         register(*route)
     return app
 

@@ -41,6 +41,10 @@ class Call:
         found = dict((self.request.query_params or {}).items())
         return {**found, **_form(self.request)} if self.request.method == "POST" else found
 
+    @property
+    def project(self) -> str:
+        return self.text("project") or self.default_project
+
     def text(self, name: str) -> str:
         return self.parameters.get(name, "")
 
@@ -64,9 +68,11 @@ class Call:
             return "./" if asked.endswith("/") else f"./{asked.rpartition('/')[2]}/"
         return "../" * (route.count("/") - 1 + asked.endswith("/")) or "./"
 
+    def render(self, template: str, **values: object) -> str:
+        return _templates().get_template(template).render(link=self.link, **values)
+
     def page(self, template: str, status: int = 200, **values: object) -> Response:
-        markup = _templates().get_template(template).render(link=self.link, **values)
-        return reply(markup, "text/html; charset=utf-8", status)
+        return reply(self.render(template, **values), "text/html; charset=utf-8", status)
 
     def problem(self, status: int, message: str) -> Response:
         route = self.request.context["resourcePath"]
@@ -110,4 +116,5 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["pieces"] = pieces
+    environment.tests["web_address"] = lambda url: url.startswith(("http://", "https://"))
     return environment

@@ -23,7 +23,7 @@ def search_page(call: Call) -> Response:
     query = call.text("q").strip()
     kept = {name: call.text(name) for name in ("project", "rank", "match") if call.text(name)}
     if not query:
-        return call.page("home.html", query="", kept=kept, index=call.engine.status(_project(call)))
+        return call.page("home.html", query="", kept=kept, index=call.engine.status(call.project))
     size = call.installation.settings.search.results
     number = max(call.number("page") or 1, 1)
     found = _search(call, query, limit=size, offset=(number - 1) * size)
@@ -34,7 +34,7 @@ def search_page(call: Call) -> Response:
         query=query,
         kept=kept,
         found=found,
-        index=None if found.total else call.engine.status(_project(call)),
+        index=None if found.total else call.engine.status(call.project),
         number=number,
         first_rank=(number - 1) * size + 1,
         last_page=last,
@@ -47,13 +47,9 @@ def search_api(call: Call) -> Response:
     return json_reply(found.to_json())
 
 
-def _project(call: Call) -> str:
-    return call.text("project") or call.default_project
-
-
 def _search(call: Call, query: str, *, limit: int | None, offset: int) -> SearchResults:
     choices: dict[str, Any] = {name: call.text(name).lower() for name in ("rank", "match") if call.text(name)}
-    return call.engine.search(query, project=_project(call), limit=limit, offset=offset, **choices)
+    return call.engine.search(query, project=call.project, limit=limit, offset=offset, **choices)
 
 
 def health(call: Call) -> Response:

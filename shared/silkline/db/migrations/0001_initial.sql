@@ -3,6 +3,7 @@
 CREATE TABLE projects (
     id serial PRIMARY KEY,
     name text NOT NULL UNIQUE,
+    home_id int REFERENCES projects, -- set for the hidden project that holds one download
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
@@ -12,6 +13,19 @@ CREATE TABLE sources (
     url text NOT NULL,
     rules jsonb NOT NULL,
     UNIQUE (project_id, url)
+);
+
+CREATE TABLE credentials (
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    origin text NOT NULL,
+    headers jsonb NOT NULL,
+    PRIMARY KEY (project_id, origin)
+);
+
+CREATE TABLE removals (
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    url text NOT NULL,
+    PRIMARY KEY (project_id, url)
 );
 
 -- The frontier. Tables with a row per URL or page name their project without a foreign key,
@@ -27,6 +41,7 @@ CREATE TABLE crawls (
     max_pages int NOT NULL,
     detached bool NOT NULL,
     capped bool NOT NULL DEFAULT false,
+    closing_steps int NOT NULL DEFAULT 0, -- done so far
     pending int NOT NULL DEFAULT 0,
     fetched int NOT NULL DEFAULT 0,
     added int NOT NULL DEFAULT 0,
@@ -65,9 +80,11 @@ CREATE TABLE urls (
     etag text,
     last_modified text,
     checked_at timestamptz,
+    shareable bool NOT NULL DEFAULT false, -- fetched anonymously from a public address, obeying robots.txt
     UNIQUE (project_id, url)
 );
 CREATE INDEX urls_queued ON urls (crawl_id, origin, level, id) WHERE state = 'queued';
+CREATE INDEX urls_cached ON urls USING hash (url) WHERE checked_at IS NOT NULL;
 
 -- Politeness holds across projects.
 CREATE TABLE hosts (
@@ -114,6 +131,15 @@ CREATE TABLE leases (
 CREATE INDEX leases_by_host ON leases (host);
 CREATE UNIQUE INDEX leases_one_polite ON leases (host) WHERE exclusive;
 
+CREATE TABLE tasks (
+    id bigserial PRIMARY KEY,
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    kind text NOT NULL,
+    details jsonb NOT NULL,
+    attempts int NOT NULL DEFAULT 0,
+    due_at timestamptz NOT NULL DEFAULT '-infinity'
+);
+
 -- On AWS: the calls that are on their way, so that each is sent once.
 CREATE TABLE wakeups (
     name text PRIMARY KEY,
@@ -143,8 +169,13 @@ CREATE TABLE pages (
     body_hash bytea REFERENCES bodies,
     content_type text NOT NULL,
     robots_header text NOT NULL,
+    selectors text NOT NULL,
+    filetype text NOT NULL,
     withheld text, -- why it is not in the index
     title text NOT NULL,
+    description text NOT NULL,
+    language text NOT NULL,
+    day date NOT NULL, -- of publication, else of the last change, else of the fetch
     text bytea NOT NULL,
     frame_ends int[] NOT NULL,
     links bytea NOT NULL,
@@ -154,6 +185,7 @@ CREATE TABLE pages (
 ALTER TABLE pages ALTER text SET STORAGE EXTERNAL, ALTER links SET STORAGE EXTERNAL,
     ALTER text SET STATISTICS 0, ALTER links SET STATISTICS 0, ALTER frame_ends SET STATISTICS 0;
 CREATE UNIQUE INDEX pages_current ON pages (project_id, url) WHERE retired_at IS NULL;
+CREATE INDEX pages_by_project ON pages (project_id, id);
 CREATE INDEX pages_by_body ON pages (body_hash);
 
 -- The index
@@ -183,6 +215,7 @@ CREATE TABLE segments (
     first_page_id bigint NOT NULL,
     last_page_id bigint NOT NULL,
     roster bytea NOT NULL,
+    labels bytea NOT NULL,
     directory bytea NOT NULL,
     deleted bytea NOT NULL DEFAULT '' -- a bit for each document; the only column that changes
 );

@@ -1,0 +1,1 @@
+"""Workflows that give stored pages back to people: downloads and cached copies."""

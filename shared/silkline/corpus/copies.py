@@ -1,0 +1,42 @@
+"""Rewrites stored HTML for people to open: offline, or as a cached copy."""
+
+from collections.abc import Callable
+
+from bs4 import BeautifulSoup, Doctype, Tag
+
+from silkline import urls
+from silkline.extraction.decoding import decode
+
+_LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_LOADING = {
+    "link": "href",
+    "img": "src",
+    "script": "src",
+    "source": "src",
+    "video": "src",
+    "audio": "src",
+    "form": "action",
+}
+
+
+def browsable(raw: bytes, content_type: str, url: str, local_name: Callable[[str], str | None]) -> BeautifulSoup:
+    """Links lead to the local file where there is one. Every other reference becomes absolute."""
+    page = BeautifulSoup(decode(raw, content_type, url), "html.parser")
+    declared = page.select_one("base[href]")
+    base = (declared and urls.join(url, str(declared["href"]))) or url
+    for stale in page.select("base, meta[charset], meta[http-equiv=content-type i]"):
+        stale.decompose()
+    for element in page.find_all([*_LINKING, *_LOADING]):
+        _rewrite(element, base, local_name)
+    home = page.head or page.html or page
+    home.insert(int(isinstance(next(home.children, None), Doctype)), page.new_tag("meta", charset="utf-8"))
+    return page
+
+
+def _rewrite(element: Tag, base: str, local_name: Callable[[str], str | None]) -> None:
+    attribute = _LINKING.get(element.name) or _LOADING[element.name]
+    reference = str(element.get(attribute, "#")).strip()
+    absolute = urls.join(base, reference)
+    if absolute is not None and not reference.startswith("#"):
+        local = local_name(urls.resolve(base, reference) or "") if element.name in _LINKING else None
+        element[attribute] = (local or absolute) + "".join(reference.partition("#")[1:])

@@ -1,0 +1,46 @@
+"""Reads stored pages again. Each replaces itself in the index, so searches go on meanwhile."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import cast
+
+from silkline.config import Settings
+from silkline.crawl.digest import read_edition
+from silkline.crawl.preparing import Prepared, prepare, replace_pages
+from silkline.db import Cursor
+from silkline.extraction.formats import Format
+from silkline.extraction.model import Content, UnreadableError
+from silkline.frontier import tasks
+from silkline.pages import versions
+from silkline.pages.versions import Version
+from silkline.rules import Selectors
+
+_PAGES_PER_TASK = 100
+
+
+def queue_reindex(cursor: Cursor, project_id: int) -> int:
+    ids = versions.current_ids(cursor, project_id)
+    tasks.cancel(cursor, project_id, "reindex")
+    tasks.add(
+        cursor, project_id, "reindex", (ids[at : at + _PAGES_PER_TASK] for at in range(0, len(ids), _PAGES_PER_TASK))
+    )
+    return len(ids)
+
+
+def reindex_some(cursor: Cursor, settings: Settings, project_id: int, page_ids: list[int]) -> None:
+    # The lock keeps a crawl from storing a newer version that this one would then replace.
+    found = versions.select(
+        cursor, "id = ANY(%s::bigint[]) AND retired_at IS NULL AND withheld IS NULL FOR UPDATE", page_ids
+    )
+    replace_pages(cursor, project_id, [_read_again(cursor, version, settings) for version in found])
+
+
+def _read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
+    content = Content(old.title, old.text, description=old.description, language=old.language, published=old.day)
+    if (raw := versions.body(cursor, old.edition)) is not None:
+        selectors = Selectors.from_text(old.edition.selectors)
+        with suppress(UnreadableError):  # under today's limits; what was read before stays
+            content = read_edition(raw, old.url, cast(Format, old.filetype), old.edition, selectors, settings)
+    content.links = old.links
+    prepared = prepare(old.url, content, old.edition, None, filetype=old.filetype, modified=old.day)
+    return replace(prepared, page=replace(prepared.page, fetched_at=old.fetched_at))

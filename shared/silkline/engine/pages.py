@@ -1,0 +1,71 @@
+"""What can be asked about one page, or done to a project's stored pages."""
+
+from contextlib import suppress
+
+from silkline.crawl import upkeep, why
+from silkline.crawl.reindexing import queue_reindex
+from silkline.crawl.removal import blank_page
+from silkline.engine.installation import Installation, existing_project
+from silkline.errors import SilklineError
+from silkline.frontier import lock_frontier, tasks
+from silkline.index import queue
+from silkline.pages import versions
+from silkline.projects import access
+from silkline.projects import store as projects
+from silkline.urls import parse_typed
+
+
+def stored_url(installation: Installation, project_id: int, typed: str) -> str:
+    """An imported page may go by an id that is no URL."""
+    with installation.database.snapshot() as cursor, suppress(ValueError):
+        if versions.current(cursor, project_id, typed):
+            return typed
+    return parse_typed(typed)
+
+
+def _project_id(installation: Installation, project: str) -> int:
+    with installation.database.snapshot() as cursor:
+        return existing_project(cursor, project) or 0
+
+
+def explain(installation: Installation, url: str, project: str) -> why.Explanation:
+    project_id = _project_id(installation, project)
+    url = stored_url(installation, project_id, url)
+    with installation.database.snapshot() as cursor:
+        page = versions.current(cursor, project_id, url)
+        shown = page and installation.searcher.original_of(cursor, projects.with_generation(cursor, project), page.id)
+        original = versions.select(cursor, "id = %s", shown)[0].url if shown else None
+        return why.explain(cursor, project_id, url, original)
+
+
+def remove(installation: Installation, url: str, project: str, undo: bool = False) -> dict[str, object]:
+    database = installation.database
+    with database.transaction() as cursor:
+        project_id = existing_project(cursor, project) or projects.ensure(cursor, project)
+    url = stored_url(installation, project_id, url)
+    with database.transaction() as cursor:
+        lock_frontier(cursor)  # a commit under way has now either stored the page or will see the mark
+        access.set_removed(cursor, project_id, url, not undo)
+        family = [project_id, *projects.downloads_of(cursor, project_id)]
+    was_indexed = False
+    for member in () if undo else family:
+        was_indexed |= database.retrying(lambda cursor: blank_page(cursor, member, url))  # noqa: B023
+        upkeep.index_all(database, member)
+    return {"url": url, "removed": was_indexed}
+
+
+def reindex(installation: Installation, project: str) -> dict[str, int]:
+    with installation.database.transaction() as cursor:
+        pages = queue_reindex(cursor, existing_project(cursor, project) or 0)
+    installation.wake()
+    return {"pages": pages}
+
+
+def backlog(installation: Installation, project: str) -> int:
+    """Tasks and pages that have yet to reach the index."""
+    with installation.database.snapshot() as cursor:
+        project_id = existing_project(cursor, project) or 0
+        left, given_up = tasks.left(cursor, project_id)
+        if given_up and not left:
+            raise SilklineError(f"{given_up} parts of the work kept failing: see the workers' log, then run it again")
+        return left + queue.waiting(cursor, project_id)

@@ -1,0 +1,97 @@
+"""A caller's wishes for a crawl, checked before any database is started."""
+
+import math
+import ssl
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from silkline.config import Settings, values
+from silkline.credentials import login_in, request_headers
+from silkline.db import Cursor
+from silkline.errors import UsageError
+from silkline.options import DEFAULT_PROJECT
+from silkline.projects import access
+from silkline.projects import store as projects
+from silkline.rules import Rules, Source
+from silkline.urls import origin, parse_typed
+
+Strings = str | Iterable[str]
+
+
+def _tuple(given: Strings | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrawlRequest:
+    urls: tuple[str, ...]
+    project: str
+    changes: dict[str, Any]  # the fields of Rules that the caller gave
+    max_pages: int | None
+    credentials: dict[str, dict[str, str]] = field(repr=False)  # request headers by origin
+
+    @classmethod
+    def of(
+        cls,
+        urls: Iterable[str] = (),
+        project: str = DEFAULT_PROJECT,
+        max_pages: int | None = None,
+        auth: str | None = None,
+        headers: Strings | None = None,
+        cookies: Strings | None = None,
+        anonymous: bool = False,
+        **rules: Any,
+    ) -> "CrawlRequest":
+        projects.check_name(project)
+        if max_pages is not None and (type(max_pages) is not int or max_pages < 1):
+            raise UsageError(f"max_pages is {max_pages!r}: give a whole number from 1")
+        parsed = {parse_typed(typed): typed for typed in urls}
+        if not parsed and (auth or headers or cookies or anonymous):
+            raise UsageError("credentials belong to a site: give its URL too")
+        credentials = {}
+        for url, typed in parsed.items():
+            own = request_headers(auth or login_in(typed), _tuple(headers), _tuple(cookies))
+            if own or anonymous:
+                credentials[origin(url)] = own
+        return cls(
+            urls=tuple(parsed), project=project, changes=_checked(rules), max_pages=max_pages, credentials=credentials
+        )
+
+    def named_sources(self, settings: Settings) -> list[Source]:
+        """Those of the request, else those of the settings."""
+        given = settings.crawler
+        if given.ca_file is not None:
+            try:
+                ssl.create_default_context(cafile=given.ca_file)
+            except OSError as error:
+                raise UsageError(
+                    f"[crawler] ca_file {given.ca_file} is no readable PEM file: check the path"
+                ) from error
+        rules = Rules(given.depth, given.scope, given.include, given.exclude, None, given.delay, given.keep, given.drop)
+        return [Source(url, replace(rules, **self.changes)) for url in self.urls or dict.fromkeys(given.start_url)]
+
+    def save_credentials(self, cursor: Cursor, project_id: int, settings: Settings) -> None:
+        """Those in the settings are for the settings' start URLs, and for no other site."""
+        given = settings.crawler
+        configured = request_headers(given.auth, given.headers, filter(None, [given.cookies]))
+        crawled = set(map(origin, self.urls or given.start_url))
+        by_origin = dict.fromkeys(crawled & set(map(origin, given.start_url)), configured) if configured else {}
+        for site, headers in (by_origin | self.credentials).items():
+            access.save_credentials(cursor, project_id, site, headers)
+
+
+def _checked(rules: dict[str, Any]) -> dict[str, Any]:
+    changes = {name: value for name, value in rules.items() if value is not None}
+    for name in changes.keys() & {"include", "exclude"}:
+        changes[name] = _tuple(changes[name])
+    for name in changes.keys() & {"keep", "drop"}:
+        text = ", ".join(_tuple(changes[name]))
+        try:
+            changes[name] = text and values.selector(text)
+        except ValueError as expected:
+            raise UsageError(f"{name} is {text!r}: it must be {expected}") from None
+    if changes.get("depth") in (math.inf, "none"):
+        changes["depth"] = None
+    Rules(**changes)
+    return changes

@@ -1,0 +1,57 @@
+"""The table of tasks. One is held by its row's lock, so it is free again the moment its worker dies."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from silkline.db import Cursor
+from silkline.db.bulk import copy_rows
+
+MAX_ATTEMPTS = 4
+
+
+class Task(NamedTuple):
+    id: int
+    project_id: int
+    kind: str
+    details: Any
+
+
+def add(cursor: Cursor, project_id: int, kind: str, details: Iterable[Any]) -> None:
+    copy_rows(
+        cursor, "tasks", "project_id int, kind text, details jsonb", ((project_id, kind, item) for item in details)
+    )
+
+
+def cancel(cursor: Cursor, project_id: int, kind: str) -> None:
+    cursor.execute("DELETE FROM tasks WHERE project_id = %s AND kind = %s", (project_id, kind))
+
+
+def begin_next(cursor: Cursor) -> Task | None:
+    cursor.execute(
+        """UPDATE tasks SET attempts = attempts + 1, due_at = clock_timestamp() + interval '2 seconds'
+           WHERE id = (SELECT id FROM tasks WHERE attempts < %s AND due_at <= clock_timestamp()
+                       ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
+           RETURNING id, project_id, kind, details""",
+        (MAX_ATTEMPTS,),
+    )
+    row = cursor.fetchone()
+    return Task(*row) if row else None
+
+
+def take(cursor: Cursor, task_id: int) -> bool:
+    """The task is gone if this transaction commits, and back if it does not."""
+    cursor.execute(
+        "DELETE FROM tasks WHERE id = (SELECT id FROM tasks WHERE id = %s FOR UPDATE SKIP LOCKED)", (task_id,)
+    )
+    return cursor.rowcount > 0
+
+
+def left(cursor: Cursor, project_id: int | None = None) -> tuple[int, int]:
+    """How many are still to be done, and how many were given up."""
+    cursor.execute(
+        """SELECT count(*), count(*) FILTER (WHERE attempts >= %s AND due_at < now() - interval '30 seconds')
+           FROM tasks WHERE project_id = coalesce(%s, project_id)""",
+        (MAX_ATTEMPTS, project_id),
+    )
+    total, given_up = cursor.fetchall()[0]
+    return total - given_up, given_up

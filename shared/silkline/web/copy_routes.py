@@ -1,0 +1,42 @@
+"""The cached copy of a page, served so that nothing in it can run or load."""
+
+from collections.abc import Callable
+
+from chalice.app import Response
+
+from silkline.engine.installation import existing_project
+from silkline.errors import NotFoundError
+from silkline.web.call import Call, reply
+
+# A sandbox has no scripts, forms, automatic refresh or access to our origin.
+_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+# Larger pages are shown as text: a Lambda's reply holds 6 MB, and rewriting HTML is slow.
+_MAX_HTML_BYTES = 2 << 20
+_MAX_TEXT_LENGTH = 700_000
+
+
+def cached_copy(call: Call) -> Response:
+    from silkline.corpus.copies import browsable
+    from silkline.pages import versions
+
+    url = call.text("url")
+    with call.installation.database.snapshot() as cursor:
+        project_id = existing_project(cursor, call.project) or 0
+        page = None if "\0" in url else versions.current(cursor, project_id, url)
+        if page is None or page.withheld:
+            raise NotFoundError("there is no cached copy of that page")
+        raw = versions.body(cursor, page.edition) if page.filetype == "html" else None
+    markup = None
+    if raw is not None and len(raw) <= _MAX_HTML_BYTES:
+        copy = browsable(raw, page.edition.content_type, page.url, lambda _: None)
+        # The policy is the defence. This is for a browser or proxy that drops it.
+        for active in copy.select("script, iframe, frame, object, embed, link, meta[http-equiv]"):
+            active.decompose()
+        for element in copy.find_all():
+            element.attrs = {name: value for name, value in element.attrs.items() if not name.startswith("on")}
+        markup = copy.decode()
+    body = call.render("cached.html", page=page, markup=markup, text=page.text[:_MAX_TEXT_LENGTH])
+    return reply(body, "text/html; charset=utf-8", Content_Security_Policy=_POLICY, X_Robots_Tag="noindex")
+
+
+ROUTES: list[tuple[str, list[str], Callable[..., Response]]] = [("/cached", ["GET"], cached_copy)]

@@ -1,0 +1,111 @@
+"""Formats, copies and traps."""
+
+import random
+
+import numpy as np
+import pytest
+
+from silkline.index.duplicates import group_copies
+from silkline.index.segments import ROSTER
+from tests.support.site import essay, graph_routes, html, pdf, redirect, reply
+
+
+def test_pdf_and_plain_text_are_indexed(silk, serve):
+    site = serve(
+        {
+            "/": html(links=["/a.pdf", "/notes", "/broken.pdf"]),
+            "/a.pdf": pdf("first page", "spun silk", title="Report"),
+            "/notes": reply("# Заметки\n\n<b>шёлк</b>".encode("cp1251"), Content_Type="text/plain; charset=cp1251"),
+            "/broken.pdf": reply("%PDF-1.4 cut", Content_Type="application/pdf"),
+        }
+    )
+    silk.crawl(site.url())
+    (report,), (notes,) = (silk.engine.search(query).results for query in ("silk", "шелк"))
+    assert (report.title, report.section_url) == ("Report", site.url("/a.pdf#page=2"))
+    assert (notes.title, notes.snippet) == ("Заметки", "# Заметки <b>шёлк</b>")
+    assert "damaged" in silk.reason(site.url("/broken.pdf"))
+
+
+def test_copies_give_one_result_and_the_next_takes_over(silk, serve):
+    text = f"shared {essay(1)}"
+    pages = {
+        "/index.html": html("home", title="Home"),
+        "/story": html(text, title="Story"),
+        "/story?print=1": html(f"{text} printed today", title="Story (print)"),
+        "/s": html(f"{text} {essay(2, 150)}", title="Story", head="<link rel=canonical href=/story>"),
+        "/other": html(f"shared {essay(3)}", title="Story"),
+        "/sibling": html(text, title="Another name"),
+    }
+    site = serve(pages | {"/": html("home", pages, title="Home")})
+    silk.crawl(site.url())
+    assert (silk.paths("home"), silk.paths("shared")) == (["/"], ["/other", "/sibling", "/story"])
+    assert silk.engine.search("shared").total == 3
+    assert silk.paths("printed") == ["/story?print=1"]
+    assert silk.engine.why(site.url("/story?print=1")).duplicate_of == site.url("/story")
+    silk.engine.remove(site.url("/story"))
+    assert "/story?print=1" in silk.paths("shared")
+
+
+def test_groups_of_copies_agree_with_comparing_every_pair():
+    rng = random.Random(4)
+    for _ in range(50):
+        roster = np.zeros(size := rng.randint(0, 14), ROSTER)
+        for row in roster:
+            row["title_key"], row["address_key"] = rng.randint(0, 4), rng.randint(0, 30)
+            row["sketch"] = rng.choice([0, 15, 255, 2**60 - 1]), 0
+        live = np.array([rng.random() < 0.9 for _ in range(size)], bool)
+        expected = [{n} for n in range(size)]
+        for a in live.nonzero()[0]:
+            for b in live.nonzero()[0]:
+                near = (int(roster["sketch"][a, 0]) ^ int(roster["sketch"][b, 0])).bit_count() <= 6
+                if roster["title_key"][a] == roster["title_key"][b] != 0 and (
+                    near or roster["address_key"][a] == roster["address_key"][b]
+                ):
+                    merged = expected[a] | expected[b]
+                    expected = [merged if n in merged else group for n, group in enumerate(expected)]
+        groups = group_copies(roster, live)
+        assert [set((groups == g).nonzero()[0]) if g >= 0 else {n} for n, g in enumerate(groups)] == expected
+
+
+def test_a_canonical_that_redirects_back_is_indexed_once(silk, serve):
+    site = serve(
+        {"/a": html("everywhere", ["/a.html"], head="<link rel=canonical href=/a.html>"), "/a.html": redirect("/a")}
+    )
+    assert silk.crawl(site.url("/a")).indexed == 1
+    assert silk.paths() == ["/a"]
+
+
+def test_a_page_that_first_wants_its_cookie_back(silk, serve):
+    greet = reply("", 302, Location="/;jsessionid=1", Set_Cookie="seen=1; Path=/")
+    site = serve({"/": greet, "/;jsessionid=1": lambda h: reply(html(f"everywhere {h.headers['Cookie']}"))(h)})
+    silk.crawl(site.url())
+    assert silk.paths("seen") == ["/"]
+
+
+def calendar(path):
+    year, month = map(int, path.split("=")[1].split("-"))
+    days = [divmod(year * 12 + month - 1 + step, 12) for step in (-1, 1)]
+    return html(f"No events in month {'abcdefghijkl'[month - 1]} of {year}", [f"?m={y}-{m + 1:02}" for y, m in days])
+
+
+@pytest.mark.parametrize(
+    ("entrance", "trap"),
+    [
+        ("/cal?m=2026-01", calendar),
+        ("/loop/", lambda path: html(f"You are at {path}", ["again/"])),
+        ("/loop/x.html", lambda path: html("Not found", ["a/x.html", "b/x.html", "c/x.html"])),
+        ("/loop/", lambda path: html(essay(path, 20), ["again/"])),
+        ("/n/1", lambda path: html(f"Item {path}", [str(int(path[3:]) + 1)])),
+        ("/r1", lambda path: redirect(f"/r{int(path[2:]) + 1}")),
+    ],
+    ids=["calendar", "repeating path", "branching path", "path with fresh text", "counter", "redirects"],
+)
+def test_a_trap_ends_and_the_real_pages_are_in(silk, serve, entrance, trap):
+    site = serve(graph_routes({"/": [entrance, "/real"], "/real": []}) | {"/robots.txt": "#"}, trap)
+    report = silk.crawl(site.url(), sitemaps=False, max_pages=300)
+    assert (report.capped, silk.paths()) == (False, ["/", "/real"])
+
+
+def test_a_long_series_of_real_pages_is_no_trap(silk, serve):
+    site = serve({f"/2020/01/{n}": html(essay(n, 20), [n + 1]) for n in range(40)})
+    assert silk.crawl(site.url("/2020/01/0"), sitemaps=False).indexed == 40
