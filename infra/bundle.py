@@ -81,6 +81,10 @@ def _write_settings(settings: Settings, path: Path) -> None:
         if isinstance(getattr(getattr(settings, section), key), Path):
             text = Path(shutil.copy(text, path.with_name(f"{section}-{key}"))).name
         parser.read_dict({section: {key: text}})
+    if settings.database.ca_file:
+        parser["database"] = {
+            "ca_file": Path(shutil.copy(settings.database.ca_file, path.with_name("database-ca"))).name
+        }
     with path.open("w", encoding="utf-8") as file:
         parser.write(file)
 

@@ -8,6 +8,7 @@ from silkline.config import Settings
 from silkline.errors import UsageError
 
 DEFAULT_PYTHON = "3.13"
+_MAX_FETCH_SECONDS = 50
 
 
 def endpoint() -> str:
@@ -36,6 +37,10 @@ def check(settings: Settings) -> None:
         ),
         f"connections is too low for this crawl_concurrency: raise it to {needed} or more": aws.connections < needed,
     }
+    if settings.limits.fetch_seconds > _MAX_FETCH_SECONDS:
+        raise UsageError(
+            f"[limits] fetch_seconds must fit in a function's call: set it to {_MAX_FETCH_SECONDS} or less"
+        )
     for message, is_made in mistakes.items():
         if is_made:
             raise UsageError(f"[aws] {message}")

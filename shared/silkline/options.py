@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 Rank = Literal["bm25", "tfidf", "frequency"]
 Match = Literal["auto", "all", "any"]
+Sort = Literal["relevance", "date"]
+SORTS: tuple[Sort, ...] = get_args(Sort)
 RANKS: tuple[Rank, ...] = get_args(Rank)
 MATCHES: tuple[Match, ...] = get_args(Match)
 

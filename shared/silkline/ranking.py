@@ -1,4 +1,4 @@
-"""The scoring formulas. Each takes one query word and gives its score for many pages."""
+"""The scoring formulas and their constants. docs/performance.md says how the constants were chosen."""
 
 import math
 
@@ -7,12 +7,18 @@ import numpy as np
 from silkline.analysis.document import Field
 from silkline.arrays import Floats, Ints
 
-K1 = 1.2
-FIELD_WEIGHTS = {Field.TITLE: 3.0, Field.HEADINGS: 1.0, Field.BODY: 1.0, Field.URL: 0.0, Field.LINKS: 0.0}
+K1 = 1.6
+FIELD_WEIGHTS = {Field.TITLE: 2.5, Field.HEADINGS: 3.0, Field.BODY: 1.0, Field.URL: 1.0, Field.LINKS: 1.5}
 # How far a field longer than the average dilutes its words: BM25's b.
-FIELD_DILUTION = {Field.TITLE: 0.75, Field.HEADINGS: 0.75, Field.BODY: 0.75, Field.URL: 0.5, Field.LINKS: 0.5}
-# What `csv` in `read_csv` is worth beside the word `csv`.
+FIELD_DILUTION = {Field.TITLE: 0.7, Field.HEADINGS: 0.4, Field.BODY: 0.75, Field.URL: 0.5, Field.LINKS: 0.5}
+# What `running`, and the `run` of `run_test`, are worth to a search for `run`.
+VARIANT_WEIGHT = 0.7
 PART_WEIGHT = 0.3
+# What `the`, `how` and the like count for in a query that has other words.
+FUNCTION_WORD_WEIGHT = 0.2
+NEARNESS_WEIGHT = 0.4
+# So many of the best matches get a bonus for nearness, which needs their positions.
+RESCORED = 30
 
 
 def occurrence_weights(lengths: Ints, averages: Floats) -> Floats:
@@ -32,9 +38,22 @@ def rarity(matching_pages: int, all_pages: int) -> float:
     return math.log(1 + (all_pages - matching_pages + 0.5) / (matching_pages + 0.5))
 
 
+def saturated(weighted_counts: Floats) -> Floats:
+    return (K1 + 1) * weighted_counts / (K1 + weighted_counts)
+
+
 def bm25(weighted_counts: Floats, all_pages: int) -> Floats:
-    return rarity(len(weighted_counts), all_pages) * (K1 + 1) * weighted_counts / (K1 + weighted_counts)
+    return rarity(len(weighted_counts), all_pages) * saturated(weighted_counts)
 
 
 def tfidf(counts: Floats, lengths: Ints, all_pages: int) -> Floats:
-    return counts / lengths * math.log(all_pages / max(len(counts), 1))
+    return counts / lengths * math.log(all_pages / len(counts)) if len(counts) else counts
+
+
+def closeness(distances: Ints) -> Floats:
+    """What two neighbours in the query count for when they stand so many words apart.
+
+    After Rasolofo and Savoy, "Term Proximity Scoring for Keyword-Based Retrieval Systems", 2003.
+    """
+    result: Floats = 1 / np.maximum(distances, 1).astype(np.float64) ** 2
+    return result

@@ -2,9 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Factor:
+    name: str
+    value: float
+    details: list["Factor"]
+
+
+@dataclass(frozen=True)
+class FacetValue:
+    value: str
+    count: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,8 +26,12 @@ class Hit:
     snippet: str
     score: float
     section_url: str | None  # the page's URL with the fragment of the section that the snippet is from
+    date: str
+    lang: str
+    filetype: str
     title_marks: list[Span] = field(repr=False)  # where the query's words stand, as (start, end)
     snippet_marks: list[Span] = field(repr=False)
+    explanation: list[Factor] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +40,10 @@ class SearchResults:
     total: int
     relaxed: bool  # no page has every word, so these have some of them
     took_ms: float
+    suggestion: str | None  # another spelling that finds something
+    corrected: bool  # the results are those of `suggestion`
     results: list[Hit]
-
-    def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "results": [dict(vars(hit)) for hit in self.results]}
+    facets: dict[str, list[FacetValue]] | None
 
 
 def pieces(text: str, marks: list[Span]) -> Iterator[tuple[str, bool]]:

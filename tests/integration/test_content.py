@@ -34,16 +34,18 @@ def test_copies_give_one_result_and_the_next_takes_over(silk, serve):
         "/story?print=1": html(f"{text} printed today", title="Story (print)"),
         "/s": html(f"{text} {essay(2, 150)}", title="Story", head="<link rel=canonical href=/story>"),
         "/other": html(f"shared {essay(3)}", title="Story"),
-        "/sibling": html(text, title="Another name"),
+        "/sibling": html(f"{text} differs", title="Another name"),
+        "/renamed": html(text, title="A third name"),
+        "/misled": html(f"shared {essay(4)}", title="Story", head="<link rel=canonical href=/story>"),
     }
     site = serve(pages | {"/": html("home", pages, title="Home")})
     silk.crawl(site.url())
-    assert (silk.paths("home"), silk.paths("shared")) == (["/"], ["/other", "/sibling", "/story"])
-    assert silk.engine.search("shared").total == 3
+    assert (silk.paths("home"), silk.paths("shared")) == (["/"], ["/misled", "/other", "/sibling", "/story"])
+    assert silk.engine.search("shared").total == 4
     assert silk.paths("printed") == ["/story?print=1"]
     assert silk.engine.why(site.url("/story?print=1")).duplicate_of == site.url("/story")
     silk.engine.remove(site.url("/story"))
-    assert "/story?print=1" in silk.paths("shared")
+    assert {"/story?print=1", "/renamed"} <= set(silk.paths("shared"))
 
 
 def test_groups_of_copies_agree_with_comparing_every_pair():
@@ -52,15 +54,16 @@ def test_groups_of_copies_agree_with_comparing_every_pair():
         roster = np.zeros(size := rng.randint(0, 14), ROSTER)
         for row in roster:
             row["title_key"], row["address_key"] = rng.randint(0, 4), rng.randint(0, 30)
+            row["text_key"] = rng.choice([0, 0, 0, 1, 2])
             row["sketch"] = rng.choice([0, 15, 255, 2**60 - 1]), 0
         live = np.array([rng.random() < 0.9 for _ in range(size)], bool)
         expected = [{n} for n in range(size)]
         for a in live.nonzero()[0]:
             for b in live.nonzero()[0]:
-                near = (int(roster["sketch"][a, 0]) ^ int(roster["sketch"][b, 0])).bit_count() <= 6
-                if roster["title_key"][a] == roster["title_key"][b] != 0 and (
-                    near or roster["address_key"][a] == roster["address_key"][b]
-                ):
+                bits = (int(roster["sketch"][a, 0]) ^ int(roster["sketch"][b, 0])).bit_count()
+                near = bits <= (40 if roster["address_key"][a] == roster["address_key"][b] else 6)
+                same_title, same_text = (roster[key][a] == roster[key][b] != 0 for key in ("title_key", "text_key"))
+                if same_text or (same_title and near):
                     merged = expected[a] | expected[b]
                     expected = [merged if n in merged else group for n, group in enumerate(expected)]
         groups = group_copies(roster, live)
@@ -109,3 +112,29 @@ def test_a_trap_ends_and_the_real_pages_are_in(silk, serve, entrance, trap):
 def test_a_long_series_of_real_pages_is_no_trap(silk, serve):
     site = serve({f"/2020/01/{n}": html(essay(n, 20), [n + 1]) for n in range(40)})
     assert silk.crawl(site.url("/2020/01/0"), sitemaps=False).indexed == 40
+
+
+def test_a_sitemap_that_redirects_neither_takes_a_page_nor_widens_the_scope(silk, serve):
+    other = serve(graph_routes({"/x": []}))
+    other.routes["/map"] = f"<urlset><url><loc>{other.url('/x')}</loc></url></urlset>"
+    site = serve(graph_routes({"/": ["/a"], "/a": ["/b"], "/b": ["/c"], "/c": []}))
+    site.routes |= {"/1.xml": redirect("/b"), "/2.xml": redirect(other.url("/map"))}
+    site.routes["/robots.txt"] = "Sitemap: /1.xml\nSitemap: /2.xml"
+    silk.set("crawler", allow_private=(other.host,))
+    silk.crawl(site.url(), depth=3, sitemaps=True)
+    assert (silk.paths(), other.seen) == (["/", "/a", "/b"], [])
+
+
+def test_pages_that_look_like_something_else(silk, serve, web):
+    pages = {
+        "/xhtml": reply(f"<?xml version='1.0'?>{html('everywhere')}", Content_Type="application/xml"),
+        "/app": html(
+            "everywhere", title="a", head="<noscript><meta http-equiv=refresh content='0;url=/no'></noscript>"
+        ),
+        "/posts": f"<title>b</title><article>{essay(1)}</article><article>A short post, everywhere it goes.</article>",
+        "/odd": "<title>c</title><![foo]>everywhere",
+    }
+    site = serve(pages | {"/": html(links=[*pages, "/a%20b%"]), "/a%20b%25": html("everywhere", title="d")})
+    silk.crawl(site.url())
+    assert silk.paths() == sorted([*pages, "/a%20b%"])
+    assert web.get("/cached", params={"url": site.url("/odd")}).ok

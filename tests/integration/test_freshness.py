@@ -118,3 +118,29 @@ def test_search_answers_throughout_a_reindex(silk, site):
         assert silk.engine.search("everywhere").total == 6
     assert sorted(map(repr, silk.engine.search("everywhere").results)) == sorted(map(repr, before))
     assert (len(site.seen), silk.sql("SELECT count(*) FROM pages")) == (asked, [(6,)])
+
+
+def test_a_mistyped_source_does_not_stop_pruning(silk, site):
+    silk.crawl(site.url("/typo"))
+    unlink_b(site)
+    silk.crawl(site.url())
+    assert silk.paths() == ["/", "/a", "/a1"]
+    site.routes["/"] = html("everywhere")
+    silk.crawl()
+    assert silk.paths() == ["/"]
+
+
+@pytest.mark.parametrize(("path", "status", "left"), [("/a", 500, ["/", "/a", "/a1"]), ("/", 404, [])])
+def test_a_lasting_failure_spares_other_pages_only_once(silk, site, path, status, left):
+    unlink_b(site)
+    site.routes[path] = reply("", status)
+    silk.crawl(site.url())
+    assert "/b1" in silk.paths()
+    silk.crawl(site.url())
+    assert silk.paths() == left
+
+
+def test_a_site_that_now_forbids_everything_leaves_the_index(silk, site):
+    site.routes["/robots.txt"] = "User-agent: *\nDisallow: /"
+    silk.crawl(site.url())
+    assert silk.paths() == []

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import socket
 import ssl
 import threading
@@ -147,3 +148,20 @@ def test_the_cached_copy_cannot_run(silk, serve, web):
     assert copy.headers["Content-Security-Policy"].startswith("sandbox; default-src 'none'")
     assert ("привет" in copy.text, "x()" in copy.text) == (True, False)
     assert copy.page.find("a", string="n")["href"] == site.url("/next")
+
+
+def test_a_cached_answer_is_not_used_under_other_credentials(silk, serve):
+    site = serve({"/": lambda h: reply(html(f"for {h.headers['Cookie']}"))(h)})
+    for cookie in ("id=ann", "id=ann", "id=bob"):
+        given = {"urls": [site.url()], "detached": False, "delay": 0, "cookies": cookie}
+        silk.finish(perform(silk.installation, "download", given)["crawl_id"])
+    assert [seen.headers["Cookie"] for seen in site.seen if seen.path == "/"] == ["id=ann", "id=bob"]
+
+
+def test_a_page_that_breaks_tls_fails_alone(silk, secure):
+    site, ca_file = secure
+    silk.set("crawler", ca_file=ca_file)
+    site.routes["/"] = html("everywhere", ["/bad", "/a"])
+    site.routes["/bad"] = lambda handler: os.write(handler.connection.fileno(), b"no TLS record" * 9)
+    assert silk.crawl(site.url()).failed == 1
+    assert silk.paths() == ["/", "/a"]

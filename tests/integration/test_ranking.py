@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 from collections import Counter
 
 import pytest
@@ -24,25 +25,23 @@ def random_text(rng, most):
 def brute_force(pages, query, rank, match):
     split = {url: [text.lower().replace(",", "").split() for text in page] for url, page in pages.items()}
     fields = {
-        url: {Field.TITLE: title, Field.BODY: body, Field.HEADINGS: heading, Field.URL: [], Field.LINKS: []}
+        url: {Field.TITLE: title, Field.BODY: body, Field.HEADINGS: heading, Field.URL: [url.rpartition("/")[2]]}
         for url, (title, body, heading) in split.items()
     }
-    average = {field: sum(len(page[field]) for page in fields.values()) / len(fields) for field in Field}
 
     def count(words, word):
-        return words.count(word) if rank == "frequency" else sum(STEMS[other] == STEMS[word] for other in words)
+        variant = {"frequency": 0, "tfidf": 1, "bm25": ranking.VARIANT_WEIGHT}[rank]
+        return sum(1 if other == word else variant for other in words if STEMS.get(other) == STEMS[word])
+
+    def worth(page, f):
+        average = statistics.mean(len(other[f]) for other in fields.values() if other[f])
+        dilution = ranking.FIELD_DILUTION[f]
+        return ranking.FIELD_WEIGHTS[f] / (1 - dilution + dilution * len(page[f]) / average)
 
     def weight(page, word):
         if rank != "bm25":
             return count(page[Field.TITLE] + page[Field.BODY], word)
-        dilution = ranking.FIELD_DILUTION
-        return sum(
-            ranking.FIELD_WEIGHTS[f]
-            * count(page[f], word)
-            / (1 - dilution[f] + dilution[f] * len(page[f]) / average[f])
-            for f in Field
-            if page[f]
-        )
+        return sum(worth(page, f) * times for f in page if (times := count(page[f], word)))
 
     scores, held = Counter(), Counter()
     for word, times in Counter(query).items():
@@ -65,6 +64,7 @@ def test_scores_equal_brute_force(silk, seed, monkeypatch):
     # Tiny blocks and reads make a small index cross every boundary that a large one does.
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 60)
     monkeypatch.setattr(merging, "_BLOCKS_PER_READ", 2)
+    monkeypatch.setattr(ranking, "NEARNESS_WEIGHT", 0)  # it has a test of its own
     rng = random.Random(seed)
     pages = {}
     for _ in range(14):

@@ -37,9 +37,11 @@ class Label(NamedTuple):
 class Traits(NamedTuple):
     label: Label = Label()
     day: int = 0  # of its date, by date.toordinal()
+    url_key: int = 0
     # By these, copies are found. A title key of 0 is never taken for a copy.
     title_key: int = 0
     address_key: int = 0
+    text_key: int = 0  # 0 for a short text
     sketch: tuple[int, int] = (0, 0)
     deference: int = 0  # of several copies, the one with the least is shown
 

@@ -6,6 +6,7 @@ Detection only has to choose a stemmer. The libraries for it need 100 MB of memo
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Collection
 
 from silkline.analysis.words import split_words
 
@@ -53,6 +54,10 @@ _LANGUAGES_OF: defaultdict[str, list[str]] = defaultdict(list)
 for _language, _words in _FUNCTION_WORDS.items():
     for _word in _words.split():
         _LANGUAGES_OF[_word].append(_language)
+_ENGLISH_QUESTION_WORDS = frozenset(
+    "what when where who whom whose why how do does did has have had been were will would should could there their "
+    "they these those its i my me we our than then so such some any about into but".split()
+)
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _ALIASES = {"nb": "no", "nn": "no", "iw": "he", "und": "", "mul": "", "zxx": ""}
 
@@ -101,3 +106,13 @@ def _by_script(words: list[str], votes: Counter[str]) -> str:
         return ""
     rivals = [language for language in _FUNCTION_WORDS if script_of(_FUNCTION_WORDS[language]) == script]
     return max(rivals, key=votes.__getitem__, default=_BY_SCRIPT[script])
+
+
+def is_function_word(word: str, languages: Collection[str]) -> bool:
+    """As typed: `IN` and `ON` in capitals are probably keywords."""
+    if len(word) > 1 and word.isupper():
+        return False
+    lower = word.lower()
+    return any(language in languages for language in _LANGUAGES_OF.get(lower, ())) or (
+        "en" in languages and lower in _ENGLISH_QUESTION_WORDS
+    )

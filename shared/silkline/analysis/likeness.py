@@ -1,6 +1,7 @@
 """Sketches by which copies of a page are recognised."""
 
 import hashlib
+import zlib
 
 import numpy as np
 
@@ -11,6 +12,9 @@ _BINS = 128
 _MIN_FILLED_BINS = 40
 # Of 128 bits, about 64 × (1 - Jaccard) differ, so this is a likeness of 0.9.
 MAX_DIFFERING_BITS = 6
+# Some sites name their home page as every page's canonical, so a likeness of about 0.4 is wanted even then.
+MAX_DIFFERING_BITS_IF_CANONICAL = 40
+_LONG_TEXT = 600
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _COPY_WORDS = frozenset("print printable printer friendly version view copy mirror amp".split())
 
@@ -23,6 +27,12 @@ def title_key(title: str) -> int:
     """Pages can be copies only if this is equal: reference pages often differ in little but their names."""
     words = split_words(title.lower()).words
     return short_hash(" ".join(word for word in words if word not in _COPY_WORDS or len(words) == 1))
+
+
+def text_key(text: str) -> int:
+    """Pages with the very same long text are copies whatever their titles."""
+    data = text.encode()
+    return zlib.crc32(data) << 32 | zlib.adler32(data) if len(text) >= _LONG_TEXT else 0
 
 
 def sketch(text: str) -> tuple[int, int]:

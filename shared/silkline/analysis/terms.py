@@ -14,15 +14,21 @@ from silkline.analysis.words import is_unspaced
 # Longer runs of letters are data, not words, and are told apart by their beginning.
 MAX_WORD_LENGTH = 100
 
-_STEMMER_BY_SCRIPT = {
-    "LATIN": "english",
-    "CYRILLIC": "russian",
-    "GREEK": "greek",
-    "ARABIC": "arabic",
-    "ARMENIAN": "armenian",
-    "DEVANAGARI": "hindi",
-    "TAMIL": "tamil",
+# The first of each script also stems that script's words in pages of other languages.
+_STEMMERS = {
+    "LATIN": "en:english fr:french es:spanish de:german pt:portuguese it:italian ca:catalan ro:romanian nl:dutch "
+    "sv:swedish da:danish no:norwegian fi:finnish et:estonian hu:hungarian tr:turkish cs:czech pl:polish "
+    "lt:lithuanian id:indonesian eu:basque ga:irish eo:esperanto st:sesotho sr:serbian hr:serbian",
+    "CYRILLIC": "ru:russian sr:serbian",
+    "GREEK": "el:greek",
+    "ARABIC": "ar:arabic fa:persian",
+    "ARMENIAN": "hy:armenian",
+    "DEVANAGARI": "hi:hindi ne:nepali",
+    "TAMIL": "ta:tamil",
+    "HEBREW": "he: yi:yiddish",
 }
+_BY_SCRIPT = {script: dict(pair.split(":") for pair in pairs.split()) for script, pairs in _STEMMERS.items()}
+_WITH_OWN_RULES = {language for names in _BY_SCRIPT.values() for language in list(names)[1:]}
 _NAME_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![^\W_A-Z])|[A-Z]?[^\W_A-Z]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose, but that people type without their stroke.
@@ -51,17 +57,27 @@ class _Stemmers(threading.local):
 _stemmers = _Stemmers()
 
 
-@lru_cache(maxsize=1 << 16)
-def terms_of(word: str) -> tuple[Term, ...]:
+def stemming_language(language: str) -> str:
+    """Empty for all the languages that are stemmed by their script's first stemmer."""
+    return language if language in _WITH_OWN_RULES else ""
+
+
+def terms_of(word: str, language: str = "") -> list[Term]:
     """The word's own term, then any others that find it."""
+    form, *others = forms_of(word)
+    is_part = not is_unspaced(word) if others else False
+    return [Term(stem(form, language), form), *(Term(stem(other, language), other, is_part) for other in others)]
+
+
+def forms_of(word: str) -> list[str]:
+    """The folded word, then its parts, or the first character of a pair."""
     word = word[:MAX_WORD_LENGTH]
     form = fold(word)
     if word == form and word.isascii() and "_" not in word:  # most are
-        return (Term(stem(form), form),)
+        return [form]
     if is_unspaced(word):
-        return tuple(Term(text, text) for text in dict.fromkeys((form, form[0])))
-    parts = dict.fromkeys(map(fold, _name_parts(word)))
-    return (Term(stem(form), form), *(Term(stem(part), part, is_part=True) for part in parts))
+        return list(dict.fromkeys((form, form[0])))
+    return [form, *dict.fromkeys(map(fold, _name_parts(word)))]
 
 
 def fold(word: str) -> str:
@@ -71,19 +87,27 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).replace("i\u0307", "i")
 
 
-def stem(form: str) -> str:
-    if form.isascii():
-        return _stemmers.stem("english", form) if form.isalpha() else form
-    script = script_of(form)
-    if script == "CYRILLIC":
+def without_accents(form: str) -> str:
+    return form if form.isascii() else _without_accents(form)
+
+
+@lru_cache(maxsize=1 << 14)
+def _without_accents(form: str) -> str:
+    if script_of(form) == "CYRILLIC":
         # й is a letter of its own, so only ё and stress marks fold.
-        form = _ACCENT.sub("", form.replace("ё", "е"))
-    else:
-        bare = _ACCENT.sub("", unicodedata.normalize("NFD", form)).translate(_PLAIN_LETTERS)
-        form = unicodedata.normalize("NFC", bare) or form
-    if script not in _STEMMER_BY_SCRIPT or (form.isascii() and not form.isalpha()):
-        return form
-    return _stemmers.stem(_STEMMER_BY_SCRIPT[script], form)
+        return _ACCENT.sub("", form.replace("ё", "е"))
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", form)).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", bare) or form
+
+
+def stem(form: str, language: str = "") -> str:
+    """Accents go first, so that a word typed without them has the same stem."""
+    bare = without_accents(form)
+    if bare.isascii() and not bare.isalpha():
+        return bare
+    names = _BY_SCRIPT.get("LATIN" if bare.isascii() else script_of(bare))
+    name = names and (names.get(language) or next(iter(names.values())))
+    return _stemmers.stem(name, bare) if name else bare
 
 
 def _name_parts(word: str) -> list[str]:

@@ -27,6 +27,7 @@ _INTERRUPTED = 130
         searching.search,
         crawling.serve,
         searching.status,
+        pages.import_file,
         pages.why,
         pages.remove,
         pages.download,

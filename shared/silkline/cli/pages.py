@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from silkline.config import values
 from silkline.corpus import folder
 from silkline.crawl.crew import Crew
 from silkline.crawl.running import run_all
+from silkline.errors import SilklineError
 
 
 @click.command()
@@ -75,6 +77,8 @@ def download(
     redirects: dict[str, str] = {}
     pages = pages_of(lambda after: session.call("download_part", crawl_id=ticket.crawl_id, after=after), redirects)
     saved = folder.save(target, pages, redirects, browsable=browsable)
+    if not saved:
+        raise SilklineError(f"{url} gave no HTML page, and download saves no other kind: check the address")
     result = {"folder": str(target), "pages": saved, "failed": report.failed, "seconds": report.seconds}
     failures = f" {report.failed:,} failed." if report.failed else ""
     session.output(result, lambda: plain(f"Saved {counted(saved, 'page')} in {target}.{failures}"))
@@ -101,6 +105,28 @@ def await_backlog(session: Session, project: str) -> None:
             if not session.remote:
                 crew.muster(installation.database, crawl_id=0)  # no crawl has that id, so it fetches nothing
             time.sleep(1 if session.remote else 0.1)
+
+
+@click.command("import")
+@click.argument("file", type=Path)
+@project_option
+@remote_option
+@with_session
+def import_file(session: Session, file: Path, project: str) -> None:
+    """Index the documents in a CSV or JSON Lines file, which may be gzipped. Importing again updates."""
+    from silkline.corpus.records import read_rows
+    from silkline.engine.importing import import_rows
+
+    report = import_rows(read_rows(file), lambda batch: session.call("import", project=project, documents=batch))
+    for problem in report.problems:
+        say(f"Row {problem['row']} was left out: {problem['reason']}.")
+    if not report.imported:
+        raise SilklineError(f"{file} gave no document: {'mend the rows above' if report.failed else 'it has no rows'}")
+    failures = f" {counted(report.failed, 'row')} left out." if report.failed else ""
+    session.output(
+        asdict(report),
+        lambda: f"Imported {counted(report.imported, 'document')}, {report.updated:,} of them updates.{failures}",
+    )
 
 
 @click.command()

@@ -1,18 +1,19 @@
 """search and status."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, with_session
-from silkline.options import MATCHES, RANKS
-from silkline.results import SearchResults, Span, pieces
+from silkline.options import MATCHES, RANKS, SORTS
+from silkline.results import Factor, SearchResults, Span, pieces
 
 if TYPE_CHECKING:
     from silkline.engine.status import Status
 
 
-@click.command()
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
 @project_option
 @click.option("--rank", type=click.Choice(RANKS, case_sensitive=False), help="Ranking. Default: bm25.")
@@ -24,23 +25,41 @@ if TYPE_CHECKING:
 )
 @click.option("--limit", type=int, metavar="N", help="Results to show. Default: 10.")
 @click.option("--offset", type=int, default=0, metavar="N", help="Results to skip.")
+@click.option(
+    "--sort", type=click.Choice(SORTS, case_sensitive=False), default="relevance", help="Order of the results."
+)
+@click.option("--facets", is_flag=True, help="Count the results by site, language and type.")
+@click.option("--explain", is_flag=True, help="Show why each page scored as it did.")
 @remote_option
 @with_session
 def search(session: Session, query: tuple[str, ...], **given: Any) -> None:
-    """Search the index."""
+    """Search the index. Quote a query that has -word in it."""
+    for mistake in (word for word in query[1:] if word.startswith("--") and " " not in word):
+        raise click.NoSuchOption(mistake)
     found = session.call("search", query=" ".join(query), **given)
     session.output(found, lambda: _results_text(dotted(found), given["offset"]))
 
 
 def _results_text(found: SearchResults, offset: int) -> str:
+    lines = [f"Did you mean: {plain(found.suggestion)}"] if found.suggestion else []
     if not found.total:
-        return f"No page matches {plain(found.query)!r}."
-    lines = ["No page has all the words. These have some of them.\n"] if found.relaxed else []
+        return "\n".join([f"No page matches {plain(found.query)!r}.", *lines])
+    if found.relaxed:
+        lines.append("No page has all the words. These have some of them.\n")
     for number, hit in enumerate(found.results, offset + 1):
         lines.append(f"{number}. {_marked(hit.title, hit.title_marks) or plain(hit.url)}  ({hit.score:.4g})")
         lines.append(f"   {click.style(plain(hit.url), fg='green')}")
-        lines.append(f"   {_marked(hit.snippet, hit.snippet_marks)}\n")
+        lines.append(f"   {_marked(hit.snippet, hit.snippet_marks)}")
+        lines += [*_factors(hit.explanation or [], 1), ""]
+    for name, values in vars(found.facets).items() if found.facets else ():
+        lines.append(plain(f"{name}: {', '.join(f'{item.value} ({item.count:,})' for item in values)}"))
     return "\n".join([*lines, f"{counted(found.total, 'result')} in {found.took_ms:.1f} ms"])
+
+
+def _factors(factors: list[Factor], depth: int) -> Iterator[str]:
+    for factor in factors:
+        yield plain(f"{'   ' * depth}{factor.value:8.4g}  {factor.name}")
+        yield from _factors(factor.details, depth + 2)
 
 
 def _marked(text: str, marks: list[Span]) -> str:

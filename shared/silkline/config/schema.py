@@ -31,6 +31,7 @@ class DatabaseSettings:
     sslmode: str = _setting(
         "prefer", values.choice("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
     )
+    ca_file: Path | None = _setting(None, Path)
     programs: Path | None = _setting(None, Path)
 
 

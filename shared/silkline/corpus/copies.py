@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bs4 import BeautifulSoup, Doctype, Tag
+from selectolax.lexbor import LexborHTMLParser
 
 from silkline import urls
 from silkline.extraction.decoding import decode
@@ -21,7 +22,8 @@ _LOADING = {
 
 def browsable(raw: bytes, content_type: str, url: str, local_name: Callable[[str], str | None]) -> BeautifulSoup:
     """Links lead to the local file where there is one. Every other reference becomes absolute."""
-    page = BeautifulSoup(decode(raw, content_type, url), "html.parser")
+    # Python's own parser rejects some markup that browsers take, so it gets the page as a browser has read it.
+    page = BeautifulSoup(LexborHTMLParser(decode(raw, content_type, url)).html or "", "html.parser")
     declared = page.select_one("base[href]")
     base = (declared and urls.join(url, str(declared["href"]))) or url
     for stale in page.select("base, meta[charset], meta[http-equiv=content-type i]"):

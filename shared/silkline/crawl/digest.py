@@ -11,7 +11,7 @@ from silkline.crawl.preparing import prepare
 from silkline.db import Database
 from silkline.extraction.dates import parse_date
 from silkline.extraction.directives import robot_name
-from silkline.extraction.formats import Format
+from silkline.extraction.formats import Format, format_by_content
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.reading import read
 from silkline.frontier import entries
@@ -70,7 +70,8 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
     edition = Edition(hashlib.sha256(raw).digest(), body.content_type, body.robots_header, selectors.to_text())
     if outcome.stored and outcome.stored.edition == edition:
         return
-    content = read_edition(raw, entry.url, body.format, edition, selectors, settings)
+    format = body.format if entry.is_sitemap else format_by_content(body.format, raw)
+    content = read_edition(raw, entry.address, format, edition, selectors, settings)
     if content.forwards_to:
         outcome.verdict = replace(outcome.verdict, state="redirected", location=content.forwards_to)
         return
@@ -90,7 +91,7 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
     if not plan.indexes:
         content.withheld = "it was only downloaded"
     modified = parse_date(outcome.verdict.last_modified or "")
-    outcome.prepared = prepare(entry.url, content, edition, raw, filetype=body.format, modified=modified)
+    outcome.prepared = prepare(entry.url, content, edition, raw, filetype=format, modified=modified)
     outcome.links += content.links
 
 
@@ -99,7 +100,7 @@ def _follow_redirect(outcome: Outcome, limit: int) -> None:
     outcome.links = []
     if location is None or len(location) > MAX_URL_LENGTH:
         outcome.verdict = Verdict("failed", status, "it redirects to a URL that is too long")
-    elif location == outcome.entry.url:
+    elif location == outcome.entry.address:
         outcome.verdict = Verdict("failed", status, "it redirects to itself")
     elif outcome.entry.hops >= limit:
         outcome.verdict = Verdict("failed", status, f"more than {limit} redirects in a row ([limits] redirects)")

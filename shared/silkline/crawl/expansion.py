@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import Entry, Offer
+from silkline.frontier.entries import SITEMAP_MARK, Entry, Offer
 from silkline.links import Link, LinkKind, unpack_links
 from silkline.pages import store as pages
 from silkline.plan import Plan, Step
@@ -49,13 +49,13 @@ def add_offers(
 
 
 def _add_offer(offers: dict[str, Offer], plan: Plan, parent: Entry, at: Step, link: Link) -> None:
-    step = plan.follow(parent.url, at, link)
     is_redirect = link.kind is LinkKind.REDIRECT
     is_sitemap = link.kind is LinkKind.SITEMAP or (is_redirect and parent.is_sitemap)
+    step = plan.follow(parent.url, at, Link(LinkKind.SITEMAP, link.url) if is_sitemap else link)
     hops = parent.hops + 1 if is_redirect or (is_sitemap and parent.is_sitemap) else 0
     if isinstance(step, str) or (is_sitemap and hops > _MAX_SITEMAP_NESTING):
         return
-    offer = offers.setdefault(link.url, Offer({}, parent.id, is_sitemap, hops))
+    offer = offers.setdefault(link.url + SITEMAP_MARK * is_sitemap, Offer({}, parent.id, is_sitemap, hops))
     if step.level < min(offer.reach.values(), default=step.level):
         offer.parent_id = parent.id
     offer.reach[step.lane] = min(step.level, offer.reach.get(step.lane, step.level))

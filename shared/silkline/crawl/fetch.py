@@ -120,19 +120,21 @@ class JobFetcher:
             return self._outcome(entry, Verdict("skipped", reason="its URL is too long ([limits] url_length)"))
         if traps.repeats_itself(entry.url):
             return self._outcome(entry, Verdict("skipped", reason="its path repeats itself, as in a crawler trap"))
-        if not robots.allows(entry.url):
+        if not robots.allows(entry.address):
             return self._outcome(
                 entry, Verdict("skipped", reason=f"robots.txt forbids it ({self._job.lease.origin}/robots.txt)")
             )
         self._wait_for_turn()
         try:
-            with client.get(entry.url, self._conditions(entry)) as response:
+            with client.get(entry.address, self._conditions(entry)) as response:
                 outcome = self._read(entry, response)
-            if outcome.verdict.location == entry.url and response.location:
+            if outcome.verdict.location == entry.address and response.location:
                 # It wants its cookie or session id back, which the stored URL leaves out.
                 self._rest(self._delay)
                 self._wait_for_turn()
-                with client.get(response.location, {"Cookie": response.cookies} if response.cookies else {}) as again:
+                own = self._job.credentials.get(self._job.lease.origin, {}).get("Cookie")
+                cookies = "; ".join(filter(None, (own, response.cookies)))
+                with client.get(response.location, {"Cookie": cookies} if cookies else {}) as again:
                     outcome = self._read(entry, again)
             is_anonymous = self._job.lease.origin not in self._job.credentials
             shareable = is_anonymous and self._obeys_robots and self._guard.saw_only_public

@@ -93,10 +93,10 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim]) -> list[Job]:
     found = entries.by_ids(cursor, [url_id for claim in claims for url_id in claim.url_ids])
     stored = pages.current(cursor, crawl.project_id, [entry.url for entry in found.values() if entry.checked_at])
     wanted = [entry.url for entry in found.values()]
-    answered = _from_cache(cursor, crawl, wanted) if crawl.plan.cache_seconds else {}
+    credentials = access.credentials(cursor, crawl.home_id)
+    answered = _from_cache(cursor, crawl, wanted, list(credentials)) if crawl.plan.cache_seconds else {}
     for url in access.removed_among(cursor, crawl.home_id, wanted):
         answered[url] = Cached(Verdict("skipped", reason=REMOVED))
-    credentials = access.credentials(cursor, crawl.home_id)
     jobs = []
     for claim in claims:
         jobs.append(Job(claim, crawl, [found[i] for i in claim.url_ids if i in found], stored, answered, credentials))
@@ -105,9 +105,10 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim]) -> list[Job]:
     return jobs
 
 
-def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, Cached]:
+def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str], signed_in: list[str]) -> dict[str, Cached]:
     found = {}
-    answers = cache.recent_answers(cursor, crawl.project_id, crawl.home_id, wanted, crawl.plan.cache_seconds)
+    seconds = min(crawl.plan.cache_seconds, access.seconds_since_change(cursor, crawl.home_id))
+    answers = cache.recent_answers(cursor, crawl.project_id, crawl.home_id, wanted, seconds, signed_in)
     for url, (project_id, verdict) in answers.items():
         if verdict.state != "fetched":
             found[url] = Cached(verdict)

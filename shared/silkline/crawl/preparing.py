@@ -40,7 +40,9 @@ def prepare(
     today = datetime.now(UTC).date()
     day = content.published or min(modified or today, today)
     is_web = url.startswith(("http://", "https://")) and "/" in url[8:]
-    traits = Traits(Label(rules.site(url) if is_web else "", language, filetype), day.toordinal())
+    traits = Traits(
+        Label(rules.site(url) if is_web else "", language, filetype), day.toordinal(), likeness.short_hash(url)
+    )
     if edition.body_hash is not None and not content.withheld:
         traits = _with_likeness(traits, url, content)
     # A description is seldom in the text, and often says it better.
@@ -71,6 +73,7 @@ def _with_likeness(traits: Traits, url: str, content: Content) -> Traits:
     return traits._replace(
         title_key=likeness.title_key(content.title),
         address_key=likeness.short_hash(address),
+        text_key=likeness.text_key(content.text),
         # Pages with no text at all, as in a JavaScript app, are not known to be alike.
         sketch=likeness.sketch(content.text or url),
         deference=len(url) + (_NOT_CANONICAL if address != url else 0),

@@ -1,39 +1,59 @@
-"""After a complete, healthy crawl, takes out the pages that its sources no longer lead to."""
+"""After a complete crawl, takes out the pages that its sources no longer lead to."""
+
+from collections import defaultdict
 
 from silkline.crawl.preparing import replace_pages
-from silkline.crawl.report import redirect_chain, start_problem
+from silkline.crawl.report import redirect_chain
 from silkline.db import Cursor
 from silkline.frontier import crawls, entries
 from silkline.frontier.crawls import Crawl
 from silkline.pages import store as pages
 from silkline.projects import store as projects
-from silkline.rules import Rules
+from silkline.rules import Rules, site
+
+_CHUNK = 5000
 
 
 def prune(cursor: Cursor, crawl: Crawl) -> int:
     """Returns how many indexed pages it removed."""
-    unreached = entries.unreached(cursor, crawl.project_id, crawl.id, after="")
-    starts = crawls.starts(cursor, crawl.id)
-    if not unreached or not _was_healthy(cursor, crawl, starts):
+    parents = {} if crawl.capped else entries.unreached(cursor, crawl.project_id, crawl.id)
+    if not parents:
         return 0
-    # Whatever a source outside this crawl might reach is that source's to remove.
-    others: set[tuple[Rules, str]] = set()
-    for source in projects.sources(cursor, crawl.project_id):
-        if source.url not in starts:
-            chain = redirect_chain(cursor, crawl.project_id, source.url)
-            others.update((source.rules, source.rules.boundary(entry.url)) for entry in chain)
+    troubled = entries.in_trouble(cursor, crawl.project_id, crawl.id)
+    stored = pages.current(cursor, crawl.project_id, [entry.url for entry in troubled])
+    # A page that once answered may link to anything on its site by now.
+    unwell = {site(entry.url) for entry in troubled if entry.location or entry.url in stored}
+    others = _other_scopes(cursor, crawl)
+    doomed = sorted(parents.keys() - _behind({entry.id for entry in troubled}, parents))
     removed = 0
-    while unreached:
-        gone = [url for url in unreached if not any(rules.in_scope(url, boundary) for rules, boundary in others)]
+    for at in range(0, len(doomed), _CHUNK):
+        gone = [
+            entry.url
+            for entry in entries.by_ids(cursor, doomed[at : at + _CHUNK]).values()
+            if site(entry.url) not in unwell and not any(rules.in_scope(entry.url, edge) for rules, edge in others)
+        ]
         removed += sum(replace_pages(cursor, crawl.project_id, [], gone).values())
         entries.forget(cursor, crawl.project_id, gone)
-        unreached = entries.unreached(cursor, crawl.project_id, crawl.id, after=unreached[-1])
     return removed
 
 
-def _was_healthy(cursor: Cursor, crawl: Crawl, starts: dict[str, int]) -> bool:
-    """Not if a start failed, or a page that once answered is in passing trouble: others may lie behind it."""
-    if crawl.capped or any(start_problem(cursor, crawl, url) for url in starts):
-        return False
-    troubled = entries.in_trouble(cursor, crawl.project_id, crawl.id) if crawl.failed + crawl.skipped else {}
-    return not any(troubled.values()) and not pages.current(cursor, crawl.project_id, troubled)
+def _behind(roots: set[int], parents: dict[int, int | None]) -> set[int]:
+    children: defaultdict[int | None, list[int]] = defaultdict(list)
+    for child, parent in parents.items():
+        children[parent].append(child)
+    found = list(roots)
+    for parent in found:
+        found += children.pop(parent, ())
+    return set(found)
+
+
+def _other_scopes(cursor: Cursor, crawl: Crawl) -> set[tuple[Rules, str]]:
+    """Whatever a source outside this crawl might reach is that source's to remove. A mistyped one reaches nothing."""
+    starts = crawls.starts(cursor, crawl.id)
+    scopes: set[tuple[Rules, str]] = set()
+    for source in projects.sources(cursor, crawl.project_id):
+        if source.url not in starts:
+            chain = redirect_chain(cursor, crawl.project_id, source.url)
+            if pages.current(cursor, crawl.project_id, [entry.url for entry in chain]):
+                scopes.update((source.rules, source.rules.boundary(entry.url)) for entry in chain)
+    return scopes

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from silkline.config import Settings
+from silkline.crawl.link_text import rebuild_link_text
 from silkline.crawl.pruning import prune
 from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock, try_lock
@@ -73,6 +74,10 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
             return True
+        if crawl.plan.indexes and (
+            crawl.added or crawl.changed or crawl.removed or not segments.link_segment_ids(cursor, crawl.project_id)
+        ):
+            rebuild_link_text(cursor, crawl.project_id)
     lock_frontier(cursor)
     if crawls.get(cursor, crawl.id) != crawl:
         raise _ReopenedError

@@ -7,7 +7,7 @@ from silkline.compression import decompress
 from silkline.db import Cursor
 from silkline.frontier import crawls, entries
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import REMOVED, Entry
+from silkline.frontier.entries import REMOVED, SITEMAP_MARK, Entry
 from silkline.links import Link, LinkKind, unpack_links
 from silkline.pages import versions
 from silkline.pages.versions import Version
@@ -30,8 +30,9 @@ class Explanation:
 
 def explain(cursor: Cursor, project_id: int, url: str, original: str | None) -> Explanation:
     """`original` is the page that results show in its place, if it is a copy."""
-    entry = entries.by_urls(cursor, project_id, [url]).get(url)
-    page = versions.current(cursor, project_id, url)
+    known = entries.by_urls(cursor, project_id, [url, url + SITEMAP_MARK])
+    entry = known.get(url) or known.get(url + SITEMAP_MARK)
+    page = versions.current(cursor, project_id, entry.url if entry else url)
     indexed = page is not None and page.withheld is None
     path = _path_to(cursor, entry)
     if access.removed_among(cursor, project_id, [url]):
@@ -107,7 +108,7 @@ def _refusal(crawl: Crawl, referrer: Entry, link: Link) -> str:
 
 def _path_to(cursor: Cursor, entry: Entry | None) -> list[str]:
     path: list[str] = []
-    while entry is not None and entry.url not in path and len(path) < _MAX_PATH:
-        path.append(entry.url)
+    while entry is not None and len(path) < _MAX_PATH:
+        path.append(entry.address)
         entry = entries.by_ids(cursor, [entry.parent_id]).get(entry.parent_id) if entry.parent_id else None
-    return path[::-1]
+    return list(dict.fromkeys(path))[::-1]

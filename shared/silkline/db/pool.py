@@ -1,5 +1,6 @@
 """A small pool of PostgreSQL connections, and the transactions that run on it."""
 
+import os
 import random
 import re
 import threading
@@ -152,6 +153,7 @@ def connect(address: DatabaseSettings) -> connection:
             user=address.user or None,
             password=address.password or None,
             sslmode=address.sslmode,
+            sslrootcert=_authorities(address),
             application_name="silkline",
             client_encoding="UTF8",
             connect_timeout=5,
@@ -168,6 +170,14 @@ def connect(address: DatabaseSettings) -> connection:
             "that [database] in config.ini is right, or leave host empty for the embedded server"
         ) from error
     return link
+
+
+def _authorities(address: DatabaseSettings) -> str | None:
+    if not address.sslmode.startswith("verify"):
+        return None
+    import certifi
+
+    return str(address.ca_file or os.environ.get("PGSSLROOTCERT") or certifi.where())
 
 
 @contextmanager

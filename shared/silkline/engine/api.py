@@ -5,13 +5,14 @@ Each method imports its workflow when called, so that a command loads only what 
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from silkline.config import load_settings
 from silkline.db import Cursor
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.request import CrawlRequest
-from silkline.options import DEFAULT_PROJECT, Match, Rank
+from silkline.options import DEFAULT_PROJECT, Match, Rank, Sort
 from silkline.projects import store as projects
 from silkline.results import SearchResults
 from silkline.rules import Scope
@@ -19,6 +20,7 @@ from silkline.rules import Scope
 if TYPE_CHECKING:
     from silkline.crawl.report import CrawlReport
     from silkline.crawl.why import Explanation
+    from silkline.engine.importing import ImportReport
     from silkline.engine.status import Status
 
 
@@ -97,20 +99,52 @@ class Engine:
         match: Match = "auto",
         limit: int | None = None,
         offset: int = 0,
+        sort: Sort = "relevance",
+        site: str | None = None,
+        lang: str | None = None,
+        filetype: str | None = None,
+        facets: bool = False,
+        explain: bool = False,
+        correct: bool = False,
     ) -> SearchResults:
-        from silkline.search.searcher import Request
+        """With `correct`, a query that finds nothing gives the results of its `suggestion`."""
+        from silkline.search.request import Request
 
         defaults = self._installation.settings.search
-        limit = defaults.results if limit is None else limit
-        request = Request(query=query, rank=rank or defaults.rank, match=match, limit=limit, offset=offset)
+        request = Request(
+            query=query,
+            rank=rank or defaults.rank,
+            match=match,
+            limit=defaults.results if limit is None else limit,
+            offset=offset,
+            sort=sort,
+            site=site,
+            lang=lang,
+            filetype=filetype,
+            facets=facets,
+            explain=explain,
+            correct=correct,
+        )
+        searcher = self._installation.searcher
+        return self._installation.database.reading(
+            lambda cursor: searcher.search(cursor, _generations(cursor, project), request)
+        )
 
-        def search(cursor: Cursor) -> SearchResults:
-            generations = projects.with_generation(cursor, project)
-            if not generations:
-                existing_project(cursor, project)
-            return self._installation.searcher.search(cursor, generations, request)
+    def suggest(self, text: str, *, project: str = DEFAULT_PROJECT) -> list[str]:
+        """Completions for a half-typed query."""
+        searcher = self._installation.searcher
+        return self._installation.database.reading(
+            lambda cursor: searcher.suggest(cursor, _generations(cursor, project), text)
+        )
 
-        return self._installation.database.reading(search)
+    def import_file(self, path: str | os.PathLike[str], *, project: str = DEFAULT_PROJECT) -> "ImportReport":
+        """Indexes the documents in a CSV or JSON Lines file, and returns once they are searchable."""
+        from silkline.corpus.records import read_rows
+        from silkline.engine import importing
+
+        return importing.import_rows(
+            read_rows(Path(path)), lambda batch: importing.store(self._installation, project, batch)
+        )
 
     def status(self, project: str = DEFAULT_PROJECT) -> "Status":
         from silkline.engine.status import status_of
@@ -129,3 +163,10 @@ class Engine:
         from silkline.engine.pages import remove
 
         return bool(remove(self._installation, url, project, undo)["removed"])
+
+
+def _generations(cursor: Cursor, project: str) -> tuple[tuple[int, int], ...]:
+    found = projects.with_generation(cursor, project)
+    if not found:
+        existing_project(cursor, project)
+    return found

@@ -8,7 +8,7 @@ from silkline.compression import decompress
 from silkline.corpus.folder import Page
 from silkline.crawl.start import start
 from silkline.engine.crawling import Ticket
-from silkline.engine.installation import Installation, existing_project
+from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest
 from silkline.errors import NotFoundError, UsageError
 from silkline.frontier import crawls, entries
@@ -26,7 +26,7 @@ def begin(installation: Installation, *, detached: bool, max_age: float | None =
     request = CrawlRequest.of(**{"depth": 1, "sitemaps": False, **given})
     sources = request.named_sources(settings)
     with installation.database.transaction() as cursor:
-        home_id = existing_project(cursor, request.project) or projects.ensure(cursor, request.project)
+        home_id = projects.ensure(cursor, request.project)
         request.save_credentials(cursor, home_id, settings)
         crawl_id = start(
             cursor,

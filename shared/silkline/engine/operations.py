@@ -47,6 +47,7 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "look": _look,
     "search": _of_engine(Engine.search),
     "status": _of_engine(Engine.status),
+    "import": _in("importing", "store"),
     "why": _in("pages", "explain"),
     "remove": _in("pages", "remove"),
     "reindex": _in("pages", "reindex"),

@@ -1,5 +1,6 @@
 """Which responses are worth reading, judged before their body is fetched."""
 
+import re
 from typing import Literal
 
 Format = Literal["html", "pdf", "txt", "sitemap"]
@@ -17,6 +18,7 @@ _BY_MEDIA_TYPE: dict[str, Format] = {
     "application/atom+xml": "sitemap",
     "application/rdf+xml": "sitemap",
 }
+_XHTML = re.compile(rb"(?:[^<]|<[?!][^>]*>)*+<html[\s>]")
 _UNDECLARED = ("", "application/octet-stream", "binary/octet-stream")
 _BY_EXTENSION: dict[str, Format] = {
     "html": "html",
@@ -46,3 +48,8 @@ def format_of(content_type: str, extension: str, *, is_sitemap: bool) -> Format 
     if declared in _UNDECLARED:
         return _BY_EXTENSION.get(extension, None if declared else "html")
     return _BY_MEDIA_TYPE.get(declared)
+
+
+def format_by_content(declared: Format, body: bytes) -> Format:
+    """XHTML is often served as plain XML."""
+    return "html" if declared == "sitemap" and _XHTML.match(body, 0, 4096) else declared

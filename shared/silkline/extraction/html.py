@@ -111,5 +111,5 @@ def _note_other(node: LexborNode, found: _Findings) -> None:
                 or attributes.get("http-equiv", "")
             )
             found.meta.append((name.strip().lower(), attributes.get("content", "")))
-            if name.strip().lower() == "refresh":
+            if name.strip().lower() == "refresh" and not (node.parent and node.parent.tag == "noscript"):
                 found.refresh = found.refresh or _REFRESH.match(attributes.get("content", ""))

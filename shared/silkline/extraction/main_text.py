@@ -15,7 +15,7 @@ OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS
 _MAX_HEADING_LENGTH = 300
 # Each costs a walk of its elements, and furniture can nest.
 _MAX_WEIGHED_PARTS = 300
-_ARTICLE_SHARE, _MIN_ARTICLE = 0.7, 400
+_ARTICLE_SHARE, _MIN_ARTICLE, _MIN_POST = 0.7, 400, 20
 
 
 class Outline:
@@ -62,9 +62,9 @@ class Outline:
             found = [node for node in self._parts[part][:_MAX_WEIGHED_PARTS] if _is_within(node, root)]
             if found and _prose(article := max(found, key=_prose)) >= max(_ARTICLE_SHARE * _prose(root), _MIN_ARTICLE):
                 titles = [node for node in self._headings if node.tag == "h1" and _is_within(node, root)]
-                return (
-                    _outermost([*titles[:1], article]) if titles and not _is_within(titles[0], article) else [article]
-                )
+                # A list of posts is one long article beside shorter ones.
+                posts = [node for node in found if _is_sibling(node, article) and _prose(node) >= _MIN_POST]
+                return _outermost([*titles[:1], *posts])
         return []
 
     def _drop_furniture(self, root: LexborNode) -> None:
@@ -122,6 +122,10 @@ def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
 
 def _is_within(node: LexborNode, other: LexborNode) -> bool:
     return other.mem_id in _ancestry(node)
+
+
+def _is_sibling(node: LexborNode, other: LexborNode) -> bool:
+    return bool(node.parent and other.parent and node.parent.mem_id == other.parent.mem_id)
 
 
 def _has_text(node: LexborNode) -> bool:

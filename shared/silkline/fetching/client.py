@@ -154,8 +154,12 @@ class Client:
 
         detail = getattr(causes[-1], "verify_message", None) or getattr(causes[-1], "strerror", None)
         detail = str(detail or type(causes[-1]).__name__)
+        # Once connected, a proxy or TLS can fail over one page, which must not take the host's other pages with it.
+        blame: Blame = (
+            "host" if among(urllib3.exceptions.NewConnectionError, ssl.SSLCertVerificationError) else "moment"
+        )
         if among(requests.exceptions.ProxyError):
-            return FetchError("the proxy failed or refused ([crawler] proxies)", "host")
+            return FetchError("the proxy failed or refused ([crawler] proxies)", blame)
         if among(socket.gaierror, urllib3.exceptions.NameResolutionError):
             return FetchError(f"the name {urls.hostname(url)} was not found", "host")
         if among(urllib3.exceptions.NewConnectionError):
@@ -163,7 +167,7 @@ class Client:
         if among(TimeoutError, requests.Timeout):
             return FetchError(f"no full answer within {self._seconds:g} s ([limits] fetch_seconds)", "slow")
         if among(ssl.SSLError, urllib3.exceptions.SSLError):
-            return FetchError(f"no secure connection to {urls.host(url)} ({detail})", "host")
+            return FetchError(f"no secure connection to {urls.host(url)} ({detail})", blame)
         if among(urllib3.exceptions.DecodeError):
             return FetchError("its compressed body is damaged", "page")
         return FetchError(f"the server broke off or sent no valid HTTP ({detail})", "moment")

@@ -3,6 +3,7 @@
 import http.client
 import io
 import itertools
+import re
 import socket
 import ssl
 import time
@@ -25,6 +26,7 @@ from silkline import urls
 from silkline.fetching.guard import Guard
 
 _CONNECT_SECONDS = 10.0
+_STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _turns = itertools.count()
 # By time.monotonic(), for the request that this thread is making.
 deadline: ContextVar[float] = ContextVar("deadline")
@@ -151,7 +153,8 @@ class GuardedAdapter(HTTPAdapter):
         """The shared TLS context verifies certificates."""
 
     def request_url(self, request: PreparedRequest, proxies: Any) -> str:
-        url = str(request.url)
+        # At the sight of one stray %, urllib3 would encode every other one again.
+        url = _STRAY_PERCENT.sub("%25", str(request.url))
         return url if self._proxies and url.startswith("http:") else url[len(urls.origin(url)) :]
 
     def build_response(self, req: PreparedRequest, resp: Any) -> Any:

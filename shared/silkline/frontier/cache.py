@@ -13,11 +13,12 @@ class Answer(NamedTuple):
 
 
 def recent_answers(
-    cursor: Cursor, project_id: int, home_id: int, urls: Collection[str], seconds: float
+    cursor: Cursor, project_id: int, home_id: int, urls: Collection[str], seconds: float, signed_in: list[str]
 ) -> dict[str, Answer]:
     """A cache hit passes no guard, so an answer leaves its home project only if it is `shareable`.
 
-    A download's home is the project that it was made for.
+    A download's home is the project that it was made for. For the origins in `signed_in`, an anonymous answer is
+    no use.
     """
     cursor.execute(
         """SELECT wanted, found.* FROM string_to_table(%(urls)s, E'\\n') AS wanted,
@@ -25,12 +26,13 @@ def recent_answers(
                     FROM urls
                     WHERE url = wanted AND checked_at > now() - %(seconds)s * interval '1 second'
                       AND project_id <> %(project)s
-                      AND (state IN ('fetched', 'redirected') OR status IN (401, 403, 404, 410)
+                      AND (state IN ('fetched', 'redirected') OR status IN (404, 410)
                            OR state = 'skipped' AND status = 200)
                       AND NOT is_sitemap
-                      AND (shareable OR %(home)s = (SELECT coalesce(home_id, id) FROM projects WHERE id = project_id))
+                      AND (shareable AND origin <> ALL(%(signed_in)s::text[])
+                           OR %(home)s = (SELECT coalesce(home_id, id) FROM projects WHERE id = project_id))
                     ORDER BY checked_at DESC LIMIT 1) AS found""",
-        {"urls": "\n".join(urls), "seconds": seconds, "project": project_id, "home": home_id},
+        {"urls": "\n".join(urls), "seconds": seconds, "project": project_id, "home": home_id, "signed_in": signed_in},
     )
     return {
         url: Answer(owner, Verdict(*answer, shareable=shareable, checked_at=checked_at))  # type: ignore[misc]

@@ -13,6 +13,8 @@ from silkline.plan import START_LEVEL, Reach, improvements
 
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
 REMOVED = "it was removed with `silkline remove`"
+# Keeps a sitemap's row apart from that of a page at the same address, to which a missing sitemap often redirects.
+SITEMAP_MARK = "#sitemap"
 _LOOKUP_CHUNK = 5000
 
 
@@ -32,6 +34,10 @@ class Entry(NamedTuple):
     etag: str | None
     last_modified: str | None
     checked_at: datetime | None
+
+    @property
+    def address(self) -> str:
+        return self.url.removesuffix(SITEMAP_MARK)
 
 
 @dataclass
@@ -141,6 +147,7 @@ def _update_paths(cursor: Cursor, crawl_id: int, updates: list[dict[str, Any]]) 
             """UPDATE urls SET crawl_id = %s, reach = new.reach, level = new.level, parent_id = new.parent_id,
                    is_sitemap = new.is_sitemap, hops = new.hops,
                    state = CASE WHEN restart THEN 'queued' ELSE state END,
+                   failed_before = CASE WHEN restart THEN state = 'failed' ELSE failed_before END,
                    attempts = CASE WHEN restart THEN 0 ELSE attempts END,
                    losses = CASE WHEN restart THEN 0 ELSE losses END,
                    due_at = CASE WHEN restart THEN '-infinity' ELSE due_at END
@@ -202,23 +209,21 @@ def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
     return len(waiting)
 
 
-def unreached(cursor: Cursor, project_id: int, crawl_id: int, *, after: str) -> list[str]:
-    """The next URLs, in order, that only earlier crawls reached."""
-    cursor.execute(
-        "SELECT url FROM urls WHERE project_id = %s AND url > %s AND crawl_id <> %s ORDER BY url LIMIT %s",
-        (project_id, after, crawl_id, _LOOKUP_CHUNK),
-    )
-    return [row[0] for row in cursor.fetchall()]
+def unreached(cursor: Cursor, project_id: int, crawl_id: int) -> dict[int, int | None]:
+    """The entries that only earlier crawls reached, each with the one that led to it."""
+    cursor.execute("SELECT id, parent_id FROM urls WHERE project_id = %s AND crawl_id <> %s", (project_id, crawl_id))
+    return dict(cursor)
 
 
-def in_trouble(cursor: Cursor, project_id: int, crawl_id: int) -> dict[str, str | None]:
-    """The URLs that failed in a way that may pass, each with where it used to redirect."""
+def in_trouble(cursor: Cursor, project_id: int, crawl_id: int) -> list[Entry]:
+    """Those that failed and may recover. An answer that is the same in two crawls is taken for lasting."""
     cursor.execute(
-        """SELECT url, location FROM urls WHERE project_id = %s AND crawl_id = %s AND state = 'failed'
-           AND (status IS NULL OR status >= 500 OR status IN (408, 429))""",
+        f"""SELECT {_COLUMNS} FROM urls WHERE project_id = %s AND crawl_id = %s AND state = 'failed'
+            AND (status IS NULL OR level = {START_LEVEL} AND status NOT IN (404, 410)
+                 OR NOT failed_before AND (level = {START_LEVEL} OR status >= 500 OR status IN (408, 429)))""",
         (project_id, crawl_id),
     )
-    return dict(cursor.fetchall())
+    return [Entry(*row) for row in cursor.fetchall()]
 
 
 def forget(cursor: Cursor, project_id: int, urls: list[str] | None = None) -> None:

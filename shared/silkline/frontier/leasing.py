@@ -10,6 +10,7 @@ from silkline.db import Cursor
 from silkline.db.bulk import records
 from silkline.frontier import crawls, leases, lock_frontier
 from silkline.frontier.crawls import Crawl
+from silkline.frontier.entries import SITEMAP_MARK
 from silkline.plan import Reach
 
 MAX_BATCH = 32
@@ -92,7 +93,9 @@ def _lease_from(cursor: Cursor, crawl: Crawl, count: int, room: int, worker_id: 
         affordable = [url for url in waiting[opening.origin] if (url.level, url.id) <= last_affordable]
         for group in _split(affordable, opening)[: count - len(batches)]:
             token = str(uuid.uuid4())
-            leased = tuple(LeasedUrl(url.url, crawl.plan.remaining_depth(url.reach)) for url in group)
+            leased = tuple(
+                LeasedUrl(url.url.removesuffix(SITEMAP_MARK), crawl.plan.remaining_depth(url.reach)) for url in group
+            )
             batches.append(Batch(token, crawl.project_id, crawl.id, leased))
             rows.append({"token": token, "url_ids": [url.id for url in group], **opening._asdict()})
     leases.create(cursor, crawl.id, worker_id, rows)

@@ -4,13 +4,14 @@ import itertools
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from silkline.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
 from silkline.compression import Buffer, compress, decompress
-from silkline.index.keys import stem_of, stem_range
+from silkline.index.keys import key_range, of_stem, stem_of
 from silkline.index.postings import Postings
 
 # Both sizes keep a row small enough to read quickly and large enough to dwarf its overhead.
@@ -40,9 +41,13 @@ class Block:
         keys = data[end:].decode().split("\n")
         return cls(keys, numbers[:key_count], numbers[key_count:counts_start], numbers[counts_start:], first_position)
 
+    @cached_property
+    def posting_starts(self) -> list[int]:
+        return list(itertools.accumulate(self.sizes.tolist(), initial=0))
+
     @property
     def memory(self) -> int:
-        return 1000 + 90 * len(self.keys) + 8 * len(self.counts)
+        return 1000 + 120 * len(self.keys) + 8 * len(self.counts)
 
 
 def pack_blocks(postings: Postings, first_position: int) -> Iterator[tuple[str, bytes]]:
@@ -66,10 +71,10 @@ def _cuts(keys: list[str], sizes: Ints) -> list[int]:
     weights = _KEY_BYTES + _POSTING_BYTES * sizes
     cuts = {0, len(keys)}
     for key in changes(run_starts(weights) // _BLOCK_BYTES)[1:].tolist():
-        cuts.add(stem_range(keys, stem_of(keys[key - 1]))[1])
+        cuts.add(key_range(keys, of_stem(stem_of(keys[key - 1])))[1])
     # A common word has a block to itself, so that looking up its neighbours stays cheap.
     for key in (weights > _BLOCK_BYTES).nonzero()[0].tolist():
-        cuts.update(stem_range(keys, stem_of(keys[key])))
+        cuts.update(key_range(keys, of_stem(stem_of(keys[key]))))
     return sorted(cuts)
 
 

@@ -1,8 +1,9 @@
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
+K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 
@@ -21,6 +22,18 @@ class Cache(Generic[V]):
                 return None
             self._entries.move_to_end(key)
             return entry[0]
+
+    def get_many(self, keys: Iterable[K]) -> tuple[dict[K, V], list[K]]:
+        """Those that are here, and those that are not."""
+        found, missing = {}, []
+        with self._guard:
+            for key in keys:
+                if entry := self._entries.get(key):
+                    self._entries.move_to_end(key)
+                    found[key] = entry[0]
+                else:
+                    missing.append(key)
+        return found, missing
 
     def put(self, key: Hashable, value: V, size: int) -> V:
         with self._guard:

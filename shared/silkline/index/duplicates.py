@@ -4,9 +4,11 @@ All of them stay in the index: a word that only one copy has still finds it, and
 promoting when the original goes.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from silkline.analysis.likeness import MAX_DIFFERING_BITS
+from silkline.analysis.likeness import MAX_DIFFERING_BITS, MAX_DIFFERING_BITS_IF_CANONICAL
 from silkline.arrays import Ints, Mask
 from silkline.index.segments import Roster
 
@@ -16,31 +18,40 @@ _NEIGHBOURS = 6
 
 def group_copies(roster: Roster, live: Mask) -> Ints:
     """For each document, a number that it shares with its copies, or -1 if it has none."""
-    candidates = (live & (roster["title_key"] != 0)).nonzero()[0]
-    candidates = candidates[roster["title_key"][candidates].argsort()]
-    repeated = np.diff(roster["title_key"][candidates]) == 0
-    candidates = candidates[
-        np.append(repeated, False)[: len(candidates)] | np.append(False, repeated)[: len(candidates)]
-    ]
-    titles, addresses, sketches = (roster[name][candidates] for name in ("title_key", "address_key", "sketch"))
+    left, right = map(np.concatenate, zip(*_alike_pairs(roster, live), _identical_pairs(roster, live), strict=True))
+    groups = np.full(len(roster), -1, np.int32)
+    roots = _components(len(roster), left, right)
+    for members in (left, right):
+        groups[members] = roots[members]
+    return groups
 
-    lefts, rights = [], []
+
+def _sharing(keys: Ints, live: Mask) -> Ints:
+    """The documents whose key another has too, in the order of their keys."""
+    found = (live & (keys != 0)).nonzero()[0]
+    found = found[keys[found].argsort()]
+    repeated = np.diff(keys[found]) == 0
+    return found.compress((np.append(repeated, False) | np.append(False, repeated))[: len(found)])
+
+
+def _identical_pairs(roster: Roster, live: Mask) -> tuple[Ints, Ints]:
+    found = _sharing(roster["text_key"], live)
+    same = np.diff(roster["text_key"][found]) == 0
+    return found[:-1][same], found[1:][same]
+
+
+def _alike_pairs(roster: Roster, live: Mask) -> Iterator[tuple[Ints, Ints]]:
+    found = _sharing(roster["title_key"], live)
+    titles, addresses, sketches = (roster[name][found] for name in ("title_key", "address_key", "sketch"))
     for key in (addresses, sketches[:, 0], sketches[:, 1]):
         order = np.lexsort((key, titles))
         for distance in range(1, _NEIGHBOURS + 1):
             left, right = order[:-distance], order[distance:]
             same = titles[left] == titles[right]
             left, right = left[same], right[same]
-            differing = np.bitwise_count(sketches[left] ^ sketches[right]).sum(axis=1)
-            alike = (differing <= MAX_DIFFERING_BITS) | (addresses[left] == addresses[right])
-            lefts.append(left[alike])
-            rights.append(right[alike])
-    left, right = np.concatenate(lefts), np.concatenate(rights)
-    groups = np.full(len(roster), -1, np.int32)
-    roots = _components(len(candidates), left, right)
-    for members in (left, right):
-        groups[candidates[members]] = roots[members]
-    return groups
+            allowed = np.where(addresses[left] == addresses[right], MAX_DIFFERING_BITS_IF_CANONICAL, MAX_DIFFERING_BITS)
+            alike = np.bitwise_count(sketches[left] ^ sketches[right]).sum(axis=1) <= allowed
+            yield found[left[alike]], found[right[alike]]
 
 
 def _components(size: int, left: Ints, right: Ints) -> Ints:

@@ -6,27 +6,45 @@ Keys sort by stem, so one lookup finds every form of a word in every field.
 from bisect import bisect_left
 from functools import lru_cache
 
-from silkline.analysis.terms import Term, terms_of
+from silkline.analysis.terms import Term, forms_of, stem
+from silkline.analysis.words import is_unspaced
+
+Range = tuple[str, str]
 
 
 @lru_cache(maxsize=1 << 17)
-def key_prefixes(word: str) -> tuple[str, ...]:
+def key_prefixes(word: str, language: str) -> tuple[str, ...]:
     """The word's keys, each still without the digit of its field."""
-    return tuple(
-        f"{stem}\0{'' if form == stem else form}\0{'p' if is_part else 'w'}"
-        for stem, form, is_part in terms_of.__wrapped__(word)
-    )
+    own, *others = forms_of(word)
+    if not others:
+        return (_head(own, language) + "w",)
+    flag = "w" if is_unspaced(word) else "p"
+    return _head(own, language) + "w", *[_head(other, language) + flag for other in others]
+
+
+@lru_cache(maxsize=1 << 15)
+def _head(form: str, language: str) -> str:
+    root = stem(form, language)
+    return f"{root}\0\0" if root == form else f"{root}\0{form}\0"
 
 
 def parse_key(key: str) -> tuple[Term, int]:
-    stem, form, tail = key.split("\0")
-    return Term(stem, form or stem, tail[0] == "p"), int(tail[1])
+    root, form, tail = key.split("\0")
+    return Term(root, form or root, tail[0] == "p"), int(tail[1])
 
 
 def stem_of(key: str) -> str:
     return key[: key.index("\0")]
 
 
-def stem_range(keys: list[str], stem: str) -> tuple[int, int]:
-    first = bisect_left(keys, stem + "\0")
-    return first, bisect_left(keys, stem + "\1", first)
+def of_stem(root: str) -> Range:
+    return root, root + "\1"
+
+
+def of_prefix(text: str) -> Range:
+    return text, text + "\U0010ffff"
+
+
+def key_range(keys: list[str], wanted: Range) -> tuple[int, int]:
+    first = bisect_left(keys, wanted[0])
+    return first, bisect_left(keys, wanted[1], first)

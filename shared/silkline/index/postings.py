@@ -1,12 +1,14 @@
 """Postings for a run of keys, as flat arrays: how they are built from pages and combined."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field, numbering, numbers_of
+from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field, numbers_of
+from silkline.analysis.terms import stemming_language
 from silkline.arrays import Ints, changes, run_indices, run_starts, to_gaps
 from silkline.index.keys import key_prefixes
 
@@ -39,9 +41,17 @@ class Postings:
 
 
 def invert(documents: Sequence[Document]) -> Postings:
-    numbers = numbering()
-    words = np.concatenate([numbers_of(page.vocabulary, numbers)[page.words] for page in documents])
-    prefixes = list(map(key_prefixes, numbers))
+    # One spelling has other stems in other languages, so each language numbers its own words.
+    counter = itertools.count().__next__
+    numbers: defaultdict[str, defaultdict[str, int]] = defaultdict(lambda: defaultdict(counter))
+    in_order = [numbers[stemming_language(page.traits.label.language)] for page in documents]
+    words = np.concatenate(
+        [numbers_of(page.vocabulary, own)[page.words] for page, own in zip(documents, in_order, strict=True)]
+    )
+    prefixes: list[tuple[str, ...]] = [()] * counter()
+    for language, own in numbers.items():
+        for word, number in own.items():
+            prefixes[number] = key_prefixes(word, language)
     terms, ranks = _ranked(prefixes)
     terms_per_word = np.fromiter(map(len, prefixes), np.int32, len(prefixes))
     own_terms = run_starts(terms_per_word)

@@ -1,41 +1,49 @@
-"""A search's view of the index: the segments of one moment, numbered as one run of documents."""
+"""Reads postings and positions for a search, through bounded caches."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from silkline import ranking
-from silkline.analysis.document import Field
 from silkline.analysis.terms import Term
-from silkline.arrays import Floats, Ints, Mask, from_gaps, run_indices, run_starts
+from silkline.arrays import Ints, Mask, changes, from_gaps, run_indices, run_starts
 from silkline.compression import Buffer
 from silkline.db import Cursor
 from silkline.index import segments
 from silkline.index.blocks import PAGE_POSITIONS, Block, page_number, unpack_pages
 from silkline.index.cache import Cache
-from silkline.index.duplicates import group_copies
-from silkline.index.keys import parse_key, stem_range
+from silkline.index.keys import Range, key_range, parse_key
+from silkline.index.lexicon import Lexicon
 from silkline.index.segments import Segment
+from silkline.index.snapshot import Snapshot
 
 V = TypeVar("V")
-_MEGABYTE = 1 << 20
-_NOTHING: Ints = np.empty(0, np.uint32)
+Part = tuple[int, int]  # a segment's id and a number in it
+Generations = tuple[tuple[int, int], ...]  # each project's id, and that of its manifest
+MEGABYTE = 1 << 20
+_NOTHING: Ints = np.empty(0, np.int32)
+
+
+class TooManyKeysError(Exception):
+    pass
 
 
 @dataclass(frozen=True)
 class Occurrences:
-    """Where one stem stands in live documents: a posting for each document, form and field, by document."""
+    """Where some terms stand in live documents: a posting for each document, form and field, by document."""
 
     terms: list[Term]  # of each key
-    fields: Ints  # of each key
+    key_fields: Ints
     keys: Ints  # of each posting, as are the rest
     documents: Ints
     counts: Ints
     position_starts: Ints
+
+    def where(self, chosen: Mask | Ints) -> "Occurrences":
+        arrays = (self.keys, self.documents, self.counts, self.position_starts)
+        return Occurrences(self.terms, self.key_fields, *(array[chosen] for array in arrays))
 
     def postings_of(self, documents: Ints) -> tuple[Ints, Ints]:
         """The postings of these documents, and for each, its document's place among them."""
@@ -49,129 +57,90 @@ class Occurrences:
         return 1000 + 250 * len(self.terms) + 20 * len(self.keys)
 
 
-class Snapshot:
-    def __init__(self, parts: list[Segment], deleted: Iterable[Mask]) -> None:
-        self.key = object()  # for what is cached by snapshot, without keeping the snapshot alive
-        self.segments = parts
-        self.roster, self.labels = segments.join_rosters(parts)
-        self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *deleted])
-        self.size = len(self.live)
-        self.live_count = int(self.live.sum())
-        self.document_bases = run_starts(np.array([len(segment.roster) for segment in parts], np.int64))
-        self.page_bases = run_starts(np.array([-(-part.positions // PAGE_POSITIONS) for part in parts], np.int64))
-
-    @cached_property
-    def occurrence_weights(self) -> Floats:
-        lengths = self.roster["lengths"]
-        return ranking.occurrence_weights(lengths.T, lengths[self.live].sum(axis=0) / max(self.live_count, 1))
-
-    @cached_property
-    def copy_groups(self) -> Ints:
-        return group_copies(self.roster, self.live)
-
-    @cached_property
-    def precedence(self) -> Ints:
-        """Sorts copies by group, and within one puts first the copy to show."""
-        copies = (self.copy_groups >= 0).nonzero()[0]
-        rows = self.roster[copies]
-        places = np.zeros(self.size, np.int32)
-        places[copies[np.lexsort((rows["page"], rows["deference"], self.copy_groups[copies]))]] = np.arange(len(copies))
-        return places
-
-    @cached_property
-    def lengths(self) -> Ints:
-        lengths: Ints = self.roster["lengths"][:, Field.TITLE] + self.roster["lengths"][:, Field.BODY]
-        return lengths
-
-
 class IndexReader:
     """Segments never change, so what has been read of them is kept, within a budget."""
 
     def __init__(self) -> None:
-        self.snapshots: Cache[Snapshot] = Cache(24 * _MEGABYTE)
-        self.segments: Cache[Segment] = Cache(48 * _MEGABYTE)
-        self.stems: Cache[Occurrences] = Cache(48 * _MEGABYTE)
-        self.blocks: Cache[Block] = Cache(32 * _MEGABYTE)
-        self.pages: Cache[Ints] = Cache(48 * _MEGABYTE)
+        self.snapshots: Cache[Snapshot] = Cache(24 * MEGABYTE)
+        self.segments: Cache[Segment] = Cache(64 * MEGABYTE)
+        self.lexicons: Cache[Lexicon] = Cache(48 * MEGABYTE)
+        self.blocks: Cache[Block] = Cache(32 * MEGABYTE)
+        self.pages: Cache[Ints] = Cache(64 * MEGABYTE)
 
-    def open(self, cursor: Cursor, key: tuple[tuple[int, int], ...]) -> "View":
-        """`key` holds each project's id and the generation of its manifest."""
-        snapshot = self.snapshots.get(key)
+    def open(self, cursor: Cursor, generations: Generations) -> "View":
+        snapshot = self.snapshots.get(generations)
         if snapshot is None:
-            deleted = segments.deletions(cursor, [project_id for project_id, _ in key])
+            deleted = segments.deletions(cursor, [project_id for project_id, _ in generations])
             found = {segment_id: self.segments.get(segment_id) for segment_id in deleted}
             for segment in segments.load(cursor, [segment_id for segment_id, hit in found.items() if hit is None]):
                 size = segment.roster.nbytes + 70 * len(segment.directory)
                 found[segment.id] = self.segments.put(segment.id, segment, size)
-            snapshot = Snapshot([segment for segment in found.values() if segment], deleted.values())
-            self.snapshots.put(key, snapshot, _MEGABYTE + 3 * snapshot.roster.nbytes)
+            snapshot = Snapshot([segment for segment in found.values() if segment], deleted)
+            self.snapshots.put(generations, snapshot, MEGABYTE + 2 * snapshot.roster.nbytes)
         return View(self, cursor, snapshot)
 
 
 class View:
     def __init__(self, reader: IndexReader, cursor: Cursor, snapshot: Snapshot) -> None:
         self._reader = reader
-        self._cursor = cursor
+        self.cursor = cursor
         self.snapshot = snapshot
 
-    def occurrences(self, stems: Iterable[str]) -> dict[str, Occurrences]:
-        cache, key = self._reader.stems, self.snapshot.key
-        cached = {stem: cache.get((key, stem)) for stem in stems}
-        homes = {stem: self._homes(stem) for stem, hit in cached.items() if hit is None}
-        blocks = self._parts(self._reader.blocks, {part for home in homes.values() for _, part in home}, _blocks)
-        found = {stem: hit for stem, hit in cached.items() if hit is not None}
-        for stem, home in homes.items():
-            gathered = self._gather(stem, [(number, blocks[part]) for number, part in home])
-            found[stem] = cache.put((key, stem), gathered, gathered.memory)
-        return found
+    def occurrences(self, wanted: Sequence[Sequence[Range]], max_keys: int) -> list[Occurrences]:
+        """For each group of ranges, which must not overlap, all that they hold. One round trip at most."""
+        homes = [[(span, *home) for span in ranges for home in self._homes(span)] for ranges in wanted]
+        if any(len({part for *_, part in home}) > max_keys // 20 + 20 * len(self.snapshot.segments) for home in homes):
+            raise TooManyKeysError  # known before anything is read
+        blocks = self._parts(self._reader.blocks, {part for home in homes for *_, part in home}, _blocks)
+        return [self._gather([(span, number, blocks[part]) for span, number, part in home], max_keys) for home in homes]
 
     def positions(self, starts: Ints, counts: Ints) -> Ints:
         """The positions of postings, given by their `position_starts` and `counts`, end to end."""
         if not len(starts):
             return _NOTHING
         first_pages = starts // PAGE_POSITIONS
-        pages = np.unique(run_indices(first_pages, (starts + counts - 1) // PAGE_POSITIONS - first_pages + 1))
+        pages = np.sort(run_indices(first_pages, (starts + counts - 1) // PAGE_POSITIONS - first_pages + 1))
+        pages = pages[changes(pages)]
         owners = self.snapshot.page_bases.searchsorted(pages, "right") - 1
         within = (pages - self.snapshot.page_bases[owners]).tolist()
-        wanted = [
-            (self.snapshot.segments[owner].id, page_number(page))
-            for owner, page in zip(owners.tolist(), within, strict=True)
-        ]
+        ids = [segment.id for segment in self.snapshot.segments]
+        wanted = [(ids[owner], page_number(page)) for owner, page in zip(owners.tolist(), within, strict=True)]
         found = self._parts(self._reader.pages, wanted, _pages)
         gaps = np.concatenate([found[part] for part in wanted])
         moved = starts + (pages.searchsorted(first_pages) - first_pages) * PAGE_POSITIONS
         return from_gaps(gaps[run_indices(moved, counts)], counts)
 
-    def _homes(self, stem: str) -> list[tuple[int, tuple[int, int]]]:
-        """For each segment that may hold the stem: its place in the snapshot, and the block."""
+    def lexicons(self) -> list[Lexicon]:
+        wanted = [(segment.id, segments.LEXICON_PART) for segment in self.snapshot.page_segments]
+        return list(self._parts(self._reader.lexicons, wanted, _lexicons).values())
+
+    def _homes(self, span: Range) -> list[tuple[int, Part]]:
+        """The blocks that may hold keys of the range, each with its segment's place in the snapshot."""
         return [
             (number, (segment.id, block))
             for number, segment in enumerate(self.snapshot.segments)
-            if (block := bisect_right(segment.directory, stem) - 1) >= 0
+            for block in range(
+                max(bisect_right(segment.directory, span[0]) - 1, 0), bisect_left(segment.directory, span[1])
+            )
         ]
 
     def _parts(
-        self,
-        cache: Cache[V],
-        wanted: Iterable[tuple[int, int]],
-        unpack: Callable[[list[Buffer]], list[tuple[V, int]]],
-    ) -> dict[tuple[int, int], V]:
-        cached = {part: cache.get(part) for part in wanted}
-        found = {part: hit for part, hit in cached.items() if hit is not None}
-        if missing := [part for part in cached if part not in found]:
-            for part, (value, size) in zip(missing, unpack(segments.read_parts(self._cursor, missing)), strict=True):
+        self, cache: Cache[V], wanted: Iterable[Part], unpack: Callable[[list[Buffer]], list[tuple[V, int]]]
+    ) -> dict[Part, V]:
+        found, missing = cache.get_many(wanted)
+        if missing:
+            for part, (value, size) in zip(missing, unpack(segments.read_parts(self.cursor, missing)), strict=True):
                 found[part] = cache.put(part, value, size)
         return found
 
-    def _gather(self, stem: str, blocks: list[tuple[int, Block]]) -> Occurrences:
+    def _gather(self, blocks: list[tuple[Range, int, Block]], max_keys: int) -> Occurrences:
         names: list[str] = []
-        sizes, gaps, counts = [_NOTHING], [_NOTHING], [_NOTHING]
+        sizes, gaps, counts = [], [], []
         owners, lengths, first_positions = [], [], []
-        for number, block in blocks:
-            first, last = stem_range(block.keys, stem)
+        for span, number, block in blocks:
+            first, last = key_range(block.keys, span)
             if first < last:
-                all_sizes = block.sizes[:last].tolist()
-                start, end = sum(all_sizes[:first]), sum(all_sizes)
+                start, end = block.posting_starts[first], block.posting_starts[last]
                 names += block.keys[first:last]
                 sizes.append(block.sizes[first:last])
                 gaps.append(block.document_gaps[start:end])
@@ -179,29 +148,23 @@ class View:
                 owners.append(number)
                 lengths.append(end - start)
                 first_positions.append(block.first_position + int(block.counts[:start].sum()))
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        if len(numbers) > max_keys:
+            raise TooManyKeysError
         if not names:
-            return Occurrences([], _NOTHING, _NOTHING, _NOTHING, _NOTHING, _NOTHING)
+            return Occurrences([], *[_NOTHING] * 5)
 
-        key_sizes, all_counts, per_segment = np.concatenate(sizes), np.concatenate(counts), np.array(lengths)
+        key_sizes, all_counts, per_block = np.concatenate(sizes), np.concatenate(counts), np.array(lengths)
         documents = from_gaps(np.concatenate(gaps), key_sizes)
-        documents += self.snapshot.document_bases[owners].repeat(per_segment)
+        documents = self.snapshot.numbers.take(documents + self.snapshot.document_bases[owners].repeat(per_block))
         starts = run_starts(all_counts)
         origins = self.snapshot.page_bases[owners] * PAGE_POSITIONS + first_positions
-        starts += (origins - starts[run_starts(per_segment)]).repeat(per_segment)
-        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        starts += (origins - starts[run_starts(per_block)]).repeat(per_block)
         keys = np.array([numbers[name] for name in names], np.int32).repeat(key_sizes)
         terms, fields = zip(*map(parse_key, numbers), strict=True)
         order = documents.argsort(kind="stable")
-        if self.snapshot.live_count < self.snapshot.size:
-            order = order[self.snapshot.live[documents[order]]]
-        return Occurrences(
-            list(terms),
-            np.array(fields),
-            keys[order],
-            documents[order].astype(np.int32),
-            all_counts[order],
-            starts[order],
-        )
+        order = order[np.count_nonzero(documents < 0) :]
+        return Occurrences(list(terms), np.array(fields), keys, documents, all_counts, starts).where(order)
 
 
 def _blocks(parts: list[Buffer]) -> list[tuple[Block, int]]:
@@ -210,3 +173,7 @@ def _blocks(parts: list[Buffer]) -> list[tuple[Block, int]]:
 
 def _pages(parts: list[Buffer]) -> list[tuple[Ints, int]]:
     return [(page.copy(), page.nbytes + 300) for page in unpack_pages(parts).reshape(-1, PAGE_POSITIONS)]
+
+
+def _lexicons(parts: list[Buffer]) -> list[tuple[Lexicon, int]]:
+    return [(lexicon, 75 * len(lexicon.words)) for lexicon in map(Lexicon.unpack, parts)]

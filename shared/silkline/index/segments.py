@@ -15,6 +15,7 @@ from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
 from silkline.db.prepared import Prepared, array
 from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number
+from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
 
 # What a segment knows of each of its documents.
@@ -24,13 +25,16 @@ ROSTER = np.dtype(
         ("lengths", "<u4", (len(Field),)),
         ("label", "<u4"),  # its place among the segment's labels
         ("day", "<i4"),
+        ("url_key", "<u8"),
         ("title_key", "<u8"),
         ("address_key", "<u8"),
+        ("text_key", "<u8"),
         ("sketch", "<u8", (2,)),
         ("deference", "<u4"),
     ]
 )
 Roster = NDArray[Any]
+LEXICON_PART = 2**31 - 1
 
 
 class Summary(NamedTuple):
@@ -42,6 +46,7 @@ class Summary(NamedTuple):
 
 class Segment(NamedTuple):
     id: int
+    holds_links: bool  # its documents are the link text of pages in other segments
     positions: int
     roster: Roster
     labels: list[Label]
@@ -68,7 +73,9 @@ def join_rosters(parts: Sequence[Segment]) -> tuple[Roster, list[Label]]:
 class SegmentWriter:
     """Takes postings in key order, a piece at a time. Nothing shows before `finish` and the commit."""
 
-    def __init__(self, cursor: Cursor) -> None:
+    def __init__(self, cursor: Cursor, *, holds_links: bool = False) -> None:
+        self._holds_links = holds_links
+        self._lexicon = LexiconWriter()
         self._cursor = cursor
         (self.id,) = next_ids(cursor, "segments", 1)
         self._directory: list[str] = []
@@ -79,6 +86,8 @@ class SegmentWriter:
     def add(self, postings: Postings) -> None:
         if not postings.keys:
             return
+        if not self._holds_links:
+            self._lexicon.add(postings)
         rows = []
         for stem, block in pack_blocks(postings, self._positions):
             rows.append((self.id, len(self._directory), block))
@@ -87,14 +96,17 @@ class SegmentWriter:
         self._write(rows, np.concatenate([self._unwritten, postings.gaps]))
 
     def finish(self, project_id: int, roster: Roster, labels: list[Label]) -> None:
-        self._write([], np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)))
+        self._write(
+            [(self.id, LEXICON_PART, self._lexicon.pack())],
+            np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)),
+        )
         planes = roster.view(np.uint8).reshape(len(roster), -1).T.tobytes()
         self._cursor.execute(
-            """INSERT INTO segments (id, project_id, documents, live_documents, positions,
+            """INSERT INTO segments (id, project_id, holds_links, documents, live_documents, positions,
                                      first_page_id, last_page_id, roster, labels, directory)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
+               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
             (
-                *(self.id, project_id, len(roster), len(roster), self._positions),
+                *(self.id, project_id, self._holds_links, len(roster), len(roster), self._positions),
                 *(int(roster["page"].min()), int(roster["page"].max())),
                 *(
                     compress(planes),
@@ -115,15 +127,22 @@ class SegmentWriter:
 
 def summaries(cursor: Cursor, project_id: int) -> list[Summary]:
     cursor.execute(
-        "SELECT id, documents, live_documents, positions FROM segments WHERE project_id = %s ORDER BY id",
+        """SELECT id, documents, live_documents, positions FROM segments
+           WHERE project_id = %s AND NOT holds_links ORDER BY id""",
         (project_id,),
     )
     return [Summary(*row) for row in cursor.fetchall()]
 
 
+def link_segment_ids(cursor: Cursor, project_id: int) -> list[int]:
+    cursor.execute("SELECT id FROM segments WHERE project_id = %s AND holds_links", (project_id,))
+    return [row[0] for row in cursor.fetchall()]
+
+
 def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
     cursor.execute(
-        "SELECT id, positions, roster, labels, directory FROM segments WHERE id = ANY(%s::bigint[]) ORDER BY id",
+        """SELECT id, holds_links, positions, roster, labels, directory FROM segments
+           WHERE id = ANY(%s::bigint[]) ORDER BY id""",
         (list(ids),),
     )
     if cursor.rowcount < len(ids):
@@ -131,12 +150,13 @@ def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
     return [
         Segment(
             segment_id,
+            holds_links,
             positions,
             _unpack_roster(roster),
             [Label(*label) for label in json.loads(decompress(labels))],
             _unpack_directory(directory),
         )
-        for segment_id, positions, roster, labels, directory in cursor.fetchall()
+        for segment_id, holds_links, positions, roster, labels, directory in cursor.fetchall()
     ]
 
 
@@ -188,7 +208,7 @@ def set_deleted(cursor: Cursor, segment_id: int, deleted: Mask) -> None:
 
 def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> None:
     cursor.execute(
-        """SELECT id, documents, deleted, roster FROM segments WHERE project_id = %s
+        """SELECT id, documents, deleted, roster FROM segments WHERE project_id = %s AND NOT holds_links
            AND EXISTS (SELECT FROM unnest(%s::bigint[]) AS page WHERE page BETWEEN first_page_id AND last_page_id)""",
         (project_id, list(page_ids)),
     )

@@ -53,3 +53,10 @@ def excerpts(cursor: Cursor, wanted: list[Wanted]) -> list[Excerpt]:
         reaches_end = has_last and last + 1 - skipped >= len(passages)
         found.append(Excerpt(url, title, text, first * PASSAGE_WORDS, reaches_end, anchor_at(anchors, item.focus)))
     return found
+
+
+_TITLES = Prepared("SELECT (SELECT title FROM pages WHERE id = wanted) FROM unnest($1::bigint[]) AS wanted")
+
+
+def titles(cursor: Cursor, page_ids: list[int]) -> list[str]:
+    return [title for (title,) in _TITLES.rows(cursor, array(page_ids)) if title]

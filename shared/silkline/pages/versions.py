@@ -1,5 +1,6 @@
 """Reads whole versions of pages."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -90,3 +91,12 @@ def all_links(cursor: Cursor, project_id: int) -> Iterator[tuple[int, str, bool,
 def current_ids(cursor: Cursor, project_id: int) -> list[int]:
     cursor.execute("SELECT id FROM pages WHERE project_id = %s AND retired_at IS NULL ORDER BY id", (project_id,))
     return [row[0] for row in cursor.fetchall()]
+
+
+def indexed_languages(cursor: Cursor, project_id: int) -> dict[str, str]:
+    """The language of each indexed page, by URL."""
+    cursor.execute(
+        "SELECT url, language FROM pages WHERE project_id = %s AND retired_at IS NULL AND withheld IS NULL",
+        (project_id,),
+    )
+    return {url: sys.intern(language) for url, language in cursor}

@@ -1,90 +1,103 @@
-"""Scores every document for a query, as arrays over the whole snapshot."""
+"""Puts the matching documents in order."""
 
+import itertools
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from silkline import ranking
 from silkline.analysis.document import Field
-from silkline.analysis.terms import Term
+from silkline.analysis.languages import is_function_word
 from silkline.arrays import Floats, Ints, changes
-from silkline.index.cache import Cache
-from silkline.index.reading import Occurrences, Snapshot
-from silkline.options import Match, Rank
+from silkline.index.snapshot import Snapshot
+from silkline.options import Rank
+from silkline.query.tree import Leaf, Word
+from silkline.search.leaves import Found
+from silkline.search.places import FIELD_SHIFT
 
-_word_scores: Cache[tuple[Ints, Floats]] = Cache(24 << 20)
+_MAX_PLACED_WORDS = 12
+_NEAR = 5
 
 
 @dataclass(frozen=True)
-class Matches:
-    documents: Ints
-    scores: Floats
-    relaxed: bool
+class Weighted:
+    leaf: Leaf
+    found: Found
+    weight: float
+    is_slight: bool  # a function word among others
 
 
-def score(snapshot: Snapshot, terms: list[Term], found: dict[str, Occurrences], rank: Rank, match: Match) -> Matches:
-    words = []
-    for term, times in Counter(terms).items():
-        key = snapshot.key, term, rank
-        if (scored := _word_scores.get(key)) is None:
-            scored = _score_word(snapshot, term, found[term.stem], rank)
-            _word_scores.put(key, scored, 500 + 12 * len(scored[0]))
-        words.append((*scored, 1 if rank == "frequency" else times))
-    words.sort(key=lambda word: len(word[0]))
-    if words and match != "any":
-        documents, scores = words[0][0], words[0][1] * words[0][2]
-        for others, values, times in words[1:]:
-            places = np.minimum(others.searchsorted(documents), len(others) - 1)
-            held = others[places] == documents
-            documents, scores = documents[held], scores[held] + values[places[held]] * times
-        if len(documents) or match == "all" or rank == "frequency":
-            return Matches(documents, scores, relaxed=False)
-    scores, held = np.zeros(snapshot.size), np.zeros(snapshot.size, np.bool_)
-    for documents, values, times in words:
-        scores[documents] += values * times
-        held[documents] = True
-    return Matches(held.nonzero()[0], scores[held], relaxed=match == "auto" and bool(held.any()))
+def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, Found], snapshot: Snapshot, rank: Rank) -> list[Weighted]:
+    """Each distinct leaf that some page has, in the order typed."""
+    repeats = Counter(id(found[leaf]) for leaf in wanted)
+    distinct = list({id(found[leaf]): leaf for leaf in wanted if len(found[leaf].documents)}.values())
+    slight = {
+        leaf for leaf in distinct if isinstance(leaf, Word) and is_function_word(leaf.text, snapshot.main_languages)
+    }
+    if len(slight) == len(distinct):
+        slight = set()
+
+    def weight(leaf: Leaf) -> float:
+        times = 1 if rank == "frequency" else repeats[id(found[leaf])]
+        return times * (ranking.FUNCTION_WORD_WEIGHT if rank == "bm25" and leaf in slight else 1)
+
+    return [Weighted(leaf, found[leaf], weight(leaf), leaf in slight) for leaf in distinct]
 
 
-def _score_word(snapshot: Snapshot, term: Term, found: Occurrences, rank: Rank) -> tuple[Ints, Floats]:
-    if rank == "bm25":
-        worth = np.array([ranking.PART_WEIGHT if key.is_part else 1.0 for key in found.terms])
-        weights = worth[found.keys] * snapshot.occurrence_weights[found.fields[found.keys], found.documents]
-    else:
-        counted = (found.fields == Field.TITLE) | (found.fields == Field.BODY)
-        if rank == "frequency":
-            counted &= np.array([key == term for key in found.terms], np.bool_)
-        weights = counted[found.keys]
-    totals = np.bincount(found.documents, weights * found.counts)
-    documents = (totals > 0).nonzero()[0].astype(np.int32)
-    counts = totals[documents].astype(np.float64, copy=False)
-    if rank == "bm25":
-        return documents, ranking.bm25(counts, snapshot.live_count)
-    if rank == "tfidf":
-        return documents, ranking.tfidf(counts, snapshot.lengths[documents], snapshot.live_count)
-    return documents, counts
+def score(documents: Ints, weighted: Sequence[Weighted]) -> Floats:
+    scores = np.zeros(len(documents))
+    for item in weighted:
+        scores += item.found.scores_at(documents) * item.weight
+    return scores
 
 
-def without_copies(snapshot: Snapshot, matches: Matches) -> Matches:
+def without_copies(snapshot: Snapshot, documents: Ints, scores: Floats) -> tuple[Ints, Floats]:
     """Of matching copies, the one that defers least stays, with the best score among them."""
-    groups = snapshot.copy_groups[matches.documents]
+    groups = snapshot.copy_groups.take(documents)
     copies = (groups >= 0).nonzero()[0]
     if len(copies) < 2:
-        return matches
-    copies = copies[snapshot.precedence[matches.documents[copies]].argsort()]
+        return documents, scores
+    copies = copies[snapshot.precedence[documents[copies]].argsort()]
     firsts = changes(groups[copies])
-    kept, scores = groups < 0, matches.scores.copy()
+    kept = groups < 0
     kept[copies[firsts]] = True
     scores[copies[firsts]] = np.maximum.reduceat(scores[copies], firsts)
-    return Matches(matches.documents[kept], scores[kept], matches.relaxed)
+    return documents[kept], scores[kept]
 
 
-def best(snapshot: Snapshot, matches: Matches, count: int) -> Ints:
-    """Indices into `matches`, best first. Ties go to the page stored first, so paging is stable."""
-    candidates = np.arange(len(matches.scores))
+def best(snapshot: Snapshot, documents: Ints, scores: Floats, count: int, *, newest: bool = False) -> Ints:
+    """Places in `documents`, best first. Ties go to the page stored first, so paging is stable."""
+    foremost = snapshot.roster["day"][documents] if newest else scores
+    candidates = np.arange(len(scores))
     if count < len(candidates):
-        threshold = np.partition(matches.scores, -count)[-count]
-        candidates = (matches.scores >= threshold).nonzero()[0]
-    pages = snapshot.roster["page"][matches.documents[candidates]]
-    return candidates[np.lexsort((pages, -matches.scores[candidates]))[:count]]
+        candidates = (foremost >= np.partition(foremost, -count)[-count]).nonzero()[0]
+    order = np.lexsort((snapshot.pages[documents[candidates]], -scores[candidates], -foremost[candidates]))
+    return candidates[order[:count]]
+
+
+def words_to_place(weighted: Sequence[Weighted]) -> list[Found]:
+    """The words whose positions are worth reading, in the order typed: the rarest, and no function word."""
+    words = [word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)]
+    rarest = {id(word) for word in sorted(words, key=lambda word: len(word.documents))[:_MAX_PLACED_WORDS]}
+    return [word for word in words if id(word) in rarest]
+
+
+def nearness(snapshot: Snapshot, documents: Ints, words: Sequence[Found], places: Sequence[Ints]) -> Floats:
+    """A bonus for each document in which neighbours in the query stand close together."""
+    bonus = np.zeros(len(documents))
+    weights = snapshot.occurrence_weights[:, documents][[Field.TITLE, Field.BODY]].T
+    for (left, before), (right, after) in itertools.pairwise(zip(words, places, strict=True)):
+        if len(before) and len(after) and left is not right:
+            few, many, sign = (before, after, 1) if len(before) <= len(after) else (after, before, -1)
+            following = many.searchsorted(few)
+            ahead, behind = (np.abs(many.take(following - step, mode="clip") - few) for step in (0, 1))
+            # In the wrong order, two words count as one further apart.
+            distances = np.minimum(ahead + (sign < 0), behind + (sign > 0))
+            near = distances <= _NEAR
+            counts = np.bincount(few[near] >> FIELD_SHIFT, ranking.closeness(distances[near]), 2 * len(documents))
+            commoner = max(len(left.documents), len(right.documents))
+            weighted_counts = (counts.reshape(-1, 2) * weights).sum(axis=1)
+            bonus += ranking.rarity(commoner, snapshot.live_count) * ranking.saturated(weighted_counts)
+    return bonus * ranking.NEARNESS_WEIGHT

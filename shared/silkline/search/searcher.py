@@ -1,92 +1,129 @@
-import time
-from dataclasses import dataclass
-from urllib.parse import quote
+"""A search from its text to its results. Run each method in `Database.reading`."""
 
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from silkline import ranking
 from silkline.arrays import Floats, Ints
 from silkline.db import Cursor
-from silkline.errors import UsageError
-from silkline.index.reading import IndexReader, Occurrences, View
-from silkline.options import MATCHES, MAX_LIMIT, RANKS, Match, Rank
-from silkline.pages.excerpts import Wanted, excerpts
-from silkline.query import parse_query
+from silkline.index.reading import Generations, IndexReader, View
+from silkline.query.parsing import parse_query
+from silkline.query.tree import Filter, Group, Leaf, leaves
 from silkline.results import Hit, SearchResults
-from silkline.search import snippets
+from silkline.search import presenting, scoring, suggesting
+from silkline.search.leaves import Found, Leaves
+from silkline.search.matching import matching, passing
 from silkline.search.passages import best_positions
-from silkline.search.scoring import best, score, without_copies
+from silkline.search.places import places_of
+from silkline.search.request import Request
+
+# Puts the page whose URL was pasted above any that merely has its words.
+_ADDRESS_BONUS = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    query: str
-    rank: Rank
-    match: Match
-    limit: int
-    offset: int
-
-    def __post_init__(self) -> None:
-        if self.rank not in RANKS:
-            raise UsageError(f"rank is {self.rank!r}: choose from {', '.join(RANKS)}")
-        if self.match not in MATCHES:
-            raise UsageError(f"match is {self.match!r}: choose from {', '.join(MATCHES)}")
-        if not 0 <= self.limit <= MAX_LIMIT:
-            raise UsageError(f"limit is {self.limit}: ask for 0 to {MAX_LIMIT:,} results, and use offset for more")
-        if self.offset < 0:
-            raise UsageError(f"offset is {self.offset}: it cannot be negative")
+@dataclass(frozen=True)
+class _Matches:
+    documents: Ints
+    scores: Floats
+    relaxed: bool
+    found: dict[Leaf, Found]
+    weighted: list[scoring.Weighted]
 
 
 class Searcher:
     def __init__(self) -> None:
         self._reader = IndexReader()
+        self._leaves = Leaves()
 
-    def search(self, cursor: Cursor, generations: tuple[tuple[int, int], ...], request: Request) -> SearchResults:
-        """Run this in `Database.reading`."""
+    def search(self, cursor: Cursor, generations: Generations, request: Request) -> SearchResults:
         began = time.perf_counter()
-        terms = parse_query(request.query)
         view = self._reader.open(cursor, generations)
-        found = view.occurrences({term.stem for term in terms})
-        matches = without_copies(view.snapshot, score(view.snapshot, terms, found, request.rank, request.match))
-        hits = []
-        if request.limit and request.offset < len(matches.documents):
-            shown = best(view.snapshot, matches, request.offset + request.limit)[request.offset :]
-            hits = _hits(cursor, view, matches.documents[shown], matches.scores[shown], found)
+        matches = self._match(view, request)
+        suggestion, corrected = None, False
+        if guess := suggesting.respell(view, self._leaves, request.query, matches.found):
+            instead = self._match(view, replace(request, query=guess))
+            suggestion = guess if len(instead.documents) else None
+            has_failed = not len(matches.documents) or (matches.relaxed and not instead.relaxed)
+            if suggestion and request.correct and has_failed:
+                matches, corrected = instead, True
+        has_hits = request.limit and request.offset < len(matches.documents)
         return SearchResults(
             query=request.query,
             total=len(matches.documents),
             relaxed=matches.relaxed,
+            suggestion=suggestion,
+            corrected=corrected,
+            results=_rank(view, matches, request) if has_hits else [],
+            facets=presenting.facets(view.snapshot, matches.documents) if request.facets else None,
             took_ms=round((time.perf_counter() - began) * 1000, 2),
-            results=hits,
         )
 
-    def original_of(self, cursor: Cursor, generations: tuple[tuple[int, int], ...], page_id: int) -> int | None:
+    def suggest(self, cursor: Cursor, generations: Generations, text: str) -> list[str]:
+        return suggesting.complete(self._reader.open(cursor, generations), self._leaves, text)
+
+    def original_of(self, cursor: Cursor, generations: Generations, page_id: int) -> int | None:
         """The id of the page that is shown in place of this one, if any."""
         snapshot = self._reader.open(cursor, generations).snapshot
-        for group in snapshot.copy_groups[(snapshot.roster["page"] == page_id) & (snapshot.copy_groups >= 0)]:
+        for group in snapshot.copy_groups[(snapshot.pages == page_id) & (snapshot.copy_groups >= 0)]:
             members = (snapshot.copy_groups == group).nonzero()[0]
-            shown = int(snapshot.roster["page"][members[snapshot.precedence[members].argmin()]])
+            shown = int(snapshot.pages[members[snapshot.precedence[members].argmin()]])
             return None if shown == page_id else shown
         return None
 
-
-def _hits(cursor: Cursor, view: View, documents: Ints, scores: Floats, found: dict[str, Occurrences]) -> list[Hit]:
-    focuses = best_positions(view, documents, list(found.values()))
-    wanted = [
-        Wanted(page_id, max(focus - snippets.WORDS_BEFORE, 0), focus, focus + snippets.WORDS_AFTER)
-        for page_id, focus in zip(view.snapshot.roster["page"][documents].tolist(), focuses, strict=True)
-    ]
-    pages = excerpts(cursor, wanted)
-    texts = snippets.cut(pages, focuses)
-    marks = snippets.marks(
-        [*texts, *(page.title for page in pages)], {term for word in found.values() for term in word.terms}
-    )
-    return [
-        Hit(
-            url=page.url,
-            title=page.title,
-            snippet=text,
-            score=value,
-            section_url=f"{page.url}#{quote(page.anchor, safe=':/?@!$&()*+,;=')}" if page.anchor else None,
-            title_marks=marks[len(pages) + number],
-            snippet_marks=marks[number],
+    def _match(self, view: View, request: Request) -> _Matches:
+        snapshot, rank = view.snapshot, request.rank
+        root = parse_query(request.query, runs_as_phrases=rank == "frequency").root
+        if root is None:
+            return _Matches(np.empty(0, np.int32), np.empty(0), False, {}, [])
+        found = self._leaves.find(view, (leaf for leaf, _ in leaves(root)), rank)
+        allowed = snapshot.live
+        for wanted in request.filters:
+            allowed = allowed & passing(wanted, snapshot)
+        mask = matching(root, found, snapshot, any_word=request.match == "any") & allowed
+        may_relax = request.match == "auto" and rank != "frequency" and not mask.any()
+        if may_relax:
+            mask = matching(root, found, snapshot, any_word=True) & allowed
+        documents: Ints = mask.nonzero()[0].astype(np.int32)
+        positive = [leaf for leaf, negated in leaves(root) if not negated]
+        weighted = scoring.weigh(positive, found, snapshot, rank)
+        scores = scoring.score(documents, weighted)
+        if isinstance(root, Group) and isinstance(first := root.children[0], Filter) and first.name == "url":
+            scores += _ADDRESS_BONUS * passing(first, snapshot)[documents]
+        documents, scores = scoring.without_copies(snapshot, documents, scores)
+        return _Matches(
+            documents, scores, may_relax and len(documents) > 0, {leaf: found[leaf] for leaf in positive}, weighted
         )
-        for number, (page, text, value) in enumerate(zip(pages, texts, scores.tolist(), strict=True))
+
+
+def _rank(view: View, matches: _Matches, request: Request) -> list[Hit]:
+    snapshot = view.snapshot
+    words = scoring.words_to_place(matches.weighted)
+    # The same documents get their bonus on every page of results, and it only raises them, so paging holds.
+    rescored = ranking.RESCORED if request.rank == "bm25" and request.sort == "relevance" and len(words) > 1 else 0
+    end = request.offset + request.limit
+    top = scoring.best(snapshot, matches.documents, matches.scores, max(end, rescored), newest=request.sort == "date")
+    skipped = request.offset if request.offset >= rescored else 0
+    documents, scores = matches.documents[top[skipped:]], matches.scores[top[skipped:]]
+    places = places_of(view, documents, [word.occurrences for word in words])
+    bonus = np.zeros(len(documents))
+    order = np.arange(len(documents))
+    if skipped < rescored:
+        bonus[:rescored] = scoring.nearness(snapshot, documents, words, places)[:rescored]
+        scores = scores + bonus
+        order = (-scores).argsort(kind="stable")
+    shown = order[request.offset - skipped : end - skipped]
+    focuses = best_positions(shown, words, places, snapshot.live_count)
+    hits = presenting.hits(view, documents[shown], scores[shown], focuses, matches.weighted)
+    if not request.explain:
+        return hits
+    return [
+        replace(
+            hit,
+            explanation=presenting.explanation(
+                snapshot, int(documents[n]), hit.score, float(bonus[n]), matches.weighted
+            ),
+        )
+        for hit, n in zip(hits, shown.tolist(), strict=True)
     ]

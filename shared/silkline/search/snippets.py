@@ -5,8 +5,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence, Set
 
-from silkline.analysis.terms import Term, terms_of
-from silkline.analysis.words import split_words, word_starts
+from silkline.analysis.terms import forms_of
+from silkline.analysis.words import is_unspaced, split_words, word_starts
 from silkline.pages.excerpts import Excerpt
 from silkline.results import Span
 
@@ -49,19 +49,18 @@ def _opening(excerpt: Excerpt, focus: int) -> tuple[int, bool]:
     return (space + 1 if space >= 0 else middle), False
 
 
-def marks(texts: Sequence[str], terms: Set[Term]) -> list[list[Span]]:
-    """The spans in each text of the words that are indexed under one of `terms`."""
+def marks(texts: Sequence[str], forms: Set[tuple[str, bool]]) -> list[list[Span]]:
+    """The spans in each text of the words that have one of `forms`, each a form and whether it is a name's part."""
     words, starts = split_words(" ".join(texts))
-    forms = {term.form for term in terms}
     lengths: dict[str, int] = {}
     for word in set(words):
-        # A plain word has one term, so most need no stemming to be ruled out.
-        if word.isascii() and word.isalpha() and word[1:].islower() and word.lower() not in forms:
-            continue
-        own, *others = terms_of(word)
-        if own in terms or any(other.is_part and other in terms for other in others):
+        if word.isascii() and word.isalpha() and word[1:].islower():  # most are, and have one form
+            own, others = word.lower(), []
+        else:
+            own, *others = forms_of(word)
+        if (own, False) in forms or (others and any((other, True) in forms for other in others)):
             lengths[word] = len(word)
-        elif others and others[0] in terms:  # a lone Chinese character, the first of its pair
+        elif others and is_unspaced(word) and (others[0], False) in forms:  # the first character of a pair
             lengths[word] = 1
     bases = _bases(texts)
     found: list[list[Span]] = [[] for _ in texts]

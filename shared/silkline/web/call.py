@@ -87,7 +87,7 @@ def reply(body: str, content_type: str, status: int = 200, **headers: str) -> Re
 
 
 def json_reply(value: object, status: int = 200) -> Response:
-    return reply(json.dumps(value), "application/json", status)
+    return reply(json.dumps(value, default=vars), "application/json", status)
 
 
 def _form(request: Request) -> dict[str, str]:

@@ -44,7 +44,7 @@ def search_page(call: Call) -> Response:
 
 def search_api(call: Call) -> Response:
     found = _search(call, call.text("q"), limit=call.number("limit"), offset=call.number("offset") or 0)
-    return json_reply(found.to_json())
+    return json_reply(found)
 
 
 def _search(call: Call, query: str, *, limit: int | None, offset: int) -> SearchResults:

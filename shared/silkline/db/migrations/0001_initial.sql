@@ -19,6 +19,7 @@ CREATE TABLE credentials (
     project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
     origin text NOT NULL,
     headers jsonb NOT NULL,
+    saved_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (project_id, origin)
 );
 
@@ -72,6 +73,7 @@ CREATE TABLE urls (
         CHECK (state IN ('queued', 'fetched', 'redirected', 'skipped', 'failed')),
     attempts smallint NOT NULL DEFAULT 0,
     losses smallint NOT NULL DEFAULT 0, -- leases that died holding it
+    failed_before bool NOT NULL DEFAULT false, -- in the crawl before
     due_at timestamptz NOT NULL DEFAULT '-infinity',
     -- The latest answer, from whichever crawl.
     status smallint,
@@ -209,6 +211,7 @@ CREATE TABLE manifests (
 CREATE TABLE segments (
     id bigserial PRIMARY KEY,
     project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    holds_links bool NOT NULL,
     documents int NOT NULL,
     live_documents int NOT NULL,
     positions bigint NOT NULL,
@@ -222,7 +225,7 @@ CREATE TABLE segments (
 ALTER TABLE segments ALTER roster SET STORAGE EXTERNAL, ALTER directory SET STORAGE EXTERNAL;
 CREATE INDEX segments_by_project ON segments (project_id);
 
--- Blocks of postings count up from 0, and pages of positions down from -1.
+-- Blocks of postings count up from 0, and pages of positions down from -1. The lexicon is the last int.
 CREATE TABLE segment_parts (
     segment_id bigint NOT NULL,
     number int NOT NULL,

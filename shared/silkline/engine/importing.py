@@ -1,0 +1,99 @@
+"""Indexes documents that were never crawled. The file is read where it lies, and sent on in batches."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from silkline import urls
+from silkline.cleaning import clean_text
+from silkline.corpus.records import Row
+from silkline.crawl import upkeep
+from silkline.crawl.preparing import prepare, replace_pages
+from silkline.engine.installation import Installation
+from silkline.extraction.dates import parse_date
+from silkline.extraction.model import MAX_TITLE_LENGTH, Content
+from silkline.pages.store import NOT_FETCHED
+from silkline.projects import access
+from silkline.projects import store as projects
+
+MAX_PROBLEMS = 100
+# Escaped as JSON, a batch must fit in a Lambda's 6 MB.
+_BATCH_CHARACTERS, _BATCH_DOCUMENTS = 900_000, 2000
+_UNDECODED = re.compile("[\udc80-\udcff]")
+Document = dict[str, str]
+
+
+@dataclass
+class ImportReport:
+    imported: int = 0
+    updated: int = 0  # those of them that replaced a page
+    failed: int = 0
+    problems: list[dict[str, Any]] = field(default_factory=list)  # the first, each with `row` and `reason`
+
+
+def import_rows(rows: Iterable[Row], send: Callable[[list[Document]], dict[str, int]]) -> ImportReport:
+    report = ImportReport()
+    for batch in _batches(rows, report):
+        stored = send(batch)
+        report.imported += stored["imported"]
+        report.updated += stored["updated"]
+    return report
+
+
+def _batches(rows: Iterable[Row], report: ImportReport) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    size = 0
+    for row in rows:
+        document = row.problem or _document(row.values)
+        if isinstance(document, str):
+            report.failed += 1
+            report.problems += [{"row": row.line, "reason": document}][: MAX_PROBLEMS - len(report.problems)]
+            continue
+        batch.append(document)
+        size += sum(map(len, document.values()))
+        if size > _BATCH_CHARACTERS or len(batch) >= _BATCH_DOCUMENTS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _document(values: dict[str, Any]) -> Document | str:
+    """The row's document, or what is wrong with it."""
+    given = {name: value for name, value in values.items() if name and value is not None}
+    if wrong := [name for name, value in given.items() if isinstance(value, list | dict)]:
+        return f"its `{wrong[0]}` is not text"
+    if any(isinstance(value, str) and _UNDECODED.search(value) for value in given.values()):
+        return "it is not in UTF-8, unlike the rows before it"
+    texts = {name: clean_text(str(value)) for name, value in given.items()}
+    name = texts.get("url") or texts.get("id")
+    if not name:
+        return "it has no `url` or `id`"
+    url = urls.resolve("about:blank", name) if "://" in name and "#" not in name else None
+    if len((url or name).encode()) > urls.MAX_URL_LENGTH:
+        return f"its `url` or `id` is longer than {urls.MAX_URL_LENGTH:,} bytes"
+    if not texts.keys() & {"title", "text", "body"}:
+        return "it has no `title`, `text` or `body`"
+    kept = {key: texts.get(key, "") for key in ("title", "date", "lang")}
+    return {"url": url or name, "text": texts.get("text") or texts.get("body", ""), **kept}
+
+
+def store(installation: Installation, project: str, documents: list[Document]) -> dict[str, int]:
+    """Returns once they are searchable."""
+    database = installation.database
+    with database.transaction() as cursor:
+        project_id = projects.ensure(cursor, project)
+        removed = access.removed_among(cursor, project_id, [document["url"] for document in documents])
+    new = {}
+    for document in documents:
+        if document["url"] not in removed:
+            title, published = document["title"][:MAX_TITLE_LENGTH], parse_date(document["date"])
+            content = Content(title, document["text"], language=document["lang"], published=published)
+            new[document["url"]] = prepare(document["url"], content, NOT_FETCHED, None, filetype="txt")
+    replaced = database.retrying(lambda cursor: replace_pages(cursor, project_id, new.values()))
+    upkeep.index_all(database, project_id)
+    while upkeep.merge_step(database, project_id):
+        pass
+    imported = len(documents) - sum(document["url"] in removed for document in documents)
+    return {"imported": imported, "updated": len(replaced) + imported - len(new)}

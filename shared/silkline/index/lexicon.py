@@ -1,0 +1,64 @@
+"""A segment's words and how many pages have each, for suggestions and spelling."""
+
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from silkline.analysis.document import Field
+from silkline.arrays import Ints, from_planes, to_planes
+from silkline.compression import Buffer, compress, decompress
+from silkline.index.postings import Postings
+
+MAX_WORDS = 120_000
+_MAX_WORD_LENGTH = 40
+_WHOLE_WORD_IN_TEXT = (f"w{Field.TITLE:d}", f"w{Field.BODY:d}")
+
+
+class LexiconWriter:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def add(self, postings: Postings) -> None:
+        counts = self._counts
+        for key, size in zip(postings.keys, postings.sizes.tolist(), strict=True):
+            if key.endswith(_WHOLE_WORD_IN_TEXT):
+                root, form, _ = key.split("\0")
+                word = form or root
+                counts[word] = counts.get(word, 0) + size
+        if len(counts) > 2 * MAX_WORDS:
+            self._counts = Counter(dict(counts.most_common(MAX_WORDS)))
+
+    def pack(self) -> bytes:
+        counts = dict(self._counts.most_common(MAX_WORDS)) if len(self._counts) > MAX_WORDS else self._counts
+        words = sorted(word for word in counts if len(word) <= _MAX_WORD_LENGTH and not word[0].isdigit())
+        return compress("\n".join(words).encode() + b"\0" + to_planes(np.array([counts[word] for word in words])))
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """It still holds the words of deleted pages, so check a word in the postings before showing it."""
+
+    words: list[str]
+    counts: Ints
+
+    @classmethod
+    def unpack(cls, packed: Buffer) -> Self:
+        words, _, counts = decompress(packed).partition(b"\0")
+        return cls(words.decode().split("\n") if words else [], from_planes(counts))
+
+    def completions(self, prefix: str, count: int) -> dict[str, int]:
+        first = bisect_left(self.words, prefix)
+        counts = self.counts[first : bisect_left(self.words, prefix + "\U0010ffff", first)]
+        commonest = counts.argpartition(-count)[-count:].tolist() if len(counts) > count else range(len(counts))
+        return {self.words[first + place]: int(counts[place]) for place in commonest}
+
+    def near(self, word: str, edits: int) -> list[tuple[str, int, int]]:
+        """Words within so many edits, each with its distance and count."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        found = process.extract(word, self.words, scorer=OSA.distance, score_cutoff=edits, limit=200)
+        return [(other, distance, int(self.counts[place])) for other, distance, place in found]

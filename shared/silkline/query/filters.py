@@ -1,0 +1,35 @@
+"""Reads the value of `site:`, `lang:` and the other filters."""
+
+import re
+from contextlib import suppress
+from datetime import date
+
+from silkline import rules, urls
+from silkline.analysis.languages import primary_tag
+from silkline.query.tree import Filter
+
+NAMES = ("site", "lang", "filetype", "after", "before")
+_FILETYPES = {"htm": "html", "xhtml": "html", "text": "txt", "md": "txt"}
+_DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?")
+
+
+def read_filter(name: str, value: str) -> Filter | None:
+    """None if the value makes no sense."""
+    value = value.strip().lower()
+    match name:
+        case "site":
+            url = urls.join("about:blank", "http://" + value.rpartition("://")[2].lstrip("*."))
+            return Filter("site", rules.site(url)) if url else None
+        case "lang":
+            return Filter("lang", tag) if (tag := primary_tag(value)) else None
+        case "filetype":
+            return Filter("filetype", _FILETYPES.get(value.lstrip("."), value.lstrip(".")))
+    with suppress(ValueError):
+        if found := _DATE.fullmatch(value):
+            return Filter("after" if name == "after" else "before", date(*map(int, found.groups("1"))).isoformat())
+    return None
+
+
+def site_matches(site: str, wanted: str) -> bool:
+    """A site includes its subdomains, and a name with no port includes every port."""
+    return any(name == wanted or name.endswith(f".{wanted}") for name in (site, re.sub(r":\d+$", "", site)))

@@ -1,0 +1,50 @@
+"""Which documents a query's tree matches, as a mask over the snapshot."""
+
+import functools
+from collections.abc import Mapping
+from datetime import date
+
+import numpy as np
+
+from silkline.analysis.likeness import short_hash
+from silkline.arrays import Mask
+from silkline.index.snapshot import Snapshot
+from silkline.query.filters import site_matches
+from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
+from silkline.search.leaves import Found
+
+
+def matching(node: Node, found: Mapping[Leaf, Found], snapshot: Snapshot, *, any_word: bool) -> Mask:
+    """May include deleted documents."""
+
+    def visit(node: Node, negated: bool) -> Mask:
+        if isinstance(node, Not):
+            return ~visit(node.child, not negated)
+        if isinstance(node, Filter):
+            return passing(node, snapshot)
+        if not isinstance(node, Group):
+            return found[node].own_text_mask if negated else found[node].mask
+        # What is shut out stays as narrow as it was typed.
+        is_loose = node.operator == "beside" and any_word and not negated
+        optional = [child for child in node.children if node.operator == "or" or (is_loose and not only_narrows(child))]
+        masks = [visit(child, negated) for child in node.children if child not in optional]
+        if optional:
+            masks.append(functools.reduce(np.logical_or, (visit(child, negated) for child in optional)))
+        return functools.reduce(np.logical_and, masks)
+
+    return visit(node, False)
+
+
+def passing(wanted: Filter, snapshot: Snapshot) -> Mask:
+    if wanted.name in ("after", "before"):
+        mask: Mask = snapshot.roster["day"] >= date.fromisoformat(wanted.value).toordinal()
+        return mask if wanted.name == "after" else ~mask
+    if wanted.name == "url":
+        return np.equal(snapshot.roster["url_key"], short_hash(wanted.value))
+    if wanted.name == "site":
+        fits = [site_matches(label.site, wanted.value) for label in snapshot.labels]
+    else:
+        fits = [
+            wanted.value == (label.language if wanted.name == "lang" else label.filetype) for label in snapshot.labels
+        ]
+    return np.array(fits, np.bool_).take(snapshot.label_of)

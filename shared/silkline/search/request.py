@@ -1,0 +1,37 @@
+from dataclasses import dataclass
+
+from silkline.errors import UsageError
+from silkline.options import MATCHES, MAX_LIMIT, RANKS, SORTS, Match, Rank, Sort
+from silkline.query.filters import read_filter
+from silkline.query.tree import Filter
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    query: str
+    rank: Rank
+    match: Match
+    limit: int
+    offset: int
+    sort: Sort = "relevance"
+    site: str | None = None
+    lang: str | None = None
+    filetype: str | None = None
+    facets: bool = False
+    explain: bool = False
+    correct: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("rank", RANKS), ("match", MATCHES), ("sort", SORTS)):
+            if getattr(self, name) not in choices:
+                raise UsageError(f"{name} is {getattr(self, name)[:40]!r}: choose from {', '.join(choices)}")
+        if not 0 <= self.limit <= MAX_LIMIT:
+            raise UsageError(f"limit is {self.limit}: ask for 0 to {MAX_LIMIT:,} results, and use offset for more")
+        if self.offset < 0:
+            raise UsageError(f"offset is {self.offset}: it cannot be negative")
+
+    @property
+    def filters(self) -> list[Filter]:
+        given = {"site": self.site, "lang": self.lang, "filetype": self.filetype}
+        # A value that makes no sense matches nothing.
+        return [read_filter(name, value) or Filter("filetype", "") for name, value in given.items() if value]

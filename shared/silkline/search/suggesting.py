@@ -1,0 +1,96 @@
+"""Completions for a half-typed query, and a better spelling for one with unknown words."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from silkline.analysis.document import Field
+from silkline.analysis.terms import fold
+from silkline.analysis.words import is_unspaced, split_words
+from silkline.arrays import Ints
+from silkline.cleaning import clean_text
+from silkline.index.reading import View
+from silkline.pages.excerpts import titles
+from silkline.query.tree import Leaf, Phrase, Word
+from silkline.search.leaves import Found, Leaves
+
+MAX_SUGGESTIONS = 8
+_MAX_TITLES = 3
+_MAX_TYPED_LENGTH = 200
+_MAX_CONTEXT_WORDS = 5
+_MAX_RESPELT = 3
+_CANDIDATES_AFTER_CONTEXT = 14
+
+
+def complete(view: View, leaves: Leaves, typed: str) -> list[str]:
+    """Whole queries that find something, then titles."""
+    text = clean_text(typed) if len(typed) <= _MAX_TYPED_LENGTH else ""
+    words, starts = split_words(text)
+    if not words:
+        return []
+    # In a script without spaces, the last pair is what there is to complete.
+    last = len(words) - 1 - (len(words) > 1 and len(words[-2]) == 2 and is_unspaced(words[-2]))
+    context = [Word(word) for word in words[:last][-_MAX_CONTEXT_WORDS:] if word not in ("AND", "OR", "NOT")]
+    endings = _endings(view, fold(words[last]), _CANDIDATES_AFTER_CONTEXT if context else MAX_SUGGESTIONS)
+    found = leaves.find(view, [*context, *endings], "frequency")
+    allowed = np.logical_and.reduce([view.snapshot.live, *(found[word].mask for word in context)])
+    counts = {ending: int(np.count_nonzero(allowed.take(found[ending].documents))) for ending in endings}
+    usable = sorted((ending for ending in endings if counts[ending]), key=lambda ending: -counts[ending])
+    queries = [text[: starts[last]] + ending.words[0] for ending in usable]
+    named = _titles(view, [found[word] for word in context], [found[ending] for ending in usable])
+    distinct = {suggestion.casefold(): suggestion for suggestion in (*queries[: MAX_SUGGESTIONS - len(named)], *named)}
+    return list(distinct.values())
+
+
+def _endings(view: View, prefix: str, count: int) -> list[Phrase]:
+    pages: Counter[str] = Counter()
+    for lexicon in view.lexicons():
+        pages.update(lexicon.completions(prefix, 2 * count))
+    return [Phrase((word,)) for word in dict.fromkeys([*(word for word, _ in pages.most_common(count)), prefix])]
+
+
+def _titles(view: View, context: list[Found], endings: list[Found]) -> list[str]:
+    """The shortest titles that hold the words typed and one of the endings."""
+
+    def in_title(word: Found) -> Ints:
+        found = word.occurrences
+        return found.documents.compress((found.key_fields == int(Field.TITLE)).take(found.keys))
+
+    documents = np.unique(np.concatenate([np.empty(0, np.int32), *map(in_title, endings)]))
+    for word in context:
+        documents = documents[np.isin(documents, in_title(word))]
+    shortest = documents[view.snapshot.lengths[Field.TITLE].take(documents).argsort(kind="stable")[: 3 * _MAX_TITLES]]
+    found = titles(view.cursor, view.snapshot.pages[shortest].tolist()) if len(shortest) else []
+    return list(dict.fromkeys(found))[:_MAX_TITLES]
+
+
+def respell(view: View, leaves: Leaves, query: str, found: Mapping[Leaf, Found]) -> str | None:
+    """The query with each word that no page has replaced by the likeliest that some page has."""
+    unknown = [
+        leaf.text
+        for leaf, own in found.items()
+        # A word with digits is a name or a number, and its neighbour is another.
+        if isinstance(leaf, Word)
+        and not len(own.documents)
+        and leaf.text.replace("_", "").isalpha()
+        and len(leaf.text) > 2
+    ]
+    respelt = query
+    for word in unknown if len(unknown) <= _MAX_RESPELT else ():
+        if better := _likeliest(view, leaves, fold(word)):
+            respelt = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", better.replace("\\", ""), respelt)
+    return respelt if respelt != query else None
+
+
+def _likeliest(view: View, leaves: Leaves, word: str) -> str | None:
+    counts: Counter[tuple[str, int]] = Counter()
+    for lexicon in view.lexicons():
+        for other, distance, count in lexicon.near(word, 1 if len(word) < 6 else 2):
+            counts[other, distance] += count
+    # One edit more is about as unlikely as a word a hundred times rarer.
+    ranked = sorted(counts, key=lambda candidate: (-counts[candidate] / 100 ** candidate[1], candidate))[:4]
+    candidates = [Phrase((other,)) for other, distance in ranked if distance]
+    found = leaves.find(view, candidates, "frequency")
+    return next((candidate.words[0] for candidate in candidates if len(found[candidate].documents)), None)
