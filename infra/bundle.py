@@ -18,7 +18,7 @@ from silkline.config import Settings
 from silkline.errors import SilklineError
 
 # The others describe this machine, or reach the functions as variables.
-_BUNDLED_SECTIONS = ("crawler", "limits", "search")
+_BUNDLED_SECTIONS = ("crawler", "limits", "search", "server")
 _NO_CACHES = shutil.ignore_patterns("__pycache__")
 
 

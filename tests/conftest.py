@@ -103,3 +103,11 @@ def cloud(silk, monkeypatch):
         deployment().close()
         deployment.cache_clear()
         client.cache_clear()
+
+
+@pytest.fixture
+def chromium():
+    from tests.support.chromium import Chromium
+
+    with Chromium() as browser:
+        yield browser

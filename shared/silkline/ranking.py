@@ -8,9 +8,15 @@ from silkline.analysis.document import Field
 from silkline.arrays import Floats, Ints
 
 K1 = 1.6
-FIELD_WEIGHTS = {Field.TITLE: 2.5, Field.HEADINGS: 3.0, Field.BODY: 1.0, Field.URL: 1.0, Field.LINKS: 1.5}
-# How far a field longer than the average dilutes its words: BM25's b.
-FIELD_DILUTION = {Field.TITLE: 0.7, Field.HEADINGS: 0.4, Field.BODY: 0.75, Field.URL: 0.5, Field.LINKS: 0.5}
+# For each field, its weight, and how far a length above the average dilutes its words (BM25's b).
+FIELDS = {
+    Field.TITLE: (2.5, 0.7),
+    Field.HEADINGS: (3.0, 0.4),
+    Field.BODY: (1.0, 0.75),
+    Field.URL: (1.0, 0.5),
+    Field.LINKS: (1.5, 0.5),
+    Field.LABELS: (2.0, 0.2),
+}
 # What `running`, and the `run` of `run_test`, are worth to a search for `run`.
 VARIANT_WEIGHT = 0.7
 PART_WEIGHT = 0.3
@@ -26,8 +32,7 @@ def occurrence_weights(lengths: Ints, averages: Floats) -> Floats:
 
     BM25F: Robertson and Zaragoza, "The Probabilistic Relevance Framework: BM25 and Beyond", 2009.
     """
-    weights = np.array([[FIELD_WEIGHTS[field]] for field in Field])
-    dilution = np.array([[FIELD_DILUTION[field]] for field in Field])
+    weights, dilution = np.array([FIELDS[field] for field in Field]).T[:, :, None]
     relative_lengths = lengths / np.maximum(averages, 1e-9)[:, None]
     result: Floats = (weights / (1 - dilution + dilution * relative_lengths)).astype(np.float32)
     return result

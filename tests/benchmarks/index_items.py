@@ -16,9 +16,8 @@ COUNT = 300
 
 if __name__ == "__main__":
     pages = defaultdict(set)
-    for link in BeautifulSoup(Path(sys.argv[1]).read_bytes(), "html.parser").select(
-        ".indextable td > ul > li > a, .columns li > a"
-    ):
+    index = BeautifulSoup(Path(sys.argv[1]).read_bytes(), "html.parser")
+    for link in index.select(".indextable td > ul > li > a") or index.select("li > a"):
         # Sphinx's brackets say what kind of thing an entry is, in words that the page does not use.
         query = re.sub(r"\s*\(.*", "", link.get_text()).strip()
         if re.match(r"[^\W\d]", query):

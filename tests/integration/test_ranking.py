@@ -35,8 +35,8 @@ def brute_force(pages, query, rank, match):
 
     def worth(page, f):
         average = statistics.mean(len(other[f]) for other in fields.values() if other[f])
-        dilution = ranking.FIELD_DILUTION[f]
-        return ranking.FIELD_WEIGHTS[f] / (1 - dilution + dilution * len(page[f]) / average)
+        field_weight, dilution = ranking.FIELDS[f]
+        return field_weight / (1 - dilution + dilution * len(page[f]) / average)
 
     def weight(page, word):
         if rank != "bm25":

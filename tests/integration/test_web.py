@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
 
+import jsonschema
 import pytest
 
 from tests.support.web import Browser
@@ -106,3 +108,35 @@ def test_concurrent_requests_do_not_mix(web, library):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(ask, range(100))) == [f"Book {number % 25}" for number in range(100)]
+
+
+def test_only_listed_origins_may_read_the_api(web, silk):
+    def allowed(origin):
+        return web.get("/api/search?q=x", headers={"Origin": origin}).headers.get("Access-Control-Allow-Origin")
+
+    assert allowed("https://a.test") is None
+    silk.set("server", allowed_origins=("https://a.test",))
+    assert (allowed("https://a.test"), allowed("https://a.test.evil")) == ("https://a.test", None)
+
+
+def test_a_browser_can_add_the_search(web, library):
+    description = ElementTree.fromstring(web.get(web.get("/").page.select_one("link[rel=search]")["href"]).content)
+    results, suggestions = (url.get("template") for url in description.findall("{*}Url"))
+    assert titles(web.get(results.replace("{searchTerms}", "own7"))) == ["Book 7"]
+    assert web.get(suggestions.replace("{searchTerms}", "runn")).json() == ["runn", ["running"]]
+
+
+def test_replies_fit_the_openapi_document(web, library):
+    document = web.get("/api/openapi.json").json()
+    assert document["servers"] == [{"url": web.base.rstrip("/")}]
+    for path in ("/api/search", "/api/suggest", "/healthz"):
+        schema = document["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+        answer = web.get(path, params={"q": "running book", "facets": "true", "explain": "1"}).json()
+        jsonschema.validate(answer, schema | {"components": document["components"]})
+
+
+def test_an_imported_id_is_never_a_link(web, silk):
+    silk.index({"javascript:alert(1)": ("Odd", "words")})
+    link = web.get("/?q=words").page.select_one(".results h2 a")["href"]
+    assert link.startswith("./cached?")
+    assert "words" in web.get(link).text

@@ -24,6 +24,7 @@ class Field(IntEnum):
     BODY = 2  # headings included
     URL = 3
     LINKS = 4  # the text of links to the page; only in link segments
+    LABELS = 5  # what the rows of its tables are about; in the body too
 
 
 class Label(NamedTuple):

@@ -119,7 +119,7 @@ def import_file(session: Session, file: Path, project: str) -> None:
 
     report = import_rows(read_rows(file), lambda batch: session.call("import", project=project, documents=batch))
     for problem in report.problems:
-        say(f"Row {problem['row']} was left out: {problem['reason']}.")
+        say(f"Row {problem['row']}: {problem['reason']}.")
     if not report.imported:
         raise SilklineError(f"{file} gave no document: {'mend the rows above' if report.failed else 'it has no rows'}")
     failures = f" {counted(report.failed, 'row')} left out." if report.failed else ""

@@ -82,6 +82,8 @@ class LimitSettings:
 class ServerSettings:
     host: str = _setting("127.0.0.1")
     port: int = _setting(8080, values.whole(0, 65535))
+    public_url: str = _setting("", values.folder_address)
+    allowed_origins: tuple[str, ...] = _setting((), values.origins)
 
 
 @dataclass(frozen=True)

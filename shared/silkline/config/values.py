@@ -119,6 +119,14 @@ def web_addresses(text: str) -> tuple[str, ...]:
         raise ValueError("a web address like https://example.org/") from None
 
 
+def folder_address(text: str) -> str:
+    return web_addresses(text)[0].rstrip("/") + "/"
+
+
+def origins(text: str) -> tuple[str, ...]:
+    return tuple(item if item == "*" else urls.origin(web_addresses(item)[0]) for item in lines(text))
+
+
 def hosts_or_networks(text: str) -> tuple[str, ...]:
     items = names(text.lower())
     for item in items:

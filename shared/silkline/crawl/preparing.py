@@ -49,7 +49,7 @@ def prepare(
     headings = " ".join([content.description, *(section.heading for section in content.sections)])
     address = clean_text(unquote(_PAGE_ENDING.sub("", urls.path(url)))) if is_web else ""
     texts = {Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text, Field.URL: address}
-    document, starts = Document.of(texts, traits)
+    document, starts = Document.of(texts | {Field.LABELS: content.row_labels}, traits)
     text, frame_ends = pack_text(content.text, starts, content.sections)
     page = NewPage(
         url=url,

@@ -11,7 +11,7 @@ from silkline.corpus.records import Row
 from silkline.crawl import upkeep
 from silkline.crawl.preparing import prepare, replace_pages
 from silkline.engine.installation import Installation
-from silkline.extraction.dates import parse_date
+from silkline.extraction.dates import parse_date, parse_typed_date
 from silkline.extraction.model import MAX_TITLE_LENGTH, Content
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import access
@@ -31,6 +31,10 @@ class ImportReport:
     failed: int = 0
     problems: list[dict[str, Any]] = field(default_factory=list)  # the first, each with `row` and `reason`
 
+    def note(self, row: Row, reason: str) -> None:
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append({"row": row.line, "reason": reason})
+
 
 def import_rows(rows: Iterable[Row], send: Callable[[list[Document]], dict[str, int]]) -> ImportReport:
     report = ImportReport()
@@ -48,8 +52,13 @@ def _batches(rows: Iterable[Row], report: ImportReport) -> Iterator[list[Documen
         document = row.problem or _document(row.values)
         if isinstance(document, str):
             report.failed += 1
-            report.problems += [{"row": row.line, "reason": document}][: MAX_PROBLEMS - len(report.problems)]
+            report.note(row, document)
             continue
+        if document["date"]:
+            day = parse_typed_date(document["date"])
+            if day is None:
+                report.note(row, f"it went in without its date {document['date'][:40]!r}: write that like 2024-03-14")
+            document["date"] = day.isoformat() if day else ""
         batch.append(document)
         size += sum(map(len, document.values()))
         if size > _BATCH_CHARACTERS or len(batch) >= _BATCH_DOCUMENTS:

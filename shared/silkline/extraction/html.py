@@ -61,9 +61,9 @@ def read_html(
             _note_other(node, found)
         outline.note(node, tag)
 
-    text, sections = outline.main_text(tree.body, selectors)
+    text, sections, row_labels = outline.main_text(tree.body, selectors)
     title = clean_text(found.title or "") or (sections[0].heading if sections else "")
-    content = Content(title[:MAX_TITLE_LENGTH], text, sections)
+    content = Content(title[:MAX_TITLE_LENGTH], text, sections, row_labels=row_labels)
     base = urls.join(url, found.base or "") or url
     _describe(content, found, tree, markup)
     content.canonical = found.canonical and urls.resolve(base, found.canonical)

@@ -13,6 +13,7 @@ _CONTAINERS = frozenset("div section ul ol form main article nav footer header a
 OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS
 
 _MAX_HEADING_LENGTH = 300
+_MAX_LABEL_WORDS = 3
 # Each costs a walk of its elements, and furniture can nest.
 _MAX_WEIGHED_PARTS = 300
 _ARTICLE_SHARE, _MIN_ARTICLE, _MIN_POST = 0.7, 400, 20
@@ -38,17 +39,18 @@ class Outline:
         elif tag in _NOT_TEXT and not (tag == "button" and node.parent and node.parent.tag in _HEADINGS):
             self._not_text.append(node)
 
-    def main_text(self, body: LexborNode | None, selectors: Selectors) -> tuple[str, list[Section]]:
-        """Takes the tree apart as it goes."""
+    def main_text(self, body: LexborNode | None, selectors: Selectors) -> tuple[str, list[Section], str]:
+        """Also gives the labels of its tables' rows. Takes the tree apart as it goes."""
         if body is None:
-            return "", []
+            return "", [], ""
         _detach(self._not_text + (body.css(selectors.drop) if selectors.drop else []))
         roots = _outermost(body.css(selectors.keep)) if selectors.keep else []
         if not roots:
             root = self._main(body)
             self._drop_furniture(root)
             roots = self._article(root) or [root]
-        return self._text_and_sections(roots)
+        labels = _row_labels(roots)
+        return *self._text_and_sections(roots), labels
 
     def _main(self, body: LexborNode) -> LexborNode:
         mains = self._parts[Part.MAIN]
@@ -100,6 +102,13 @@ class Outline:
                 sections.append(Section(offset, anchors[number], headings[number]))
                 offset += len(part) + 1
         return " ".join(filter(None, (first, *rest[1::2]))), sections
+
+
+def _row_labels(roots: list[LexborNode]) -> str:
+    """In a reference table a row's first cell names what the row defines: all of a short one, or its first word."""
+    cells = (cell for root in roots for cell in root.css("tr > :first-child:not(:has(tr))"))
+    openings = (cell.text_lexbor().split(None, _MAX_LABEL_WORDS) for cell in cells)
+    return clean_text(" ".join(" ".join(words[:1] if len(words) > _MAX_LABEL_WORDS else words) for words in openings))
 
 
 def _detach(nodes: list[LexborNode]) -> None:

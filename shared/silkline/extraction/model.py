@@ -30,3 +30,4 @@ class Content:
     language: str = ""  # as declared
     published: date | None = None
     canonical: str | None = None
+    row_labels: str = ""

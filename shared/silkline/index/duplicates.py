@@ -31,7 +31,8 @@ def _sharing(keys: Ints, live: Mask) -> Ints:
     found = (live & (keys != 0)).nonzero()[0]
     found = found[keys[found].argsort()]
     repeated = np.diff(keys[found]) == 0
-    return found.compress((np.append(repeated, False) | np.append(False, repeated))[: len(found)])
+    shared: Ints = found[(np.append(repeated, False) | np.append(False, repeated))[: len(found)]]
+    return shared
 
 
 def _identical_pairs(roster: Roster, live: Mask) -> tuple[Ints, Ints]:

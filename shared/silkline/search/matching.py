@@ -40,7 +40,7 @@ def passing(wanted: Filter, snapshot: Snapshot) -> Mask:
         mask: Mask = snapshot.roster["day"] >= date.fromisoformat(wanted.value).toordinal()
         return mask if wanted.name == "after" else ~mask
     if wanted.name == "url":
-        return np.equal(snapshot.roster["url_key"], short_hash(wanted.value))
+        return np.asarray(snapshot.roster["url_key"] == short_hash(wanted.value))
     if wanted.name == "site":
         fits = [site_matches(label.site, wanted.value) for label in snapshot.labels]
     else:

@@ -1,7 +1,6 @@
 """Builds the Chalice app from the route tables."""
 
 import logging
-from collections.abc import Callable
 from contextvars import ContextVar
 
 from chalice.app import Chalice, Request, Response
@@ -9,12 +8,12 @@ from chalice.app import Chalice, Request, Response
 from silkline.engine.installation import Installation
 from silkline.errors import DatabaseBusyError, NotFoundError, UsageError
 from silkline.options import DEFAULT_PROJECT
-from silkline.web import copy_routes, search_routes
-from silkline.web.call import Call
+from silkline.web import copy_routes, search_routes, site_routes
+from silkline.web.call import Call, json_reply
+from silkline.web.routing import Route, View
 
 log = logging.getLogger("silkline.web")
 
-View = Callable[..., Response]
 # Chalice takes a request with no Content-Type, as most GETs are, for JSON.
 _CONTENT_TYPES = [
     "application/x-www-form-urlencoded",
@@ -37,18 +36,36 @@ class App(Chalice):
         _request.set(request)
 
 
+def openapi_document(call: Call) -> Response:
+    from silkline.web.openapi import document
+
+    return json_reply(document(ROUTES, call.base_url))
+
+
+ROUTES = [
+    *search_routes.ROUTES,
+    *copy_routes.ROUTES,
+    *site_routes.ROUTES,
+    Route("GET", "/api/openapi.json", openapi_document, cross_origin=True),
+]
+
+
 def create_app(installation: Installation, default_project: str = DEFAULT_PROJECT) -> App:
     app = App("silkline", configure_logs=False, env={})
 
-    def register(path: str, methods: list[str], view: View) -> None:
+    def register(route: Route) -> None:
         def handle(**path_values: str) -> Response:
-            return _answer(view, Call(app.current_request, installation, default_project), path_values)
+            call = Call(app.current_request, installation, default_project)
+            response = _answer(route.view, call, path_values)
+            if route.cross_origin:
+                response.headers.update(call.cross_origin_headers())
+            return response
 
-        with_head = [*methods, "HEAD"] if "GET" in methods else methods
-        app.route(path, methods=with_head, content_types=_CONTENT_TYPES, name=view.__name__)(handle)
+        methods = route.methods.replace("GET", "GET HEAD").split()
+        app.route(route.path, methods=methods, content_types=_CONTENT_TYPES, name=route.view.__name__)(handle)
 
-    for route in (*search_routes.ROUTES, *copy_routes.ROUTES):
-        register(*route)
+    for route in ROUTES:
+        register(route)
     return app
 
 

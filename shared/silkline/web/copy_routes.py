@@ -1,12 +1,11 @@
 """The cached copy of a page, served so that nothing in it can run or load."""
 
-from collections.abc import Callable
-
 from chalice.app import Response
 
 from silkline.engine.installation import existing_project
 from silkline.errors import NotFoundError
 from silkline.web.call import Call, reply
+from silkline.web.routing import Route
 
 # A sandbox has no scripts, forms, automatic refresh or access to our origin.
 _POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
@@ -39,4 +38,4 @@ def cached_copy(call: Call) -> Response:
     return reply(body, "text/html; charset=utf-8", Content_Security_Policy=_POLICY, X_Robots_Tag="noindex")
 
 
-ROUTES: list[tuple[str, list[str], Callable[..., Response]]] = [("/cached", ["GET"], cached_copy)]
+ROUTES = [Route("GET", "/cached", cached_copy)]

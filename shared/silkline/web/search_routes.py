@@ -1,39 +1,45 @@
-"""The search page, the search API, the health check and the static files."""
+"""The search page, the search API, and what lets a browser add them."""
 
-import logging
 import math
-from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from chalice.app import Response
 
-from silkline.errors import NotFoundError, SilklineError
 from silkline.results import SearchResults
 from silkline.web.call import Call, json_reply, reply
+from silkline.web.routing import Route
 
-log = logging.getLogger("silkline.web")
-
-_STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
-_STATIC_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _PAGE_LINKS = 7
+_CHOICES = ("rank", "match", "sort")
+_FILTERS = {"site": "Site", "lang": "Language", "filetype": "Type"}
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    suggestions: list[str]
 
 
 def search_page(call: Call) -> Response:
     query = call.text("q").strip()
-    kept = {name: call.text(name) for name in ("project", "rank", "match") if call.text(name)}
+    kept = {name: call.text(name) for name in ("project", *_CHOICES, *_FILTERS) if call.text(name)}
     if not query:
-        return call.page("home.html", query="", kept=kept, index=call.engine.status(call.project))
+        project_only = {name: value for name, value in kept.items() if name not in _FILTERS}
+        return call.page("home.html", kept=project_only, index=call.engine.status(call.project))
     size = call.installation.settings.search.results
     number = max(call.number("page") or 1, 1)
-    found = _search(call, query, limit=size, offset=(number - 1) * size)
+    correct = call.switch("correct", default=True)
+    found = _search(call, query, limit=size, offset=(number - 1) * size, facets=True, correct=correct)
     last = math.ceil(found.total / size)
     first = max(min(number - _PAGE_LINKS // 2, last - _PAGE_LINKS + 1), 1)
+    state = {"q": found.suggestion if found.corrected else query, **kept, "correct": None if correct else "no"}
     return call.page(
         "results.html",
         query=query,
         kept=kept,
         found=found,
+        changed=lambda **changes: call.link("/", **state | changes),
+        filters=_FILTERS,
         index=None if found.total else call.engine.status(call.project),
         number=number,
         first_rank=(number - 1) * size + 1,
@@ -42,37 +48,39 @@ def search_page(call: Call) -> Response:
     )
 
 
-def search_api(call: Call) -> Response:
-    found = _search(call, call.text("q"), limit=call.number("limit"), offset=call.number("offset") or 0)
-    return json_reply(found)
+def search(call: Call) -> Response:
+    """Ranked results. Titles and snippets are plain text."""
+    switches = {name: call.switch(name) for name in ("facets", "explain", "correct")}
+    limit, offset = call.number("limit"), call.number("offset") or 0
+    return json_reply(_search(call, call.text("q"), limit=limit, offset=offset, **switches))
 
 
-def _search(call: Call, query: str, *, limit: int | None, offset: int) -> SearchResults:
-    choices: dict[str, Any] = {name: call.text(name).lower() for name in ("rank", "match") if call.text(name)}
-    return call.engine.search(query, project=call.project, limit=limit, offset=offset, **choices)
+def _search(call: Call, query: str, **options: Any) -> SearchResults:
+    options |= {name: call.text(name).lower() for name in (*_CHOICES, *_FILTERS) if call.text(name)}
+    return call.engine.search(query, project=call.project, **options)
 
 
-def health(call: Call) -> Response:
-    try:
-        with call.installation.database.snapshot() as cursor:
-            cursor.execute("SELECT 1")
-    except SilklineError as error:
-        log.error("health check: %s", error)
-        return json_reply({"status": "database unavailable"}, 503)
-    return json_reply({"status": "ok"})
+def suggest(call: Call) -> Response:
+    """Completions for a half-typed query."""
+    return json_reply(Suggestions(call.engine.suggest(call.text("q"), project=call.project)))
 
 
-def static_file(call: Call, name: str) -> Response:
-    if name not in _STATIC:
-        raise NotFoundError("there is no such page")
-    path = _STATIC[name]
-    content_type = f"{_STATIC_TYPES[path.suffix]}; charset=utf-8"
-    return reply(path.read_text(encoding="utf-8"), content_type, Cache_Control="max-age=3600")
+def browser_suggestions(call: Call) -> Response:
+    response = json_reply([call.text("q"), call.engine.suggest(call.text("q"), project=call.project)])
+    response.headers["Content-Type"] = "application/x-suggestions+json"
+    return response
 
 
-ROUTES: list[tuple[str, list[str], Callable[..., Response]]] = [
-    ("/", ["GET", "POST"], search_page),
-    ("/api/search", ["GET"], search_api),
-    ("/healthz", ["GET"], health),
-    ("/static/{name}", ["GET"], static_file),
+def opensearch(call: Call) -> Response:
+    description = call.render("opensearch.xml", base=call.base_url, project=call.text("project"))
+    return reply(description, "application/opensearchdescription+xml")
+
+
+_SEARCH_TAKES = "q project rank match sort limit offset site lang filetype facets explain correct"
+ROUTES = [
+    Route("GET POST", "/", search_page),
+    Route("GET", "/api/search", search, _SEARCH_TAKES, SearchResults, cross_origin=True),
+    Route("GET", "/api/suggest", suggest, "q project", Suggestions, cross_origin=True),
+    Route("GET", "/opensearch.xml", opensearch),
+    Route("GET", "/opensearch-suggestions", browser_suggestions),
 ]

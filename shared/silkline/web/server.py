@@ -32,6 +32,7 @@ def start_server(installation: Installation, host: str | None, port: int | None,
         max_request_body_size=_MAX_REQUEST_BYTES,
         connection_limit=500,
         asyncore_use_poll=True,
+        clear_untrusted_proxy_headers=False,  # X-Forwarded-Proto only shapes the reply to whoever sent it
     )
     threading.Thread(target=server.run, daemon=True).start()
     shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
