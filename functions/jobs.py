@@ -1,18 +1,26 @@
-"""Does tasks, such as the parts of a reindex. Several copies run at once."""
+"""Starts due runs, and does tasks: exports, mail and the parts of a reindex. Several copies run at once."""
 
 from typing import Any
 
 from functions import begin
-from silkline.crawl.tasks import task_step
+from silkline.cloud import exports
+from silkline.crawl.tasks import HANDLERS, Handler, task_step
+from silkline.engine.runs import attend
 from silkline.frontier import signals
 
-_TASK_SECONDS = 120
+# An export must fit in what is left of the call.
+_BEGIN_TASKS_FOR_SECONDS = 60
 
 
 def handle(_event: object, context: Any) -> None:
     deployment, seconds_left = begin(context)
-    reserve = min(_TASK_SECONDS, seconds_left() / 2)
-    while seconds_left() > reserve and task_step(deployment.database, deployment.settings):
+    reserve = max(seconds_left() - _BEGIN_TASKS_FOR_SECONDS, seconds_left() / 2)
+    store_export: Handler = lambda cursor, _settings, _project, export_id: exports.store(deployment, cursor, export_id)  # noqa: E731
+    deployment.dispatch()  # for a download that the API has queued
+    attend(deployment)
+    while seconds_left() > reserve and task_step(
+        deployment.database, deployment.settings, HANDLERS | {"export": store_export}
+    ):
         deployment.wake_indexer()
     with deployment.database.transaction() as cursor:
         signals.clear_wakeup(cursor, "jobs")

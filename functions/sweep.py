@@ -1,4 +1,7 @@
-"""The last line of defence: sends again whatever was lost, even if the wake-ups were lost too."""
+"""The last line of defence: sends again whatever was lost, even if the wake-ups were lost too.
+
+It also has the jobs function start the runs that are due.
+"""
 
 from typing import Any
 

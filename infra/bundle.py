@@ -18,7 +18,7 @@ from silkline.config import Settings
 from silkline.errors import SilklineError
 
 # The others describe this machine, or reach the functions as variables.
-_BUNDLED_SECTIONS = ("crawler", "limits", "search", "server")
+_BUNDLED_SECTIONS = ("crawler", "limits", "search", "server", "seeds", "accounts", "mail")
 _NO_CACHES = shutil.ignore_patterns("__pycache__")
 
 
@@ -28,6 +28,8 @@ def package(settings: Settings, version: str, out: Path) -> None:
         packaged = _chalice_package(settings, version, Path(scratch))
         contents = Path(scratch, "contents")
         shutil.copytree(libraries.installed_for(version, ROOT / "build/lambda"), contents)
+        if settings.crawler.ad_list is None:
+            shutil.rmtree(contents / "adblock")  # a fifth of the zip
         shutil.unpack_archive(packaged / "deployment.zip", contents)
         shutil.copytree(ROOT / "shared/silkline", contents / "silkline", ignore=_NO_CACHES)
         shutil.copytree(ROOT / "functions", contents / "functions", ignore=_NO_CACHES)

@@ -28,15 +28,17 @@ class Function:
     rights: tuple[Json, ...] = ()
 
 
+_EXPORTS = {"Fn::Sub": "${Exports.Arn}/*"}
+_READ_EXPORTS = allow("s3:GetObject", _EXPORTS)
 _WORKERS = ("index", "jobs")
 FUNCTIONS = (
-    Function("api", "APIHandler", 1024, 28),
+    Function("api", "APIHandler", 1024, 28, starts=("jobs",), rights=(_READ_EXPORTS,)),
     Function("seed", "Seed", 512, 60, sends=True, starts=_WORKERS),
     Function("crawl", "Crawl", 512, CRAWL_SECONDS, True, _WORKERS, (allow(_CONSUME, attribute("Queue")),)),
-    Function("index", "Index", 1024, 900, starts=("index",)),
-    Function("jobs", "Jobs", 1024, 900, starts=_WORKERS),
+    Function("index", "Index", 1024, 900, starts=_WORKERS),
+    Function("jobs", "Jobs", 1024, 900, True, _WORKERS, (allow("s3:PutObject", _EXPORTS),)),
     Function("sweep", "Sweep", 512, 120, sends=True, starts=_WORKERS),
-    Function("admin", "Admin", 1024, 900, True, _WORKERS, (allow(_CONSUME, attribute("DeadLetters")),)),
+    Function("admin", "Admin", 1024, 900, True, _WORKERS, (allow(_CONSUME, attribute("DeadLetters")), _READ_EXPORTS)),
 )
 
 
@@ -78,12 +80,13 @@ def resources(function: Function, settings: Settings, database: Access, version:
     return {
         own: {"Properties": properties, "DependsOn": [f"{own}Log", *database.needs]},
         f"{own}Log": resource("Logs::LogGroup", LogGroupName=f"/aws/lambda/{name}", RetentionInDays=retention),
-        f"{own}Role": _role(function, aws.stack, database),
+        f"{own}Role": _role(function, settings, database),
         f"{own}Errors": alarm(f"{name} is failing", "AWS/Lambda", "Errors", FunctionName=name),
     }
 
 
-def _role(function: Function, stack: str, database: Access) -> Json:
+def _role(function: Function, settings: Settings, database: Access) -> Json:
+    stack = settings.aws.stack
     log = arn("logs", f"log-group:/aws/lambda/{names.function_name(stack, function.role)}:*")
     statements = [
         allow("logs:CreateLogStream logs:PutLogEvents", log),
@@ -94,6 +97,8 @@ def _role(function: Function, stack: str, database: Access) -> Json:
         statements.append(
             allow("secretsmanager:GetSecretValue", arn("secretsmanager", f"secret:{names.settings_secret(stack)}-*"))
         )
+    if function.role == "jobs" and settings.mail.host.lower() == "ses":
+        statements.append(allow("ses:SendRawEmail", arn("ses", "identity/*")))
     if function.sends:
         statements.append(allow("sqs:SendMessage", attribute("Queue")))
     if function.starts:

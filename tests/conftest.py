@@ -3,17 +3,20 @@ import os
 import uuid
 from contextlib import closing
 from dataclasses import replace
+from email import message_from_bytes, policy
 
 import pytest
+from aiosmtpd.controller import Controller
 
 from infra.emulator import client_environment
 from silkline.config import Settings
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.pool import connect
+from silkline.engine import accounts
 from tests.support.driving import Commands, Driver
-from tests.support.postgres import ExternalServer
+from tests.support.postgres import ExternalServer, free_port
 from tests.support.site import Site
-from tests.support.web import Browser, start_app
+from tests.support.web import PASSWORD, Browser, start_app
 
 # No test may read the developer's settings, or reach a real AWS account.
 for name in [name for name in os.environ if name.startswith(("SILKLINE_", "AWS_"))]:
@@ -85,6 +88,36 @@ def web(silk):
     with Browser(base) as browser:
         yield browser
     server.trigger.pull_trigger(server.close)
+
+
+@pytest.fixture
+def client_of(silk, web):
+    """Makes an account, and a client with its API token. The first is the admin."""
+
+    def make(name):
+        accounts.add(silk.installation, name, PASSWORD)
+        client = Browser(web.base)
+        client.headers["Authorization"] = f"Bearer {accounts.issue_token(silk.installation, name)}"
+        return client
+
+    return make
+
+
+@pytest.fixture
+def mailbox(silk):
+    """The messages that a real SMTP server receives."""
+    received = []
+
+    class Handler:
+        async def handle_DATA(self, _server, _session, envelope):  # noqa: N802
+            received.append(message_from_bytes(envelope.content, policy=policy.default))
+            return "250 OK"
+
+    server = Controller(Handler(), "127.0.0.1", free_port(), server_hostname="mail.test")
+    server.start()
+    silk.set("mail", host="127.0.0.1", port=server.port, sender="silkline@example.test")
+    yield received
+    server.stop()
 
 
 @pytest.fixture

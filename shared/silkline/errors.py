@@ -13,6 +13,18 @@ class NotFoundError(SilklineError):
     """The project or page that was asked for does not exist."""
 
 
+class SignInError(SilklineError):
+    """An account is needed, or the name, password or token is wrong."""
+
+
+class ForbiddenError(SilklineError):
+    """This account may not do that."""
+
+
+class TooManyAttemptsError(SilklineError):
+    pass
+
+
 class DatabaseUnavailableError(SilklineError):
     """PostgreSQL cannot be reached, or the connection broke."""
 

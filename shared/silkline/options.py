@@ -1,4 +1,4 @@
-"""The choices and limits of a search, shared by the settings, the commands, the API and `Engine`."""
+"""The choices and limits of a search and an export, shared by the settings, the commands, the API and `Engine`."""
 
 from typing import Literal, get_args
 
@@ -9,5 +9,11 @@ SORTS: tuple[Sort, ...] = get_args(Sort)
 RANKS: tuple[Rank, ...] = get_args(Rank)
 MATCHES: tuple[Match, ...] = get_args(Match)
 
+Data = Literal["results", "sources", "logs", "links", "domains"]
+Format = Literal["json", "jsonl", "csv", "warc", "gexf"]
+DATA: tuple[Data, ...] = get_args(Data)
+FORMATS: tuple[Format, ...] = get_args(Format)
+
 DEFAULT_PROJECT = "default"
+EVERY_PROJECT = "*"
 MAX_LIMIT = 1000

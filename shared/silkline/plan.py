@@ -13,6 +13,7 @@ from silkline.links import Link, LinkKind
 from silkline.rules import Rules, Selectors, site
 
 START_LEVEL = 1
+OFF_TOPIC = "it is off-topic"  # how the reason begins for a page that leads on only from a start
 Reach = dict[str, int]  # lane to level
 
 
@@ -29,6 +30,10 @@ class Plan:
     own_sites: tuple[str, ...] = ()
     cache_seconds: float = 0
     indexes: bool = True
+    topic: str = ""
+    languages: tuple[str, ...] = ()
+    rereads: bool = False  # the topic is new, so unchanged pages are judged again
+    caps_results: bool = False  # the budget counts pages that are kept, and the shallowest stay
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -7,22 +7,22 @@ import numpy as np
 from silkline.analysis.document import Field
 from silkline.arrays import Floats, Ints
 
-K1 = 1.6
+K1 = 1.5
 # For each field, its weight, and how far a length above the average dilutes its words (BM25's b).
 FIELDS = {
-    Field.TITLE: (2.5, 0.7),
-    Field.HEADINGS: (3.0, 0.4),
-    Field.BODY: (1.0, 0.75),
+    Field.TITLE: (3.5, 0.7),
+    Field.HEADINGS: (4.0, 0.15),
+    Field.BODY: (1.0, 0.55),
     Field.URL: (1.0, 0.5),
-    Field.LINKS: (1.5, 0.5),
-    Field.LABELS: (2.0, 0.2),
+    Field.LINKS: (3.0, 0.3),
+    Field.LABELS: (2.5, 0.15),
 }
 # What `running`, and the `run` of `run_test`, are worth to a search for `run`.
 VARIANT_WEIGHT = 0.7
 PART_WEIGHT = 0.3
 # What `the`, `how` and the like count for in a query that has other words.
 FUNCTION_WORD_WEIGHT = 0.2
-NEARNESS_WEIGHT = 0.4
+NEARNESS_WEIGHT = 0.25
 # So many of the best matches get a bonus for nearness, which needs their positions.
 RESCORED = 30
 

@@ -26,6 +26,7 @@ class Hit:
     snippet: str
     score: float
     section_url: str | None  # the page's URL with the fragment of the section that the snippet is from
+    project: str
     date: str
     lang: str
     filetype: str

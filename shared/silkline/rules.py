@@ -108,6 +108,8 @@ class Rules:
 class Source:
     url: str
     rules: Rules
+    origin: str = "typed"
+    trusted: bool = True  # it may be on a private address
 
 
 def site(url: str) -> str:

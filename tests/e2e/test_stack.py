@@ -13,9 +13,9 @@ from infra.emulator import ministack
 from silkline.db.pool import connect
 from tests.support.driving import Commands, wait_for
 from tests.support.postgres import free_port
-from tests.support.site import breadth_first, graph_routes, random_graph
+from tests.support.site import breadth_first, graph_routes, html, random_graph
 from tests.support.stack import DeployedStack
-from tests.support.web import Browser
+from tests.support.web import PASSWORD, Browser
 
 pytestmark = pytest.mark.xdist_group("stack")
 
@@ -109,3 +109,18 @@ def test_the_administrative_commands_work_from_a_laptop(laptop, serve):
     assert ask("search", "everywhere")["total"] == 2
     assert ask("download", site.url(), "--depth", 2)["pages"] == 2
     assert (len(list((laptop.folder / "url0").glob("*.html"))), site.hits("/b")) == (2, 1)
+
+
+def test_a_project_from_the_console_to_its_export(stack, laptop, serve):
+    site = serve({"/": html("wolf", ["/a"]), "/a": "fox"})
+    assert laptop("user", "add", "ann", "--remote", typed=PASSWORD).returncode == 0
+    web = Browser(stack.outputs["url"])
+    assert web.sign_in("ann").url == f"{web.base}new-project"
+    made = web.submit("new-project", files={"file": ("a.txt", site.url().encode("utf-16"))}, name="été", query="wolf")
+    assert made.page.select_one(".title").text == "été"
+    wait_for(lambda: web.get("api/projects/été").json()["state"] == "idle", 120)
+    waiting = web.submit("projects/été", "projects/été/exports", data="results").url
+    link = wait_for(lambda: web.get(waiting).page.select_one("a.button"))["href"]
+    assert [row["url"] for row in web.get(urljoin(waiting, link)).json()] == [site.url()]
+    token = laptop("user", "token", "ann", "--remote").stdout
+    assert "Saved 1 page" in laptop("download", site.url(), "--server", web.base, "--token", token).stdout

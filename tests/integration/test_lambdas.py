@@ -206,13 +206,13 @@ def api_event(path="/api/"):
 
 def test_past_its_share_of_connections_the_api_answers_503_and_the_crawl_goes_on(cloud):
     settings = deployment().settings
-    settings = replace(settings, aws=replace(settings.aws, connections=12, crawl_concurrency=2))
+    settings = replace(settings, aws=replace(settings.aws, connections=15, crawl_concurrency=2))
     apis = [Deployment(settings, "api") for _ in range(3)]
     assert [create_app(api)(api_event(), context())["statusCode"] for api in apis] == [200, 200, 503]
-    crawlers = [Deployment(settings, "crawl") for _ in range(11)]
-    assert all(crawler.database for crawler in crawlers[:10])
+    crawlers = [Deployment(settings, "crawl") for _ in range(14)]
+    assert all(crawler.database for crawler in crawlers[:13])
     with pytest.raises(DatabaseBusyError):
-        assert crawlers[10].database
+        assert crawlers[13].database
 
 
 @pytest.mark.parametrize(("path", "action"), [("/api/", "./"), ("/api", "./api/"), ("/", "./")])

@@ -1,5 +1,6 @@
 """Drives the product in this process, through the same functions that its own processes call."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,12 +9,14 @@ from dataclasses import replace
 
 from infra.emulator import database_environment
 from silkline import Engine
+from silkline.accounts.users import OPERATOR
+from silkline.corpus.exporting import Wishes
 from silkline.crawl import upkeep
 from silkline.crawl.preparing import prepare, replace_pages
 from silkline.crawl.report import report_of
 from silkline.crawl.tasks import task_step
 from silkline.crawl.visit import Visitor
-from silkline.engine import crawling
+from silkline.engine import crawling, exports, runs
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest
 from silkline.extraction.model import Content, Section
@@ -88,6 +91,21 @@ class Driver:
     def crawl(self, *urls, **options):
         return self.finish(self.begin(*urls, **options))
 
+    def run(self, name):
+        """One run of a project, to its end."""
+        return self.finish(runs.begin(self.installation, OPERATOR, name, detached=False).crawl_id)
+
+    def attend(self):
+        """Does what a server would: starts the runs that are due, and sees every open crawl through."""
+        runs.attend(self.installation)
+        return [self.finish(crawl_id) for (crawl_id,) in self.sql("SELECT id FROM crawls WHERE state = 'running'")]
+
+    def exported(self, project, **wishes):
+        return b"".join(exports.stream(self.installation, OPERATOR, project, Wishes.of(**wishes)))
+
+    def rows(self, project, data="results", **wishes):
+        return json.loads(self.exported(project, data=data, **wishes))
+
     def put(self, documents, project="default"):
         """Queues {url: (title, text, *headings)} for the index; None removes a page."""
         with self.database.transaction() as cursor:
@@ -133,11 +151,12 @@ class Commands:
         self.environment = {**os.environ, "SILKLINE_STORAGE_DATA_DIR": str(folder / "data"), **environment}
         self._started = []
 
-    def __call__(self, *arguments, **environment):
+    def __call__(self, *arguments, typed="", **environment):
         return subprocess.run(
             [*SILKLINE, *map(str, arguments)],
             cwd=self.folder,
             env=self.environment | environment,
+            input=typed,
             capture_output=True,
             text=True,
             timeout=120,

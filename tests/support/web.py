@@ -8,6 +8,8 @@ from waitress.server import create_server
 from silkline.web.app import create_app
 from silkline.web.wsgi import Gateway
 
+PASSWORD = "correct horse"
+
 
 class Browser(requests.Session):
     """Resolves paths against one server, and parses each HTML answer into `.page`."""
@@ -22,6 +24,15 @@ class Browser(requests.Session):
         if "html" in response.headers.get("Content-Type", ""):
             response.page = BeautifulSoup(response.text, "html.parser")
         return response
+
+    def submit(self, path, action=None, files=None, **fields):
+        """Posts a form of the page at `path`, with its hidden fields."""
+        page = self.get(path).page
+        hidden = {field["name"]: field["value"] for field in page.select("main input[type=hidden]")}
+        return self.post(action or path, data=hidden | fields, files=files)
+
+    def sign_in(self, name, password=PASSWORD):
+        return self.submit("sign-in", name=name, password=password)
 
 
 def start_app(installation):

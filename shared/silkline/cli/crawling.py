@@ -58,7 +58,7 @@ _crawl_options = options(
     rule_options,
     _text_options,
 )
-_detach_option = click.option(
+detach_option = click.option(
     "--detach", is_flag=True, help="Only queue the work, for a running serve, worker or stack."
 )
 _server_options = options(
@@ -76,7 +76,7 @@ def checked(flags: dict[str, Any]) -> dict[str, Any]:
 
 @click.command()
 @_crawl_options
-@_detach_option
+@detach_option
 @remote_option
 @with_session
 def crawl(session: Session, detach: bool, **flags: Any) -> None:
@@ -86,7 +86,7 @@ def crawl(session: Session, detach: bool, **flags: Any) -> None:
 
 @click.command()
 @project_option
-@_detach_option
+@detach_option
 @remote_option
 @with_session
 def retry(session: Session, project: str, detach: bool) -> None:
@@ -113,6 +113,7 @@ def serve(session: Session, host: str | None, port: int | None, project: str) ->
 
 
 def _serve(session: Session, host: str | None, port: int | None, project: str, request: dict[str, Any] | None) -> None:
+    from silkline.engine import accounts, runs
     from silkline.web.server import start_server
 
     installation = session.installation
@@ -121,12 +122,17 @@ def _serve(session: Session, host: str | None, port: int | None, project: str, r
         say(f"Search at {address}")
     else:
         session.output({"url": address}, lambda: f"Search at {address}")
+    if token := accounts.setup_token(installation):
+        say(f"To manage projects in the browser, create the admin account at {address}register?token={token}")
+    runs.attend_in_thread(installation)
     try:
         if request:
             try:
                 see_through(session, "crawl", request)
             except crawling.NothingToCrawlError:
                 say("Nothing to crawl yet: the search page says how to start.")
+        if any(own["name"] == project and not own["published"] for own in session.call("project_list")):
+            say(f"{project} is private. Sign in to search it, or run `silkline project set {project} --publish`.")
         say("Serving until you press Ctrl-C.")
         run_all(installation.database, installation.settings)
     except KeyboardInterrupt:

@@ -27,7 +27,7 @@ def see_through(session: Session, operation: str, arguments: dict[str, Any], *, 
 def warn_if_capped(report: CrawlReport) -> None:
     if report.capped:
         say(
-            f"WARNING: the page budget ended the crawl with {counted(report.pending, 'URL')} still to fetch. "
+            f"WARNING: the page budget was reached, with {counted(report.pending, 'URL')} still to fetch. "
             "Raise it with --max-pages."
         )
 
@@ -67,4 +67,5 @@ def summary(report: CrawlReport) -> str:
         f"Fetched {counted(report.fetched, 'page')} in {report.seconds:,.1f} s: {report.added:,} added, "
         f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.removed:,} removed."
     )
+    text += f" {report.rejected:,} off-topic." if report.rejected else ""
     return f"{text} {report.failed:,} failed: `silkline status` says why." if report.failed else text

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from silkline.cli import crawling, database, pages, searching
+from silkline.cli import crawling, database, files, pages, projects, searching, users
 from silkline.cli.common import config_option, say
 from silkline.engine.crawling import CrawlError
 from silkline.errors import SilklineError, UsageError
@@ -27,13 +27,16 @@ _INTERRUPTED = 130
         searching.search,
         crawling.serve,
         searching.status,
-        pages.import_file,
+        projects.project,
+        files.export,
+        files.import_file,
         pages.why,
         pages.remove,
-        pages.download,
+        files.download,
         pages.worker,
         pages.reindex,
         crawling.retry,
+        users.user,
         database.db,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

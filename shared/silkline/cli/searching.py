@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, with_session
-from silkline.options import MATCHES, RANKS, SORTS
+from silkline.options import DEFAULT_PROJECT, MATCHES, RANKS, SORTS
 from silkline.results import Factor, SearchResults, Span, pieces
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
-@project_option
+@click.option("--project", multiple=True, default=[DEFAULT_PROJECT], metavar="NAME", help="Repeatable; * is all.")
 @click.option("--rank", type=click.Choice(RANKS, case_sensitive=False), help="Ranking. Default: bm25.")
 @click.option(
     "--match",
@@ -32,11 +32,11 @@ if TYPE_CHECKING:
 @click.option("--explain", is_flag=True, help="Show why each page scored as it did.")
 @remote_option
 @with_session
-def search(session: Session, query: tuple[str, ...], **given: Any) -> None:
+def search(session: Session, query: tuple[str, ...], project: tuple[str, ...], **given: Any) -> None:
     """Search the index. Quote a query that has -word in it."""
     for mistake in (word for word in query[1:] if word.startswith("--") and " " not in word):
         raise click.NoSuchOption(mistake)
-    found = session.call("search", query=" ".join(query), **given)
+    found = session.call("search", query=" ".join(query), project=",".join(project), **given)
     session.output(found, lambda: _results_text(dotted(found), given["offset"]))
 
 

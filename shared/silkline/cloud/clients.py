@@ -11,4 +11,7 @@ def client(service: str, region: str = "", *, patient: bool = False) -> Any:
 
     retries = {"mode": "standard", "total_max_attempts": 1 if patient else 4}
     config = Config(connect_timeout=5, read_timeout=910 if patient else 20, retries=retries, tcp_keepalive=True)
+    if service == "s3":
+        # Presigned links would use the old signature, and a part's checksum would have to be repeated at the end.
+        config = config.merge(Config(signature_version="s3v4", request_checksum_calculation="when_required"))
     return boto3.client(service, region_name=region or None, config=config)

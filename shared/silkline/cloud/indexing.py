@@ -33,4 +33,5 @@ def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[],
         pass
     if seconds_left() <= reserve:
         deployment.wake_indexer()
+    deployment.wake_jobs()  # a closed crawl may have a report to mail
     telemetry.emit_metrics(deployment.settings.aws.stack, IndexBatches=steps)

@@ -21,6 +21,8 @@ _TRUSTED_SECONDS = 60
 
 
 class Deployment(Installation):
+    stores_exports = True
+
     def __init__(self, settings: Settings, role: str) -> None:
         super().__init__(settings, Database(self._address, self._admit))
         self._role = role
@@ -30,14 +32,25 @@ class Deployment(Installation):
         return Queue(client("sqs"), os.environ[names.QUEUE_URL])
 
     def wake(self) -> None:
+        if self._role == "api":  # it may only start the jobs function, which passes the word on
+            self.start_function("jobs")
+            return
         self.dispatch()
         self.wake_indexer()
         self.wake_jobs()
 
     def wake_jobs(self) -> None:
         from silkline.frontier import tasks
+        from silkline.projects import store as projects
 
-        self._start_once("jobs", lambda cursor: tasks.left(cursor)[0], names.JOBS_AT_ONCE)
+        self._start_once(
+            "jobs", lambda cursor: tasks.left(cursor)[0] or projects.need_attention(cursor), names.JOBS_AT_ONCE
+        )
+
+    def stored_export_url(self, export_id: str, file_name: str) -> str:
+        from silkline.cloud.exports import link
+
+        return link(export_id, file_name)
 
     def dispatch(self) -> None:
         from silkline.cloud.dispatching import dispatch

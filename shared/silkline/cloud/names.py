@@ -6,7 +6,7 @@ from collections.abc import Mapping
 MESSAGES_PER_CALL = 10
 MAX_RECEIVES = 5
 # Connections that the functions other than the crawl and the API may need at once.
-UPKEEP_CONNECTIONS = 8
+UPKEEP_CONNECTIONS = 11
 JOBS_AT_ONCE = 3
 
 # Variables that the template sets for every function.

@@ -65,6 +65,7 @@ class CrawlerSettings:
     auth: str = _setting("", secret=True)
     headers: tuple[str, ...] = _setting((), values.one_to_a_line, secret=True)
     cookies: str = _setting("", secret=True)
+    ad_list: Path | str | None = _setting(None, values.path_or_address)
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,26 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
+class SeedSettings:
+    brave_key: str = _setting("", secret=True)
+    brave_url: str = _setting("", values.folder_address)
+    searxng_url: str = _setting("", values.folder_address)
+
+
+@dataclass(frozen=True)
+class AccountSettings:
+    public_search: bool = _setting(True, values.yes_or_no)
+    registration: bool = _setting(False, values.yes_or_no)
+    page_quota: int = _setting(500_000, values.whole(1))
+
+
+@dataclass(frozen=True)
 class MailSettings:
     host: str = _setting("")
     port: int = _setting(587, _port)
     user: str = _setting("")
     password: str = _setting("", secret=True)
-    sender: str = _setting("")
+    sender: str = _setting("", values.like(r"[^@\n]+@[^@\s]+", "a mail address"))
 
 
 @dataclass(frozen=True)
@@ -113,7 +128,7 @@ class AwsSettings:
     security_groups: tuple[str, ...] = _setting((), values.names)
     database_class: str = _setting("db.t4g.micro")
     multi_az: bool = _setting(False, values.yes_or_no)
-    connections: int = _setting(70, values.whole(12, 5000))
+    connections: int = _setting(70, values.whole(15, 5000))
     crawl_concurrency: int = _setting(10, values.whole(2, 1000))
     api_rate: int = _setting(50, values.whole(1, 10_000))
     log_days: int = _setting(30, values.whole(1, 3653))
@@ -131,5 +146,7 @@ class Settings:
     limits: LimitSettings = field(default_factory=LimitSettings)
     server: ServerSettings = field(default_factory=ServerSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
+    seeds: SeedSettings = field(default_factory=SeedSettings)
+    accounts: AccountSettings = field(default_factory=AccountSettings)
     mail: MailSettings = field(default_factory=MailSettings)
     aws: AwsSettings = field(default_factory=AwsSettings)

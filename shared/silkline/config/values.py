@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Callable
 from configparser import ConfigParser
+from pathlib import Path
 
 from silkline import urls
 from silkline.errors import UsageError
@@ -121,6 +122,10 @@ def web_addresses(text: str) -> tuple[str, ...]:
 
 def folder_address(text: str) -> str:
     return web_addresses(text)[0].rstrip("/") + "/"
+
+
+def path_or_address(text: str) -> Path | str:
+    return web_addresses(text)[0] if text.lower().startswith(("http://", "https://")) else Path(text)
 
 
 def origins(text: str) -> tuple[str, ...]:

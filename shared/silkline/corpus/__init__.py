@@ -1,1 +1,1 @@
-"""Workflows that give stored pages back to people: downloads and cached copies."""
+"""Workflows between people's files and stored pages: seeds, imports, exports, reports and copies."""

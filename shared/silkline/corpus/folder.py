@@ -4,15 +4,18 @@ import hashlib
 import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
+from zipfile import ZipFile
 
+from silkline.corpus.formats import zipped
 from silkline.errors import SilklineError
 
 MANIFEST = "manifest.json"
+_REDIRECTS = "redirects.json"
 _MAX_SLUG_BYTES = 80
 _MAX_REDIRECTS = 20
 
@@ -52,7 +55,7 @@ def save(folder: Path, pages: Iterable[Page], redirects: dict[str, str], *, brow
     manifest = []
     try:
         for page in pages:
-            manifest.append({"url": page.url, "file": file_name(page.url), "content_type": page.content_type})
+            manifest.append(_manifest_entry(page))
             (folder / file_name(page.url)).write_bytes(page.body)
         if browsable:
             _rewrite_links(folder, manifest, redirects)
@@ -76,3 +79,28 @@ def _rewrite_links(folder: Path, manifest: list[dict[str, str]], redirects: dict
         path = folder / item["file"]
         path.write_bytes(browsable(path.read_bytes(), item["content_type"], item["url"], local_name).encode())
         item["content_type"] = "text/html; charset=utf-8"
+
+
+def as_zip(pages: Iterable[Page], redirects: Callable[[], dict[str, str]]) -> Iterator[bytes]:
+    """The same folder, for a client of the HTTP API."""
+
+    def files() -> Iterator[tuple[str, list[bytes]]]:
+        manifest = []
+        for page in pages:
+            manifest.append(_manifest_entry(page))
+            yield file_name(page.url), [page.body]
+        yield MANIFEST, [json.dumps(manifest, indent=1).encode()]
+        yield _REDIRECTS, [json.dumps(redirects(), indent=1).encode()]
+
+    return zipped(files())
+
+
+def from_zip(archive: ZipFile) -> tuple[Iterator[Page], dict[str, str]]:
+    """No name in the archive is ever used as a path."""
+    manifest = json.loads(archive.read(MANIFEST))
+    pages = (Page(item["url"], item["content_type"], archive.read(item["file"])) for item in manifest)
+    return pages, json.loads(archive.read(_REDIRECTS))
+
+
+def _manifest_entry(page: Page) -> dict[str, str]:
+    return {"url": page.url, "file": file_name(page.url), "content_type": page.content_type}

@@ -13,7 +13,7 @@ from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer
-from silkline.plan import improvements
+from silkline.plan import OFF_TOPIC, improvements
 from silkline.projects import access
 
 _CRAWLS_REMEMBERED = 4
@@ -71,6 +71,7 @@ def _commit(
                 outcome.job.crawl.plan,
                 outcome.entry,
                 outcome.links,
+                outcome.withheld,
                 seen.setdefault(crawl_id, SeenLinks()),
             )
         prepared.append((crawl_id, group, offers, _store_pages(cursor, group)))
@@ -113,7 +114,7 @@ def _settle(
         cursor, crawl.home_id, [outcome.entry.url for outcome in outcomes if outcome.prepared]
     ):
         blank_page(cursor, crawl.project_id, url)  # it was removed during its fetch
-    improved, retried = [], []
+    improved, retried, results = [], [], []
     for outcome in outcomes:
         entry, verdict = outcome.entry, outcome.verdict
         if verdict.state == "queued":
@@ -121,9 +122,14 @@ def _settle(
             continue
         counts["pending"] -= 1
         counts["skipped" if entry.is_sitemap or verdict.state == "redirected" else verdict.state] += 1
+        if verdict.state == "fetched" and not entry.is_sitemap:
+            counts["rejected"] += (outcome.withheld or "").startswith(OFF_TOPIC)
+            results += [] if outcome.withheld else [min(reach.get(entry.id, entry.reach).values())]
         if better := improvements(entry.reach, reach.get(entry.id, {})):
             improved.append(entry._replace(reach=better, state=verdict.state, location=verdict.location))
     crawls.count(cursor, crawl.id, counts)
+    if crawl.plan.caps_results:
+        crawls.count_results(cursor, crawl, results)
     spread(cursor, crawl, offers, improved)
     origins.reconsider(cursor, retried)
 

@@ -3,11 +3,13 @@
 import hashlib
 import logging
 from dataclasses import replace
+from datetime import date
 
+from silkline.analysis.languages import language_of
 from silkline.config import Settings
 from silkline.crawl import traps
 from silkline.crawl.jobs import Body, Outcome
-from silkline.crawl.preparing import prepare
+from silkline.crawl.preparing import day_of, prepare
 from silkline.db import Database
 from silkline.extraction.dates import parse_date
 from silkline.extraction.directives import robot_name
@@ -18,7 +20,9 @@ from silkline.frontier import entries
 from silkline.frontier.entries import Verdict
 from silkline.links import Link, LinkKind, unpack_links
 from silkline.pages import versions
-from silkline.pages.store import Edition
+from silkline.pages.store import NOT_FETCHED, Edition
+from silkline.plan import OFF_TOPIC, Plan
+from silkline.query.topic import Candidate, topic_of
 from silkline.rules import Selectors
 from silkline.urls import MAX_URL_LENGTH
 
@@ -68,7 +72,8 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
         raw = body.stream.read()
     selectors = plan.selectors_of(entry.reach)
     edition = Edition(hashlib.sha256(raw).digest(), body.content_type, body.robots_header, selectors.to_text())
-    if outcome.stored and outcome.stored.edition == edition:
+    is_unchanged = outcome.stored is not None and outcome.stored.edition == edition
+    if is_unchanged and not plan.rereads:
         return
     format = body.format if entry.is_sitemap else format_by_content(body.format, raw)
     content = read_edition(raw, entry.address, format, edition, selectors, settings)
@@ -91,8 +96,25 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
     if not plan.indexes:
         content.withheld = "it was only downloaded"
     modified = parse_date(outcome.verdict.last_modified or "")
-    outcome.prepared = prepare(entry.url, content, edition, raw, filetype=format, modified=modified)
+    if format != "sitemap" and (rejection := _rejection(plan, entry.url, content, format, modified)):
+        content.withheld = rejection
+        outcome.verdict = replace(outcome.verdict, reason=rejection)
+        outcome.prepared = prepare(entry.url, content, NOT_FETCHED, None, filetype=format)
+    elif is_unchanged:
+        return
+    else:
+        outcome.prepared = prepare(entry.url, content, edition, raw, filetype=format, modified=modified)
     outcome.links += content.links
+
+
+def _rejection(plan: Plan, url: str, content: Content, filetype: str, modified: date | None) -> str | None:
+    if not (plan.topic or plan.languages):
+        return None
+    language = language_of(content.text or content.title, content.language)
+    if plan.languages and language and language not in plan.languages:
+        return f"{OFF_TOPIC}: its language is {language}"
+    page = Candidate(url, content.title, content.text, language, filetype, day_of(content, modified))
+    return None if topic_of(plan.topic).matches(page) else f"{OFF_TOPIC}: it does not match the query"
 
 
 def _follow_redirect(outcome: Outcome, limit: int) -> None:

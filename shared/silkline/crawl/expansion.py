@@ -9,7 +9,8 @@ from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import SITEMAP_MARK, Entry, Offer
 from silkline.links import Link, LinkKind, unpack_links
 from silkline.pages import store as pages
-from silkline.plan import Plan, Step
+from silkline.plan import OFF_TOPIC, START_LEVEL, Plan, Step
+from silkline.query.topic import Topic, topic_of
 
 _MAX_REMEMBERED = 100_000
 _ENTRIES_PER_STEP = 200
@@ -37,15 +38,32 @@ class SeenLinks:
 
 
 def add_offers(
-    offers: dict[str, Offer], plan: Plan, parent: Entry, links: list[Link], seen: SeenLinks | None = None
+    offers: dict[str, Offer],
+    plan: Plan,
+    parent: Entry,
+    links: list[Link],
+    withheld: str | None,
+    seen: SeenLinks | None = None,
 ) -> None:
+    is_off_topic = (withheld or "").startswith(OFF_TOPIC) and not (links and links[0].kind is LinkKind.REDIRECT)
     for lane, level in parent.reach.items():
+        if is_off_topic and level != START_LEVEL:
+            continue
         at = Step(lane, level)
-        fresh = seen.unseen(at, links) if seen else links
+        # A link that has been seen may now come with a more promising text.
+        fresh = seen.unseen(at, links) if seen and not plan.topic else links
         for kind, url in dict.fromkeys((link.kind, link.url) for link in fresh):
             _add_offer(offers, plan, parent, at, Link(kind, url))
-        if seen:
+        if plan.topic:
+            _rate(offers, topic_of(plan.topic), parent, links)
+        elif seen:
             seen.remember(at, fresh)
+
+
+def _rate(offers: dict[str, Offer], topic: Topic, parent: Entry, links: list[Link]) -> None:
+    for kind, url, text in links:
+        if offer := offers.get(url):
+            offer.promise = max(offer.promise, topic.promise(url, text), parent.promise * (kind is LinkKind.REDIRECT))
 
 
 def _add_offer(offers: dict[str, Offer], plan: Plan, parent: Entry, at: Step, link: Link) -> None:
@@ -69,14 +87,9 @@ def spread(cursor: Cursor, crawl: Crawl, offers: dict[str, Offer], improved: Ite
         if offers:
             closer += entries.offer(cursor, crawl.project_id, crawl.id, offers)
         step, closer, offers = closer[:_ENTRIES_PER_STEP], closer[_ENTRIES_PER_STEP:], {}
-        for entry, links in stored_links(cursor, crawl.project_id, step):
-            add_offers(offers, crawl.plan, entry, links)
-
-
-def stored_links(cursor: Cursor, project_id: int, settled: list[Entry]) -> Iterable[tuple[Entry, list[Link]]]:
-    stored = pages.current(cursor, project_id, [entry.url for entry in settled])
-    for entry in settled:
-        if entry.state == "redirected" and entry.location:
-            yield entry, [Link(LinkKind.REDIRECT, entry.location)]
-        elif entry.url in stored:
-            yield entry, unpack_links(stored[entry.url].links)
+        stored = pages.current(cursor, crawl.project_id, [entry.url for entry in step])
+        for entry in step:
+            if entry.state == "redirected" and entry.location:
+                add_offers(offers, crawl.plan, entry, [Link(LinkKind.REDIRECT, entry.location)], None)
+            elif page := stored.get(entry.url):
+                add_offers(offers, crawl.plan, entry, unpack_links(page.links), page.withheld)

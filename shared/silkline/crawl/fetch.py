@@ -160,6 +160,8 @@ class JobFetcher:
         selectors = self._job.crawl.plan.selectors_of(entry.reach).to_text()
         if stored is None or stored.edition.body_hash is None or stored.edition.selectors != selectors:
             return {}  # a 304 would leave nothing to read
+        if self._job.crawl.plan.rereads:
+            return {}
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
         return {name: value for name, value in validators.items() if value}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import IO, NamedTuple, cast
 
 from silkline.compression import decompress
+from silkline.crawl import ads
 from silkline.crawl.preparing import Prepared
 from silkline.db import Cursor
 from silkline.extraction.formats import Format
@@ -18,6 +19,7 @@ from silkline.links import Link
 from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import Edition, StoredPage
+from silkline.plan import START_LEVEL
 from silkline.projects import access
 
 
@@ -67,6 +69,11 @@ class Outcome:
         return self.job.stored.get(self.entry.url)
 
     @property
+    def withheld(self) -> str | None:
+        page = self.prepared.page if self.prepared else self.stored
+        return page.withheld if page else None
+
+    @property
     def ends_stored_page(self) -> bool:
         """A failing page is kept, and a removed one's links; one that is replaced, gone, moved or forbidden is not."""
         is_gone = self.verdict.state in ("redirected", "skipped") or self.verdict.status in (404, 410)
@@ -95,6 +102,12 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim]) -> list[Job]:
     wanted = [entry.url for entry in found.values()]
     credentials = access.credentials(cursor, crawl.home_id)
     answered = _from_cache(cursor, crawl, wanted, list(credentials)) if crawl.plan.cache_seconds else {}
+    if engine := ads.blocker(cursor):
+        linked = [entry for entry in found.values() if START_LEVEL not in entry.reach.values()]
+        parents = entries.by_ids(cursor, [entry.parent_id or 0 for entry in linked])
+        for entry in linked:
+            if ads.is_ad(engine, entry.url, parents.get(entry.parent_id or 0, entry).url):
+                answered[entry.url] = Cached(Verdict("skipped", reason=ads.BLOCKED))
     for url in access.removed_among(cursor, crawl.home_id, wanted):
         answered[url] = Cached(Verdict("skipped", reason=REMOVED))
     jobs = []

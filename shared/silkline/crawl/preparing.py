@@ -19,6 +19,7 @@ from silkline.links import pack_links
 from silkline.pages import store as pages
 from silkline.pages.store import Edition, NewPage
 from silkline.pages.text import pack_text
+from silkline.projects import store as projects
 
 _PAGE_ENDING = re.compile(r"(?:/index)?\.(?:s?html?|php|aspx?|jsp|pdf|txt)$")
 _NOT_CANONICAL = 10_000  # more than any URL's length
@@ -30,15 +31,19 @@ class Prepared:
     words: bytes | None  # None if the page is withheld from the index
 
 
+def day_of(content: Content, modified: date | None) -> date:
+    today = datetime.now(UTC).date()
+    return content.published or min(modified or today, today)
+
+
 def prepare(
     url: str, content: Content, edition: Edition, raw: bytes | None, *, filetype: str, modified: date | None = None
 ) -> Prepared:
     """`modified` is the page's date if it states none. `raw` is None for a page that was not fetched."""
     if content.withheld:
-        content = replace(content, text="", sections=[])
+        content = replace(content, text="", sections=[], row_labels="")
     language = language_of(content.text or content.title, content.language)
-    today = datetime.now(UTC).date()
-    day = content.published or min(modified or today, today)
+    day = day_of(content, modified)
     is_web = url.startswith(("http://", "https://")) and "/" in url[8:]
     traits = Traits(
         Label(rules.site(url) if is_web else "", language, filetype), day.toordinal(), likeness.short_hash(url)
@@ -81,11 +86,13 @@ def _with_likeness(traits: Traits, url: str, content: Content) -> Traits:
 
 
 def replace_pages(
-    cursor: Cursor, project_id: int, new: Iterable[Prepared], gone: Iterable[str] = ()
+    cursor: Cursor, project_id: int, new: Iterable[Prepared], gone: Iterable[str] = (), *, as_history: bool = True
 ) -> dict[str, bool]:
     """Stores new versions and ends old ones. For each URL that had one, says whether it was indexed."""
     by_url = {prepared.page.url: prepared for prepared in new}
-    old = pages.retire(cursor, project_id, [*by_url, *gone])
+    old = pages.retire(
+        cursor, project_id, [*by_url, *gone], keep=as_history and projects.keeps_history(cursor, project_id)
+    )
     ids = pages.add(cursor, project_id, [prepared.page for prepared in by_url.values()])
     added = {url: (page_id, by_url[url].words) for url, page_id in zip(by_url, ids, strict=True) if by_url[url].words}
     changes = [

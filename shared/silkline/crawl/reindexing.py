@@ -32,7 +32,7 @@ def reindex_some(cursor: Cursor, settings: Settings, project_id: int, page_ids: 
     found = versions.select(
         cursor, "id = ANY(%s::bigint[]) AND retired_at IS NULL AND withheld IS NULL FOR UPDATE", page_ids
     )
-    replace_pages(cursor, project_id, [_read_again(cursor, version, settings) for version in found])
+    replace_pages(cursor, project_id, [_read_again(cursor, version, settings) for version in found], as_history=False)
 
 
 def _read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:

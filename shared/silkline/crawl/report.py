@@ -23,6 +23,7 @@ class CrawlReport:
     unchanged: int
     removed: int
     skipped: int  # redirects, sitemaps, other kinds of file, and what robots.txt forbids
+    rejected: int  # fetched, and off-topic
     pending: int
     capped: bool  # the page budget ended it
 
@@ -33,7 +34,7 @@ def report_of(crawl: Crawl, seconds: float | None = None) -> CrawlReport:
     return CrawlReport(
         state=crawl.state,
         fetched=crawl.fetched,
-        indexed=crawl.added + crawl.changed + crawl.unchanged,
+        indexed=min(crawl.added + crawl.changed + crawl.unchanged, crawl.max_pages),
         failed=crawl.failed,
         seconds=round(max(seconds, 0), 3),
         added=crawl.added,
@@ -41,6 +42,7 @@ def report_of(crawl: Crawl, seconds: float | None = None) -> CrawlReport:
         unchanged=crawl.unchanged,
         removed=crawl.removed,
         skipped=crawl.skipped,
+        rejected=crawl.rejected,
         pending=crawl.pending,
         capped=crawl.capped,
     )

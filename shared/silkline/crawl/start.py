@@ -6,13 +6,19 @@ from silkline import urls
 from silkline.crawl.expansion import spread
 from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
+from silkline.errors import NotFoundError
 from silkline.fetching.guard import endpoints_of
-from silkline.frontier import crawls, leases, lock_frontier, origins
+from silkline.frontier import crawls, leases, lock_frontier, log, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer
 from silkline.plan import START_LEVEL, Plan
+from silkline.projects import access
+from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
+from silkline.projects.store import Project
 from silkline.rules import Rules, Source, site
+
+_CRAWLS_LOOKED_BACK = 50
 
 
 def start(
@@ -26,12 +32,17 @@ def start(
     cache_seconds: float,
     indexes: bool = True,
 ) -> int:
-    """Returns the id of the crawl."""
+    """Returns the id of the crawl. `sources` are saved ones, with the rules for this crawl."""
     lock_frontier(cursor)
     leases.reclaim(cursor, blame=False)  # a command that was killed says nothing about its URLs
-    is_first = not projects.sources(cursor, project_id)  # a refresh always asks the site
-    projects.save_sources(cursor, project_id, sources)
-    crawl, starts = _open_crawl(cursor, project_id, sources)
+    project = projects.get(cursor, project_id)
+    if project is None:
+        raise NotFoundError("the project has been deleted")
+    earlier = crawls.of_project(cursor, project_id, _CRAWLS_LOOKED_BACK)
+    topic = project.brief.query, project.brief.languages
+    if indexes and access.credentials(cursor, project_id).keys() & {urls.origin(source.url) for source in sources}:
+        projects.note_signed_in(cursor, project_id)
+    crawl, starts = _open_crawl(cursor, project, sources)
     new = [source for source in sources if source.url not in starts]
     rules = list(crawl.plan.rules)
     for source in sources:
@@ -40,34 +51,50 @@ def start(
     for source in new:
         starts[source.url] = _number_of(source.rules, rules)
 
-    endpoints = {point for source in projects.sources(cursor, project_id) for point in endpoints_of(source.url)}
-    own_sites = {site(url) for url, number in starts.items() if rules[number].ignore_robots}
+    trusted = [source.url for source in stored_sources.of(cursor, project_id) if source.trusted]
     plan = Plan(
-        tuple(rules), tuple(sorted(endpoints)), tuple(sorted(own_sites)), cache_seconds if is_first else 0, indexes
+        rules=tuple(rules),
+        private_endpoints=tuple(sorted({point for url in trusted for point in endpoints_of(url)})),
+        own_sites=tuple(sorted({site(url) for url, number in starts.items() if rules[number].ignore_robots})),
+        cache_seconds=0 if earlier else cache_seconds,  # a refresh always asks the site
+        indexes=indexes,
+        topic=topic[0],
+        languages=topic[1],
+        rereads=any((other.plan.topic, other.plan.languages) != topic for other in _since_last_done(earlier)),
+        caps_results=indexes and bool(project.brief.in_force.max_pages or project.owner_id),
     )
-    if new:
-        budget = crawl.max_pages + (max_pages or default_max_pages)
+    default = project.brief.in_force.max_pages or default_max_pages
+    if new and not plan.caps_results:
+        budget = crawl.max_pages + (max_pages or default)
     else:
-        budget = max_pages or crawl.max_pages
+        budget = max_pages or crawl.max_pages or default
     crawls.configure(cursor, crawl.id, plan, starts, max_pages=min(budget, 2**31 - 1), detached=detached)
     offers = {s.url: Offer({plan.start_lane(starts[s.url], s.url): START_LEVEL}) for s in new}
     spread(cursor, replace(crawl, plan=plan), offers)
-    for source in new:
+    for source in new if len(rules) > 1 else ():
         origins.use_rules(cursor, crawl.id, urls.origin(source.url), starts[source.url])
     return crawl.id
 
 
-def _open_crawl(cursor: Cursor, project_id: int, sources: list[Source]) -> tuple[Crawl, dict[str, int]]:
-    crawl = crawls.latest(cursor, project_id)
+def _since_last_done(latest_first: list[Crawl]) -> list[Crawl]:
+    done = [place for place, crawl in enumerate(latest_first) if crawl.state == "done"]
+    return latest_first[: done[0] + 1] if done else latest_first
+
+
+def _open_crawl(cursor: Cursor, project: Project, sources: list[Source]) -> tuple[Crawl, dict[str, int]]:
+    crawl = crawls.latest(cursor, project.id)
     if crawl is not None and not crawl.is_over:
         starts = crawls.starts(cursor, crawl.id)
         shared = [source for source in sources if source.url in starts]
         agree = all(source.rules.finds_same_pages(crawl.plan.rules[starts[source.url]]) for source in shared)
+        agree &= (crawl.plan.topic, crawl.plan.languages) == (project.brief.query, project.brief.languages)
         # Whoever broke off a crawl of one site and now names another does not want the first back.
         if agree and (shared or _is_wanted(cursor, crawl)):
             return crawl, starts
         crawls.end(cursor, crawl.id, "stopped")
-    return crawls.create(cursor, project_id), {}
+    if crawl is not None and project.keeps_history:
+        log.archive(cursor, crawl)
+    return crawls.create(cursor, project.id), {}
 
 
 def _number_of(wanted: Rules, rules: list[Rules]) -> int:

@@ -1,10 +1,11 @@
 """Work that is not fetching, in pieces that any worker or the jobs function may take."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from silkline.config import Settings
+from silkline.corpus.letters import mail_report, mail_reset_link
 from silkline.crawl.reindexing import reindex_some
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError
@@ -13,19 +14,20 @@ from silkline.frontier import tasks
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Cursor, Settings, int, Any], None]
-_HANDLERS: dict[str, Handler] = {"reindex": reindex_some}
+LETTERS: dict[str, Handler] = {"report": mail_report, "reset": mail_reset_link}
+HANDLERS: dict[str, Handler] = {"reindex": reindex_some, **LETTERS}
 
 
-def task_step(database: Database, settings: Settings) -> bool:
+def task_step(database: Database, settings: Settings, handlers: Mapping[str, Handler] = HANDLERS) -> bool:
     """Does one task in one transaction, and says whether there was any."""
-    with database.transaction() as cursor:
-        task = tasks.begin_next(cursor)  # committed first, so that a task that kills its worker is counted
+    with database.transaction() as cursor:  # committed first, so that a task that kills its worker is counted
+        task = tasks.begin_next(cursor, list(handlers))
     if task is None:
         return False
 
     def work(cursor: Cursor) -> None:
         if tasks.take(cursor, task.id):
-            _HANDLERS[task.kind](cursor, settings, task.project_id, task.details)
+            handlers[task.kind](cursor, settings, task.project_id, task.details)
 
     try:
         database.retrying(work)

@@ -1,15 +1,18 @@
 """The work behind the crawlers: indexing, merging and closing. Any number of processes may call it."""
 
 from contextlib import suppress
+from dataclasses import asdict, replace
 
 from silkline.config import Settings
+from silkline.corpus import reports
 from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.pruning import prune
+from silkline.crawl.pruning import prune, trim
 from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock, try_lock
-from silkline.frontier import crawls, entries, lock_frontier, tasks
+from silkline.frontier import crawls, entries, lock_frontier, log, tasks
 from silkline.frontier.crawls import Crawl
 from silkline.index import merging, queue, segments
+from silkline.moments import now, stamp
 from silkline.pages import store as pages
 from silkline.projects import store as projects
 
@@ -67,9 +70,9 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
         return False
     if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile
         return True
-    removed = 0
+    trimmed, removed, report = {}, 0, None
     if crawl.closing_steps == 0:
-        removed = prune(cursor, crawl)
+        removed, trimmed = prune(cursor, crawl), trim(cursor, crawl)
     else:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
@@ -78,20 +81,28 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
             crawl.added or crawl.changed or crawl.removed or not segments.link_segment_ids(cursor, crawl.project_id)
         ):
             rebuild_link_text(cursor, crawl.project_id)
+        report = reports.compile_report(cursor, crawl) if crawl.plan.indexes else None
     lock_frontier(cursor)
     if crawls.get(cursor, crawl.id) != crawl:
         raise _ReopenedError
     crawls.count(cursor, crawl.id, {"removed": removed})
+    if trimmed:
+        crawls.count(cursor, crawl.id, trimmed)
+        crawls.mark_capped(cursor, crawl.id)
     crawls.note_closing_step(cursor, crawl.id)
     if crawl.closing_steps > 0:
         crawls.end(cursor, crawl.id, "done")
+    if report:
+        crawls.save_report(cursor, crawl.id, asdict(replace(report, state="done", finished_at=stamp(now()))))
+        if (project := projects.get(cursor, crawl.project_id)) and project.brief.email:
+            tasks.add(cursor, project.id, "report", [crawl.id])
     return True
 
 
 def free_storage(database: Database, settings: Settings) -> None:
-    """Deletes the downloads that are too old to serve as a cache."""
+    """Of deleted projects, and of downloads that are too old to serve as a cache."""
     with database.snapshot() as cursor:
-        old = projects.old_downloads(cursor, max(settings.crawler.cache_age, _COLLECTION_SECONDS))
+        old = projects.unwanted(cursor, max(settings.crawler.cache_age, _COLLECTION_SECONDS))
     for project_id in old:
         delete_project(database, project_id)
 
@@ -100,7 +111,7 @@ def delete_project(database: Database, project_id: int) -> None:
     """In pieces, and the project's own row last, so that an interrupted deletion can be repeated."""
 
     def discard_some(cursor: Cursor) -> bool:
-        pages.discard(cursor, ids := pages.some_ids(cursor, project_id, _PAGES_PER_DELETION))
+        pages.discard(cursor, ids := pages.some_ids(cursor, project_id, _PAGES_PER_DELETION), even_kept=True)
         return bool(ids)
 
     with database.transaction() as cursor:
@@ -108,6 +119,7 @@ def delete_project(database: Database, project_id: int) -> None:
         segments.clear(cursor, project_id)
         queue.clear(cursor, project_id)
         entries.forget(cursor, project_id)
+        log.forget(cursor, project_id)
     while database.retrying(discard_some):
         pass
     with database.transaction() as cursor:

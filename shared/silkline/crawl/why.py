@@ -11,7 +11,7 @@ from silkline.frontier.entries import REMOVED, SITEMAP_MARK, Entry
 from silkline.links import Link, LinkKind, unpack_links
 from silkline.pages import versions
 from silkline.pages.versions import Version
-from silkline.plan import Step
+from silkline.plan import OFF_TOPIC, Step
 from silkline.projects import access
 
 _EMPTY_TEXT_LENGTH = 80
@@ -88,7 +88,8 @@ def _of_unvisited(cursor: Cursor, project_id: int, url: str) -> tuple[str, list[
     referrers = sorted(entries.by_urls(cursor, project_id, found).values(), key=lambda entry: min(entry.reach.values()))
     for entry in referrers[:1]:
         if crawl := crawls.get(cursor, entry.crawl_id):
-            return _refusal(crawl, entry, found[entry.url]), [*_path_to(cursor, entry), url]
+            reason = _refusal(crawl, entry, found[entry.url])
+            return reason, [*_path_to(cursor, entry), url]
     never = "no crawled page links to it (a link on a nofollow page, or one made by JavaScript, does not count)"
     latest = crawls.latest(cursor, project_id)
     if latest is None:
@@ -103,6 +104,8 @@ def _of_unvisited(cursor: Cursor, project_id: int, url: str) -> tuple[str, list[
 def _refusal(crawl: Crawl, referrer: Entry, link: Link) -> str:
     lane, level = min(referrer.reach.items(), key=lambda item: item[1])
     step = crawl.plan.follow(referrer.url, Step(lane, level), link)
+    if not isinstance(step, str) and (referrer.reason or "").startswith(OFF_TOPIC):
+        return "the page that links to it is off-topic, so its links are not followed"
     return step if isinstance(step, str) else "the page that links to it was not expanded in the latest crawl"
 
 

@@ -14,6 +14,7 @@ class Lock(IntEnum):
     MERGE = 0x511C5  # by project
     CLOSING = 0x511C6  # by project
     CONNECTION = 0x511C7  # by place in the Lambdas' budget
+    ACCOUNTS = 0x511C8
 
 
 def lock(cursor: Cursor, kind: Lock, key: int = 0) -> None:

@@ -4,24 +4,31 @@ Each method imports its workflow when called, so that a command loads only what 
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from silkline.accounts.users import OPERATOR, User
 from silkline.config import load_settings
-from silkline.db import Cursor
-from silkline.engine.installation import Installation, existing_project
-from silkline.engine.request import CrawlRequest
-from silkline.options import DEFAULT_PROJECT, Match, Rank, Sort
-from silkline.projects import store as projects
+from silkline.engine import rights
+from silkline.engine.installation import Installation
+from silkline.engine.request import CrawlRequest, Strings, as_tuple
+from silkline.options import DEFAULT_PROJECT, Data, Format, Match, Rank, Sort
 from silkline.results import SearchResults
 from silkline.rules import Scope
 
 if TYPE_CHECKING:
+    from silkline.corpus.reports import Report
     from silkline.crawl.report import CrawlReport
     from silkline.crawl.why import Explanation
     from silkline.engine.importing import ImportReport
+    from silkline.engine.projects import ProjectDetails, ProjectSummary
     from silkline.engine.status import Status
+
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 class Engine:
@@ -30,6 +37,7 @@ class Engine:
     def __init__(self, config: str | os.PathLike[str] | Installation | None = None) -> None:
         """`config` names a settings file, in place of SILKLINE_CONFIG and ./config.ini."""
         self._installation = config if isinstance(config, Installation) else Installation(load_settings(config))
+        self._user: User | None = OPERATOR
 
     def __enter__(self) -> Self:
         return self
@@ -85,16 +93,13 @@ class Engine:
             headers=[f"{name}: {value}" for name, value in (headers or {}).items()],
             cookies=[f"{name}={value}" for name, value in (cookies or {}).items()],
         )
-        installation = self._installation
-        if detach:
-            return crawling.look(installation, crawling.begin(installation, request, detached=True))[0]
-        return crawling.work_on(installation, lambda: crawling.begin(installation, request, detached=False), progress)
+        return crawling.run(self._installation, partial(crawling.begin, self._installation, request), detach, progress)
 
     def search(
         self,
         query: str,
         *,
-        project: str = DEFAULT_PROJECT,
+        project: str | Sequence[str] = DEFAULT_PROJECT,
         rank: Rank | None = None,
         match: Match = "auto",
         limit: int | None = None,
@@ -107,7 +112,10 @@ class Engine:
         explain: bool = False,
         correct: bool = False,
     ) -> SearchResults:
-        """With `correct`, a query that finds nothing gives the results of its `suggestion`."""
+        """`project` may be several, or * for all.
+
+        With `correct`, a query that finds nothing gives the results of its `suggestion`.
+        """
         from silkline.search.request import Request
 
         defaults = self._installation.settings.search
@@ -127,14 +135,14 @@ class Engine:
         )
         searcher = self._installation.searcher
         return self._installation.database.reading(
-            lambda cursor: searcher.search(cursor, _generations(cursor, project), request)
+            lambda cursor: searcher.search(cursor, rights.generations(cursor, self._user, project), request)
         )
 
-    def suggest(self, text: str, *, project: str = DEFAULT_PROJECT) -> list[str]:
+    def suggest(self, text: str, *, project: str | Sequence[str] = DEFAULT_PROJECT) -> list[str]:
         """Completions for a half-typed query."""
         searcher = self._installation.searcher
         return self._installation.database.reading(
-            lambda cursor: searcher.suggest(cursor, _generations(cursor, project), text)
+            lambda cursor: searcher.suggest(cursor, rights.generations(cursor, self._user, project), text)
         )
 
     def import_file(self, path: str | os.PathLike[str], *, project: str = DEFAULT_PROJECT) -> "ImportReport":
@@ -150,7 +158,8 @@ class Engine:
         from silkline.engine.status import status_of
 
         with self._installation.database.snapshot() as cursor:
-            return status_of(cursor, project, existing_project(cursor, project))
+            found = rights.readable(cursor, self._user, project)
+            return status_of(cursor, project, found.id if found else None)
 
     def why(self, url: str, *, project: str = DEFAULT_PROJECT) -> "Explanation":
         """Why a page is or is not in the index."""
@@ -164,9 +173,92 @@ class Engine:
 
         return bool(remove(self._installation, url, project, undo)["removed"])
 
+    def create_project(self, name: str, *, urls: Strings = (), files: Paths = (), **settings: Any) -> "ProjectDetails":
+        """A private project. docs/projects.md lists the settings."""
+        from silkline.engine import projects
 
-def _generations(cursor: Cursor, project: str) -> tuple[tuple[int, int], ...]:
-    found = projects.with_generation(cursor, project)
-    if not found:
-        existing_project(cursor, project)
-    return found
+        return projects.create(self._installation, OPERATOR, name, **_sources(urls, files), **settings)
+
+    def set_project(
+        self, name: str, *, urls: Strings = (), files: Paths = (), remove_urls: Strings = (), **settings: Any
+    ) -> "ProjectDetails":
+        """Adds and removes sources, and changes the settings given. None brings back a default."""
+        from silkline.engine import projects
+
+        sources = _sources(urls, files)
+        return projects.change(
+            self._installation, OPERATOR, name, remove_urls=as_tuple(remove_urls), **sources, **settings
+        )
+
+    def project(self, name: str) -> "ProjectDetails":
+        from silkline.engine import projects
+
+        return projects.show(self._installation, OPERATOR, name)
+
+    def projects(self) -> "list[ProjectSummary]":
+        from silkline.engine import projects
+
+        return projects.managed_by(self._installation, OPERATOR)
+
+    def start_project(
+        self, name: str, *, detach: bool = False, progress: "Callable[[CrawlReport], None] | None" = None
+    ) -> "CrawlReport":
+        """Resumes its unfinished run, else starts one, and returns at the end."""
+        from silkline.engine import crawling, runs
+
+        return crawling.run(
+            self._installation, partial(runs.begin, self._installation, OPERATOR, name), detach, progress
+        )
+
+    def stop_project(self, name: str) -> None:
+        from silkline.engine import runs
+
+        runs.stop(self._installation, OPERATOR, name)
+
+    def delete_project(self, name: str) -> None:
+        from silkline.crawl.upkeep import free_storage
+        from silkline.engine import projects
+
+        projects.delete(self._installation, OPERATOR, name)
+        free_storage(self._installation.database, self._installation.settings)
+
+    def report(self, project: str = DEFAULT_PROJECT, *, run: int | None = None) -> "Report":
+        from silkline.engine import projects
+
+        return projects.report(self._installation, OPERATOR, project, run)
+
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        project: str = DEFAULT_PROJECT,
+        data: Data | None = None,
+        format: Format | None = None,
+        run: int | None = None,
+        html: bool = False,
+        all_versions: bool = False,
+    ) -> None:
+        """What `data` and `format` leave open is taken from the file's name."""
+        from silkline.corpus.exporting import Wishes
+        from silkline.engine import exports
+
+        wishes = Wishes.of(Path(out).name, data, format, run, html, all_versions)
+        exports.write_file(Path(out), exports.stream(self._installation, OPERATOR, project, wishes))
+
+
+def engine_for(installation: Installation, user: User | None) -> Engine:
+    """One whose `search`, `suggest` and `status` see only what that user may."""
+    engine = Engine(installation)
+    engine._user = user
+    return engine
+
+
+def _sources(urls: Strings, files: Paths) -> dict[str, Any]:
+    from silkline.corpus.seed_files import read_seed_file
+
+    paths = [files] if isinstance(files, str | os.PathLike) else files
+    read = {Path(path).name: read_seed_file(Path(path)) for path in paths}
+    for name, seeds in read.items():
+        for problem in seeds.problems:
+            warnings.warn(f"{name}, {problem}", stacklevel=3)
+    return {"urls": as_tuple(urls), "files": {name: seeds.urls for name, seeds in read.items()}}

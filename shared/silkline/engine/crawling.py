@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from silkline.accounts.users import OPERATOR
+from silkline.crawl import ads
 from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
 from silkline.crawl.start import start
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.request import CrawlRequest
+from silkline.engine.rights import managed
 from silkline.errors import SilklineError, UsageError
-from silkline.frontier import crawls, entries, lock_frontier, signals
+from silkline.frontier import crawls, entries, lock_frontier, signals, tasks
+from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
-from silkline.rules import Source
 
 
 class CrawlError(SilklineError):
@@ -38,13 +41,17 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
     settings = installation.settings
     sources = request.named_sources(settings)
     named = [source.url for source in sources]
+    ads.refresh_list(installation.database, settings)
     with installation.database.transaction() as cursor:
         project_id = projects.ensure(cursor, request.project)
         if not request.urls:
-            others = (source for source in projects.sources(cursor, project_id) if source.url not in named)
-            sources += [Source(source.url, replace(source.rules, **request.changes)) for source in others]
+            others = (source for source in stored_sources.of(cursor, project_id) if source.url not in named)
+            sources += [replace(source, rules=replace(source.rules, **request.changes)) for source in others]
         if not sources:
             raise NothingToCrawlError("there is nothing to crawl: give a URL, or set [crawler] start_url in config.ini")
+        stored_sources.save(cursor, project_id, sources)
+        brief = managed(cursor, OPERATOR, request.project).brief
+        sources = [replace(source, rules=replace(brief.over(source.rules), **request.changes)) for source in sources]
         request.save_credentials(cursor, project_id, settings)
         crawl_id = start(
             cursor,
@@ -89,6 +96,17 @@ def look(installation: Installation, ticket: Ticket) -> tuple[CrawlReport, str |
     return report_of(crawl), problems[0] + (f" ({len(problems) - 1} more failed too)" if problems[1:] else "")
 
 
+def run(
+    installation: Installation,
+    queue: Callable[..., Ticket],
+    detach: bool,
+    progress: Callable[[CrawlReport], None] | None,
+) -> CrawlReport:
+    if detach:
+        return look(installation, queue(detached=True))[0]
+    return work_on(installation, lambda: queue(detached=False), progress)
+
+
 def work_on(
     installation: Installation, queue: Callable[[], Ticket], progress: Callable[[CrawlReport], None] | None
 ) -> CrawlReport:
@@ -110,7 +128,26 @@ def work_on(
             crew.dismiss()
             index_step(installation.database)  # so that what was fetched can be found
             raise
+    do_letters(installation)
     return conclude(*look(installation, ticket), began)
+
+
+def work_on_all(installation: Installation, tickets: list[Ticket]) -> None:
+    for ticket in tickets:
+        with Crew(installation.settings) as crew:
+            run_crawl(installation.database, crew, ticket.crawl_id, lambda _: None)
+    do_letters(installation)
+
+
+def do_letters(installation: Installation) -> None:
+    """The crew has gone by the time that a report is to be mailed."""
+    with installation.database.snapshot() as cursor:
+        is_needed = tasks.left(cursor)[0]
+    if is_needed:
+        from silkline.crawl.tasks import LETTERS, task_step
+
+        while task_step(installation.database, installation.settings, LETTERS):
+            pass
 
 
 def conclude(report: CrawlReport, problem: str | None, began: float) -> CrawlReport:

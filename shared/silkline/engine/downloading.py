@@ -2,44 +2,91 @@
 
 import base64
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
+from silkline.accounts.users import OPERATOR, User
 from silkline.compression import decompress
 from silkline.corpus.folder import Page
+from silkline.crawl.report import CrawlReport
 from silkline.crawl.start import start
+from silkline.engine import crawling, exports, rights, runs
 from silkline.engine.crawling import Ticket
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest
-from silkline.errors import NotFoundError, UsageError
-from silkline.frontier import crawls, entries
+from silkline.errors import ForbiddenError, NotFoundError, UsageError
+from silkline.frontier import crawls, entries, lock_frontier
 from silkline.pages import versions
+from silkline.projects import exports as orders
+from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
 
 # A Lambda's reply holds 6 MB, base64 included.
 _PART_BYTES = 1 << 20
 
 
-def begin(installation: Installation, *, detached: bool, max_age: float | None = None, **given: Any) -> Ticket:
+@dataclass(frozen=True)
+class Download:
+    id: int
+    state: str  # running, ready or failed
+    crawl: CrawlReport
+    error: str | None
+    url: str | None  # of the zip, once it is ready
+
+
+def begin(
+    installation: Installation, user: User = OPERATOR, *, detached: bool, max_age: float | None = None, **given: Any
+) -> Ticket:
     settings = installation.settings
     if max_age is not None and not 0 <= max_age < 1e9:
         raise UsageError(f"max_age is {max_age}: give seconds from 0")
     request = CrawlRequest.of(**{"depth": 1, "sitemaps": False, **given})
-    sources = request.named_sources(settings)
+    sources = [replace(source, trusted=user.is_admin) for source in request.named_sources(settings)]
+    if not user.is_admin and any(s.rules.delay < settings.crawler.delay or s.rules.ignore_robots for s in sources):
+        raise ForbiddenError(f"only an admin can ignore robots.txt, or set a delay below {settings.crawler.delay:g} s")
+    if not user.is_admin and request.credentials:
+        raise ForbiddenError("only an admin can download with a login")
     with installation.database.transaction() as cursor:
-        home_id = projects.ensure(cursor, request.project)
-        request.save_credentials(cursor, home_id, settings)
+        lock_frontier(cursor)
+        if user.is_admin:
+            home_id = projects.ensure(cursor, request.project)
+            request.save_credentials(cursor, home_id, settings)
+        else:
+            home_id = projects.download_home(cursor, user.id)
+        owner_id = None if user is OPERATOR else user.id
+        project_id = projects.create_download(cursor, home_id, owner_id)
+        stored_sources.save(cursor, project_id, sources)
+        most = runs.budget(cursor, installation, owner_id, project_id, request.max_pages or settings.crawler.max_pages)
         crawl_id = start(
             cursor,
-            projects.create_download(cursor, home_id),
+            project_id,
             sources,
-            max_pages=request.max_pages,
-            default_max_pages=settings.crawler.max_pages,
+            max_pages=most,
+            default_max_pages=most,
             detached=detached,
             cache_seconds=settings.crawler.cache_age if max_age is None else max_age,
             indexes=False,
         )
     installation.wake()
     return Ticket(crawl_id, [source.url for source in sources])
+
+
+def look(installation: Installation, user: User, crawl_id: int) -> tuple[Download, exports.Export | None]:
+    """For a client of the HTTP API. The first look at a finished download orders its zip."""
+    with installation.database.transaction() as cursor:
+        crawl = crawls.get(cursor, crawl_id)
+        project = crawl and projects.get(cursor, crawl.project_id)
+        if not crawl or not project or crawl.plan.indexes or not rights.may_manage(user, project):
+            raise NotFoundError("there is no such download: it may have expired")
+        export_id = orders.id_for(cursor, project.id)
+        if is_ordered := crawl.state == "done" and export_id is None:
+            export_id = exports.place(cursor, installation, project.id, "download.zip", {})
+    if is_ordered:
+        installation.wake()
+    report, error = crawling.look(installation, Ticket(crawl_id, []))
+    export = exports.look(installation, user, export_id) if export_id and not error else None
+    state = "failed" if error else export.state.replace("waiting", "running") if export else "running"
+    return Download(crawl_id, state, report, error, None), export
 
 
 def part(installation: Installation, crawl_id: int, after: str = "") -> dict[str, Any]:

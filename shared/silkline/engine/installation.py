@@ -5,19 +5,21 @@ import weakref
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from silkline.accounts.users import OPERATOR
 from silkline.config import Settings
 from silkline.db import Cursor, Database
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.migrate import migrate
-from silkline.errors import NotFoundError
-from silkline.options import DEFAULT_PROJECT
-from silkline.projects import store as projects
+from silkline.engine.rights import readable
 
 if TYPE_CHECKING:
     from silkline.search.searcher import Searcher
 
 
 class Installation:
+    # Whether an export is first written to a store by a job, and not streamed as it is asked for.
+    stores_exports = False
+
     def __init__(self, settings: Settings, database: Database | None = None) -> None:
         self.settings = settings
         self._embedded = None
@@ -47,6 +49,9 @@ class Installation:
     def wake(self) -> None:
         """Says that there is new work. Local workers need no telling, because they poll."""
 
+    def stored_export_url(self, export_id: str, file_name: str) -> str | None:
+        return None
+
     def close(self) -> None:
         _close(self._database, self._embedded)
 
@@ -58,8 +63,5 @@ def _close(database: Database, embedded: EmbeddedDatabase | None) -> None:
 
 
 def existing_project(cursor: Cursor, name: str) -> int | None:
-    """None for the default project before its first crawl, which is empty and not missing."""
-    project_id = projects.find(cursor, name)
-    if project_id is None and name != DEFAULT_PROJECT:
-        raise NotFoundError(f"there is no project {name[:80]!r}: check the name, or crawl into it first")
-    return project_id
+    """For the operator. None for the default project before its first crawl."""
+    return project.id if (project := readable(cursor, OPERATOR, name)) else None

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
+from silkline.accounts.users import OPERATOR
 from silkline.engine import crawling
 from silkline.engine.api import Engine
 from silkline.engine.installation import Installation
@@ -40,6 +41,19 @@ def _in(module: str, function: str) -> Callable[..., object]:
     )
 
 
+def _as_operator(module: str, function: str) -> Callable[..., object]:
+    return lambda installation, **arguments: _in(module, function)(installation, user=OPERATOR, **arguments)
+
+
+def _find_seeds(installation: Installation, name: str) -> object:
+    from silkline.engine import projects, rights, runs
+
+    with installation.database.snapshot() as cursor:
+        project = rights.managed(cursor, OPERATOR, name)
+    runs.find_seeds(installation, project)
+    return projects.show(installation, OPERATOR, name)
+
+
 _OPERATIONS: dict[str, Callable[..., object]] = {
     "migrate": _migrate,
     "crawl": _crawl,
@@ -54,6 +68,18 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "backlog": _in("pages", "backlog"),
     "download": _in("downloading", "begin"),
     "download_part": _in("downloading", "part"),
+    **{f"project_{name}": _as_operator("projects", name) for name in ("create", "change", "show", "report", "delete")},
+    "project_list": _as_operator("projects", "managed_by"),
+    "project_seeds": _find_seeds,
+    "project_start": _as_operator("runs", "begin"),
+    "project_stop": _as_operator("runs", "stop"),
+    "attend": _in("runs", "attend"),
+    "export_order": _as_operator("exports", "order"),
+    "export_look": _as_operator("exports", "look"),
+    **{
+        f"user_{name}": _in("accounts", name)
+        for name in ("add", "change", "remove", "everyone", "issue_token", "favourites_of")
+    },
 }
 
 

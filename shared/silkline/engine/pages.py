@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 
+from silkline.accounts.users import OPERATOR, User
 from silkline.crawl import upkeep, why
 from silkline.crawl.reindexing import queue_reindex
 from silkline.crawl.removal import blank_page
 from silkline.engine.installation import Installation, existing_project
+from silkline.engine.rights import generations, managed
 from silkline.errors import SilklineError
 from silkline.frontier import lock_frontier, tasks
 from silkline.index import queue
@@ -23,17 +25,13 @@ def stored_url(installation: Installation, project_id: int, typed: str) -> str:
     return parse_typed(typed)
 
 
-def _project_id(installation: Installation, project: str) -> int:
+def explain(installation: Installation, url: str, project: str, user: User = OPERATOR) -> why.Explanation:
     with installation.database.snapshot() as cursor:
-        return existing_project(cursor, project) or 0
-
-
-def explain(installation: Installation, url: str, project: str) -> why.Explanation:
-    project_id = _project_id(installation, project)
+        project_id = existing_project(cursor, project) or 0 if user is OPERATOR else managed(cursor, user, project).id
     url = stored_url(installation, project_id, url)
     with installation.database.snapshot() as cursor:
         page = versions.current(cursor, project_id, url)
-        shown = page and installation.searcher.original_of(cursor, projects.with_generation(cursor, project), page.id)
+        shown = page and installation.searcher.original_of(cursor, generations(cursor, OPERATOR, project), page.id)
         original = versions.select(cursor, "id = %s", shown)[0].url if shown else None
         return why.explain(cursor, project_id, url, original)
 
@@ -48,6 +46,7 @@ def remove(installation: Installation, url: str, project: str, undo: bool = Fals
         access.set_removed(cursor, project_id, url, not undo)
         family = [project_id, *projects.downloads_of(cursor, project_id)]
     was_indexed = False
+    upkeep.index_all(database, project_id)  # so that no search still needs the versions that are about to go
     for member in () if undo else family:
         was_indexed |= database.retrying(lambda cursor: blank_page(cursor, member, url))  # noqa: B023
         upkeep.index_all(database, member)
@@ -65,7 +64,7 @@ def backlog(installation: Installation, project: str) -> int:
     """Tasks and pages that have yet to reach the index."""
     with installation.database.snapshot() as cursor:
         project_id = existing_project(cursor, project) or 0
-        left, given_up = tasks.left(cursor, project_id)
+        left, given_up = tasks.left(cursor, project_id, "reindex")
         if given_up and not left:
             raise SilklineError(f"{given_up} parts of the work kept failing: see the workers' log, then run it again")
         return left + queue.waiting(cursor, project_id)

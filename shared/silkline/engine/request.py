@@ -19,7 +19,7 @@ from silkline.urls import origin, parse_typed
 Strings = str | Iterable[str]
 
 
-def _tuple(given: Strings | None) -> tuple[str, ...]:
+def as_tuple(given: Strings | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
@@ -51,7 +51,7 @@ class CrawlRequest:
             raise UsageError("credentials belong to a site: give its URL too")
         credentials = {}
         for url, typed in parsed.items():
-            own = request_headers(auth or login_in(typed), _tuple(headers), _tuple(cookies))
+            own = request_headers(auth or login_in(typed), as_tuple(headers), as_tuple(cookies))
             if own or anonymous:
                 credentials[origin(url)] = own
         return cls(
@@ -84,9 +84,9 @@ class CrawlRequest:
 def _checked(rules: dict[str, Any]) -> dict[str, Any]:
     changes = {name: value for name, value in rules.items() if value is not None}
     for name in changes.keys() & {"include", "exclude"}:
-        changes[name] = _tuple(changes[name])
+        changes[name] = as_tuple(changes[name])
     for name in changes.keys() & {"keep", "drop"}:
-        text = ", ".join(_tuple(changes[name]))
+        text = ", ".join(as_tuple(changes[name]))
         try:
             changes[name] = text and values.selector(text)
         except ValueError as expected:

@@ -1,10 +1,11 @@
 from dataclasses import dataclass
 
+from silkline.corpus.reports import Cause
 from silkline.crawl.report import CrawlReport, report_of
 from silkline.db import Cursor
 from silkline.frontier import crawls, entries, signals, workers
 from silkline.index import queue, segments
-from silkline.projects import store as projects
+from silkline.projects import sources
 
 _COMMONEST_FAILURES = 10
 
@@ -18,13 +19,6 @@ class WorkerStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Failure:
-    reason: str
-    count: int
-    example: str
-
-
-@dataclass(frozen=True, kw_only=True)
 class Status:
     project: str
     documents: int  # pages that a search can find now
@@ -33,7 +27,7 @@ class Status:
     workers: list[WorkerStatus]
     sources: list[str]
     crawl: CrawlReport | None  # the latest
-    failures: list[Failure]  # its commonest
+    failures: list[Cause]  # its commonest
     dead_letters: int  # queue messages, of any project, given up since the last retry
 
 
@@ -47,8 +41,8 @@ def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
         pending=crawl.pending if crawl and not crawl.is_over else 0,
         indexing=queue.waiting(cursor, project_id),
         workers=[WorkerStatus(**worker._asdict()) for worker in workers.alive(cursor)],
-        sources=[source.url for source in projects.sources(cursor, project_id)],
+        sources=[source.url for source in sources.of(cursor, project_id)],
         crawl=report_of(crawl) if crawl else None,
-        failures=[Failure(reason=reason, count=count, example=url) for reason, count, url in failures],
+        failures=[Cause(*row) for row in failures],
         dead_letters=signals.dead_letters(cursor),
     )

@@ -25,6 +25,6 @@ def parse_typed_date(text: str) -> date | None:
         with suppress(ValueError, OverflowError):
             orders = (True,) if re.match(r"\d\d?\.\d", text) else (True, False)
             default = datetime(2000, 1, 1)
-            days = {parser.parse(text, default, dayfirst=first, ignoretz=True).date() for first in orders}
+            days = {parser.parse(text, default=default, dayfirst=first, ignoretz=True).date() for first in orders}
             return days.pop() if len(days) == 1 else None
     return None

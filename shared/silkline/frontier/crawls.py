@@ -1,9 +1,10 @@
 """A crawl is one run over a project's sources: running (or paused), then closing, then done."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from psycopg2.extras import Json
 
@@ -11,16 +12,18 @@ from silkline.db import Cursor
 from silkline.plan import Plan
 
 State = Literal["running", "paused", "closing", "done", "stopped"]
-COUNTERS = ("pending", "fetched", "added", "changed", "unchanged", "removed", "skipped", "failed")
+COUNTERS = ("pending", "fetched", "added", "changed", "unchanged", "removed", "skipped", "failed", "rejected")
 # Redirects, sitemaps and errors use no page budget, so a site could serve them for ever.
 _SPARE_REQUESTS_PER_PAGE = 10
 _SPARE_REQUESTS = 10_000
+_NO_LEVEL = 2**31 - 1
 
 
 @dataclass(frozen=True)
 class Crawl:
     id: int
     project_id: int
+    number: int
     state: State
     max_pages: int
     detached: bool
@@ -34,6 +37,8 @@ class Crawl:
     removed: int
     skipped: int
     failed: int
+    rejected: int
+    levels: dict[str, int]
     started_at: datetime
     finished_at: datetime | None
     home_id: int  # the project whose credentials and removals apply
@@ -45,8 +50,20 @@ class Crawl:
 
     @property
     def pages_left(self) -> int:
-        spare = _SPARE_REQUESTS + _SPARE_REQUESTS_PER_PAGE * self.max_pages
-        return self.max_pages - self.fetched if self.skipped + self.failed < spare else 0
+        spare = _SPARE_REQUESTS + _SPARE_REQUESTS_PER_PAGE * self.max_pages - self.skipped - self.failed
+        if self.plan.caps_results:
+            return spare + self.max_pages - self.fetched
+        return self.max_pages - self.fetched if spare > 0 else 0
+
+    @property
+    def full_level(self) -> int:
+        """Once the results reach their cap, only a URL above this level could displace one."""
+        results = 0
+        for level in sorted(map(int, self.levels)):
+            results += self.levels[str(level)]
+            if results >= self.max_pages:
+                return level
+        return _NO_LEVEL
 
 
 _HOME = "(SELECT coalesce(home_id, id) FROM projects WHERE id = project_id)"
@@ -66,6 +83,11 @@ def latest(cursor: Cursor, project_id: int) -> Crawl | None:
     return next(iter(_select(cursor, "project_id = %s ORDER BY id DESC LIMIT 1", project_id)), None)
 
 
+def of_project(cursor: Cursor, project_id: int, count: int | None = None) -> list[Crawl]:
+    """The latest first."""
+    return _select(cursor, "project_id = %s ORDER BY id DESC LIMIT %s", project_id, count)
+
+
 def in_state(cursor: Cursor, *states: Literal["running", "paused", "closing"]) -> list[Crawl]:
     return _select(cursor, "state IN %s ORDER BY id", states)
 
@@ -78,8 +100,9 @@ def starts(cursor: Cursor, crawl_id: int) -> dict[str, int]:
 def create(cursor: Cursor, project_id: int) -> Crawl:
     """An empty crawl, for `configure` to fill."""
     cursor.execute(
-        "INSERT INTO crawls (project_id, plan, starts, max_pages, detached) VALUES (%s, %s, '{}', 0, false)",
-        (project_id, Json(Plan().to_json())),
+        """INSERT INTO crawls (project_id, number, plan, starts, max_pages, detached)
+           SELECT %s, count(*) + 1, %s, '{}', 0, false FROM crawls WHERE project_id = %s""",
+        (project_id, Json(Plan().to_json()), project_id),
     )
     return _select(cursor, "id = lastval()")[0]
 
@@ -90,8 +113,10 @@ def configure(
     cursor.execute(
         """UPDATE crawls SET state = 'running', capped = false, plan = %s, starts = %s, max_pages = %s,
                detached = detached OR %s
-           WHERE id = %s""",
-        (Json(plan.to_json()), Json(start_rules), max_pages, detached, crawl_id),
+           WHERE id = %s;
+           -- A higher cap may admit URLs that were passed over.
+           UPDATE crawl_origins SET due_at = now() WHERE %s AND crawl_id = %s AND due_at IS NULL""",
+        (Json(plan.to_json()), Json(start_rules), max_pages, detached, crawl_id, plan.caps_results, crawl_id),
     )
 
 
@@ -101,9 +126,29 @@ def count(cursor: Cursor, crawl_id: int, changes: Mapping[str, int]) -> None:
         cursor.execute(f"UPDATE crawls SET {assignments} WHERE id = %(id)s", {**moved, "id": crawl_id})
 
 
+def count_results(cursor: Cursor, crawl: Crawl, levels: Iterable[int]) -> None:
+    totals = Counter(crawl.levels) + Counter(map(str, levels))
+    cursor.execute("UPDATE crawls SET levels = %s WHERE id = %s", (Json(totals), crawl.id))
+
+
+def mark_capped(cursor: Cursor, crawl_id: int) -> None:
+    cursor.execute("UPDATE crawls SET capped = true WHERE id = %s", (crawl_id,))
+
+
+def save_report(cursor: Cursor, crawl_id: int, report: dict[str, Any]) -> None:
+    cursor.execute("UPDATE crawls SET report = %s WHERE id = %s", (Json(report), crawl_id))
+
+
+def saved_report(cursor: Cursor, crawl_id: int) -> dict[str, Any] | None:
+    cursor.execute("SELECT report FROM crawls WHERE id = %s", (crawl_id,))
+    report: dict[str, Any] | None = cursor.fetchall()[0][0]
+    return report
+
+
 def reopen(cursor: Cursor, crawl_id: int, *, detached: bool) -> None:
     cursor.execute(
-        "UPDATE crawls SET state = 'running', finished_at = NULL, detached = %s WHERE id = %s", (detached, crawl_id)
+        "UPDATE crawls SET state = 'running', finished_at = NULL, report = NULL, detached = %s WHERE id = %s",
+        (detached, crawl_id),
     )
 
 

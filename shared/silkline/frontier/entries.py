@@ -12,6 +12,7 @@ from silkline.frontier import crawls, origins
 from silkline.plan import START_LEVEL, Reach, improvements
 
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
+UNREACHED = "the latest crawl no longer reached it"
 REMOVED = "it was removed with `silkline remove`"
 # Keeps a sitemap's row apart from that of a page at the same address, to which a missing sitemap often redirects.
 SITEMAP_MARK = "#sitemap"
@@ -26,6 +27,7 @@ class Entry(NamedTuple):
     parent_id: int | None
     is_sitemap: bool
     hops: int
+    promise: int
     state: State
     attempts: int
     status: int | None
@@ -48,6 +50,7 @@ class Offer:
     parent_id: int | None = None
     is_sitemap: bool = False
     hops: int = 0
+    promise: int = 0
 
     @property
     def level(self) -> int:
@@ -102,30 +105,34 @@ def offer(cursor: Cursor, project_id: int, crawl_id: int, offers: dict[str, Offe
         cursor,
         "urls",
         "project_id int, url text, origin text, crawl_id int, reach jsonb, level int, parent_id bigint, "
-        "is_sitemap bool, hops smallint",
+        "is_sitemap bool, hops smallint, promise smallint",
         (
             (
                 project_id,
                 url,
                 urls.origin(url),
                 crawl_id,
-                new.reach,
-                new.level,
-                new.parent_id,
-                new.is_sitemap,
-                new.hops,
+                o.reach,
+                o.level,
+                o.parent_id,
+                o.is_sitemap,
+                o.hops,
+                o.promise,
             )
-            for url, new in queued.items()
+            for url, o in queued.items()
         ),
     )
     waiting, closer, updates = dict(queued), [], []
     for url, entry in known.items():
         new, restart = offers[url], entry.crawl_id != crawl_id
         if not restart:
-            if not (better := improvements(entry.reach, new.reach)):
+            better = improvements(entry.reach, new.reach)
+            if not better and (entry.state != "queued" or new.promise <= entry.promise):
                 continue
-            parent_id = new.parent_id if min(better.values()) < min(entry.reach.values()) else entry.parent_id
-            new = Offer({**entry.reach, **better}, parent_id, entry.is_sitemap, min(entry.hops, new.hops))
+            is_shorter = min(new.reach.values()) < min(entry.reach.values())
+            parent_id = new.parent_id if is_shorter else entry.parent_id
+            hops, promise = min(entry.hops, new.hops), max(entry.promise, new.promise)
+            new = Offer({**entry.reach, **better}, parent_id, entry.is_sitemap, hops, promise)
             # Only a visit finds a start page's sitemaps.
             restart = entry.state != "queued" and not entry.is_sitemap and START_LEVEL in better.values()
             if entry.state != "queued" and not restart:
@@ -136,7 +143,7 @@ def offer(cursor: Cursor, project_id: int, crawl_id: int, offers: dict[str, Offe
             waiting[url] = new
         updates.append({"id": entry.id, "restart": restart, "level": new.level, **vars(new)})
     _update_paths(cursor, crawl_id, updates)
-    origins.announce(cursor, crawl_id, ((url, new.reach, new.level) for url, new in waiting.items()))
+    origins.announce(cursor, crawl_id, ((url, new.reach, new.level, new.promise) for url, new in waiting.items()))
     crawls.count(cursor, crawl_id, {"pending": len(queued)})
     return closer
 
@@ -145,14 +152,15 @@ def _update_paths(cursor: Cursor, crawl_id: int, updates: list[dict[str, Any]]) 
     if updates:
         cursor.execute(
             """UPDATE urls SET crawl_id = %s, reach = new.reach, level = new.level, parent_id = new.parent_id,
-                   is_sitemap = new.is_sitemap, hops = new.hops,
+                   is_sitemap = new.is_sitemap, hops = new.hops, promise = new.promise,
                    state = CASE WHEN restart THEN 'queued' ELSE state END,
                    failed_before = CASE WHEN restart THEN state = 'failed' ELSE failed_before END,
                    attempts = CASE WHEN restart THEN 0 ELSE attempts END,
                    losses = CASE WHEN restart THEN 0 ELSE losses END,
                    due_at = CASE WHEN restart THEN '-infinity' ELSE due_at END
                FROM json_to_recordset(%s) AS new (
-                   id bigint, restart bool, reach jsonb, level int, parent_id bigint, is_sitemap bool, hops int)
+                   id bigint, restart bool, reach jsonb, level int, parent_id bigint, is_sitemap bool, hops int,
+                   promise int)
                WHERE urls.id = new.id""",
             (crawl_id, records(updates)),
         )
@@ -166,6 +174,8 @@ def settle(cursor: Cursor, verdicts: dict[int, Verdict]) -> dict[int, Reach]:
         """UPDATE urls SET state = new.state, status = new.status, reason = new.reason, attempts = attempts + 1,
                due_at = clock_timestamp() + new.retry_in * interval '1 second',
                checked_at = coalesce(new.checked_at, now()),
+               seen_at = CASE WHEN new.state = 'fetched' THEN seen_at || coalesce(new.checked_at, now())
+                              ELSE seen_at END,
                -- These describe the last good answer, which outlives a failure.
                location = CASE WHEN failing THEN urls.location ELSE new.location END,
                etag = CASE WHEN failing THEN urls.etag ELSE new.etag END,
@@ -200,7 +210,7 @@ def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
         """UPDATE urls SET state = 'queued', attempts = 0, losses = 0, due_at = '-infinity'
            WHERE project_id = %s AND crawl_id = %s AND state = 'failed' AND NOT is_sitemap
              AND coalesce(status, 0) NOT IN (404, 410)
-           RETURNING url, reach, level""",
+           RETURNING url, reach, level, promise""",
         (project_id, crawl_id),
     )
     waiting = cursor.fetchall()
@@ -211,7 +221,10 @@ def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
 
 def unreached(cursor: Cursor, project_id: int, crawl_id: int) -> dict[int, int | None]:
     """The entries that only earlier crawls reached, each with the one that led to it."""
-    cursor.execute("SELECT id, parent_id FROM urls WHERE project_id = %s AND crawl_id <> %s", (project_id, crawl_id))
+    cursor.execute(
+        "SELECT id, parent_id FROM urls WHERE project_id = %s AND crawl_id <> %s AND reason IS DISTINCT FROM %s",
+        (project_id, crawl_id, UNREACHED),
+    )
     return dict(cursor)
 
 
@@ -232,6 +245,13 @@ def forget(cursor: Cursor, project_id: int, urls: list[str] | None = None) -> No
         cursor.execute("DELETE FROM urls WHERE project_id = %s", (project_id,))
     elif ids := [entry.id for entry in by_urls(cursor, project_id, urls).values()]:
         cursor.execute("DELETE FROM urls WHERE id = ANY(%s::bigint[])", (ids,))
+
+
+def set_aside(cursor: Cursor, ids: list[int], reason: str) -> None:
+    """For pages that left the index though their site still has them, or may. Their dates stay."""
+    cursor.execute(
+        "UPDATE urls SET state = 'skipped', reason = %s, location = NULL WHERE id = ANY(%s::bigint[])", (reason, ids)
+    )
 
 
 def redirects(cursor: Cursor, project_id: int) -> dict[str, str]:

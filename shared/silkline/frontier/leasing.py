@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from silkline.db import Cursor
 from silkline.db.bulk import records
-from silkline.frontier import crawls, leases, lock_frontier
+from silkline.frontier import crawls, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import SITEMAP_MARK
 from silkline.plan import Reach
@@ -56,8 +56,13 @@ class _Waiting(NamedTuple):
     url: str
     reach: Reach
     level: int
+    promise: int
     is_sitemap: bool
     losses: int
+
+    @property
+    def rank(self) -> tuple[int, int, int]:
+        return self.level, -self.promise, self.id
 
 
 def lease(cursor: Cursor, count: int, *, worker_id: int | None = None, crawl_id: int | None = None) -> list[Batch]:
@@ -71,7 +76,7 @@ def lease(cursor: Cursor, count: int, *, worker_id: int | None = None, crawl_id:
         held = leases.urls_held(cursor, crawl.id)
         room = crawl.pages_left - held
         share = math.ceil((count - len(batches)) / (len(running) - turn))
-        if not held and (room <= 0 or not crawl.pending):
+        if not held and (room <= 0 or not crawl.pending or not origins.any_waiting(cursor, crawl.id)):
             crawls.begin_closing(cursor, crawl.id)
         elif room > 0 and share > 0 and crawl.pending > held:
             batches += _lease_from(cursor, crawl, share, room, worker_id)
@@ -82,15 +87,15 @@ def _lease_from(cursor: Cursor, crawl: Crawl, count: int, room: int, worker_id: 
     openings = _openings(cursor, crawl, count, worker_id)
     if not openings:
         return []
-    waiting = _waiting_urls(cursor, crawl.id, openings)
+    waiting = _waiting_urls(cursor, crawl, openings)
     # The budget goes to the shallowest URLs, whichever hosts they are on.
-    ranks = sorted((url.level, url.id) for found in waiting.values() for url in found)
-    last_affordable = ranks[:room][-1] if ranks else (0, 0)
+    ranks = sorted(url.rank for found in waiting.values() for url in found)
+    last_affordable = ranks[:room][-1] if ranks else (0, 0, 0)
 
     batches: list[Batch] = []
     rows = []
     for opening in openings:
-        affordable = [url for url in waiting[opening.origin] if (url.level, url.id) <= last_affordable]
+        affordable = [url for url in waiting[opening.origin] if url.rank <= last_affordable]
         for group in _split(affordable, opening)[: count - len(batches)]:
             token = str(uuid.uuid4())
             leased = tuple(
@@ -99,7 +104,7 @@ def _lease_from(cursor: Cursor, crawl: Crawl, count: int, room: int, worker_id: 
             batches.append(Batch(token, crawl.project_id, crawl.id, leased))
             rows.append({"token": token, "url_ids": [url.id for url in group], **opening._asdict()})
     leases.create(cursor, crawl.id, worker_id, rows)
-    _note_what_is_left(cursor, crawl.id, openings)
+    _note_what_is_left(cursor, crawl, openings)
     return batches
 
 
@@ -116,7 +121,7 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
              AND hosts.due_at <= clock_timestamp() + CASE WHEN pace.shared THEN '0' ELSE %(ahead)s END::interval
              AND (held.total = 0 OR pace.shared AND NOT held.exclusive
                                     AND held.total < %(per_host)s AND held.mine < %(per_worker)s)
-           ORDER BY o.level, o.due_at LIMIT %(count)s""",
+           ORDER BY o.level, o.promise DESC, o.due_at LIMIT %(count)s""",
         {
             "crawl": crawl.id,
             "delays": [rules.delay for rules in crawl.plan.rules],
@@ -136,17 +141,18 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
 
 # URLs name no lease: a lease lists its URLs, which saves rewriting each row twice more.
 _UNLEASED = """FROM urls WHERE crawl_id = %(crawl)s AND urls.origin = opening.origin AND state = 'queued'
+               AND level < %(full)s
                AND id NOT IN (SELECT unnest(url_ids) FROM leases WHERE leases.host = opening.host)"""
 
 
-def _waiting_urls(cursor: Cursor, crawl_id: int, openings: list[_Opening]) -> dict[str, list[_Waiting]]:
+def _waiting_urls(cursor: Cursor, crawl: Crawl, openings: list[_Opening]) -> dict[str, list[_Waiting]]:
     wanted = [{"origin": o.origin, "host": o.host, "size": o.batches * o.batch_size} for o in openings]
     cursor.execute(
         f"""SELECT opening.origin, found.*
             FROM json_to_recordset(%(wanted)s) AS opening (origin text, host text, size int),
             LATERAL (SELECT {", ".join(_Waiting._fields)} {_UNLEASED} AND due_at <= clock_timestamp()
-                     ORDER BY level, id LIMIT opening.size) AS found""",
-        {"crawl": crawl_id, "wanted": records(wanted)},
+                     ORDER BY level, promise DESC, id LIMIT opening.size) AS found""",
+        {"crawl": crawl.id, "full": crawl.full_level, "wanted": records(wanted)},
     )
     waiting: dict[str, list[_Waiting]] = {opening.origin: [] for opening in openings}
     for origin, *row in cursor.fetchall():
@@ -167,13 +173,13 @@ def _split(waiting: list[_Waiting], opening: _Opening) -> list[list[_Waiting]]:
     return groups[: opening.batches]
 
 
-def _note_what_is_left(cursor: Cursor, crawl_id: int, openings: list[_Opening]) -> None:
+def _note_what_is_left(cursor: Cursor, crawl: Crawl, openings: list[_Opening]) -> None:
     cursor.execute(
-        f"""UPDATE crawl_origins AS o SET level = coalesce(next.level, o.level),
+        f"""UPDATE crawl_origins AS o SET level = coalesce(next.level, o.level), promise = coalesce(next.promise, 0),
                 due_at = CASE WHEN next.level IS NOT NULL THEN now() ELSE (SELECT min(due_at) {_UNLEASED}) END
             FROM json_to_recordset(%(openings)s) AS opening (origin text, host text)
-            LEFT JOIN LATERAL (SELECT level {_UNLEASED} AND due_at <= clock_timestamp()
-                               ORDER BY level, id LIMIT 1) AS next ON true
+            LEFT JOIN LATERAL (SELECT level, promise {_UNLEASED} AND due_at <= clock_timestamp()
+                               ORDER BY level, promise DESC, id LIMIT 1) AS next ON true
             WHERE o.crawl_id = %(crawl)s AND o.origin = opening.origin""",
-        {"crawl": crawl_id, "openings": records(opening._asdict() for opening in openings)},
+        {"crawl": crawl.id, "full": crawl.full_level, "openings": records(opening._asdict() for opening in openings)},
     )

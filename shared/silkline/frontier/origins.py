@@ -20,13 +20,13 @@ class HostReport:
     give_up: str | None = None  # the reason to fail every waiting URL
 
 
-def announce(cursor: Cursor, crawl_id: int, waiting: Iterable[tuple[str, Reach, int]]) -> None:
-    """Notes that these URLs, each with its reach and level, are waiting."""
-    shallowest: dict[str, tuple[int, Reach]] = {}
-    for url, reach, level in waiting:
+def announce(cursor: Cursor, crawl_id: int, waiting: Iterable[tuple[str, Reach, int, int]]) -> None:
+    """Notes that these URLs, each with its reach, level and promise, are waiting."""
+    shallowest: dict[str, tuple[int, int, Reach]] = {}
+    for url, reach, level, promise in waiting:
         origin = urls.origin(url)
-        if origin not in shallowest or level < shallowest[origin][0]:
-            shallowest[origin] = level, reach
+        if origin not in shallowest or (level, -promise) < (shallowest[origin][0], -shallowest[origin][1]):
+            shallowest[origin] = level, promise, reach
     if not shallowest:
         return
     rows = (
@@ -34,17 +34,20 @@ def announce(cursor: Cursor, crawl_id: int, waiting: Iterable[tuple[str, Reach, 
             "origin": origin,
             "host": urls.host(origin),
             "level": level,
+            "promise": promise,
             "rules": rules_number(min(reach, key=reach.__getitem__)),
         }
-        for origin, (level, reach) in shallowest.items()
+        for origin, (level, promise, reach) in shallowest.items()
     )
     cursor.execute(
-        """WITH new AS (SELECT * FROM json_to_recordset(%s) AS (origin text, host text, level int, rules int)),
+        """WITH new AS (SELECT * FROM json_to_recordset(%s)
+                        AS (origin text, host text, level int, promise int, rules int)),
                 known AS (INSERT INTO hosts (host) SELECT host FROM new ON CONFLICT DO NOTHING)
-           INSERT INTO crawl_origins AS old (crawl_id, origin, host, rules, level, due_at)
-           SELECT %s, origin, host, rules, level, now() FROM new
+           INSERT INTO crawl_origins AS old (crawl_id, origin, host, rules, level, promise, due_at)
+           SELECT %s, origin, host, rules, level, promise, now() FROM new
            ON CONFLICT (crawl_id, origin) DO UPDATE SET
                level = CASE WHEN old.due_at IS NULL THEN excluded.level ELSE least(old.level, excluded.level) END,
+               promise = greatest(old.promise, excluded.promise),
                due_at = least(old.due_at, excluded.due_at)""",
         (records(rows), crawl_id),
     )
@@ -59,6 +62,11 @@ def reconsider(cursor: Cursor, pairs: Iterable[tuple[int, str]]) -> None:
                WHERE (old.crawl_id, old.origin) = (new.crawl_id, new.origin)""",
             (records(rows),),
         )
+
+
+def any_waiting(cursor: Cursor, crawl_id: int) -> bool:
+    cursor.execute("SELECT FROM crawl_origins WHERE crawl_id = %s AND due_at IS NOT NULL LIMIT 1", (crawl_id,))
+    return cursor.rowcount > 0
 
 
 def use_rules(cursor: Cursor, crawl_id: int, origin: str, number: int) -> None:

@@ -16,7 +16,7 @@ class Task(NamedTuple):
     details: Any
 
 
-def add(cursor: Cursor, project_id: int, kind: str, details: Iterable[Any]) -> None:
+def add(cursor: Cursor, project_id: int | None, kind: str, details: Iterable[Any]) -> None:
     copy_rows(
         cursor, "tasks", "project_id int, kind text, details jsonb", ((project_id, kind, item) for item in details)
     )
@@ -26,13 +26,13 @@ def cancel(cursor: Cursor, project_id: int, kind: str) -> None:
     cursor.execute("DELETE FROM tasks WHERE project_id = %s AND kind = %s", (project_id, kind))
 
 
-def begin_next(cursor: Cursor) -> Task | None:
+def begin_next(cursor: Cursor, kinds: list[str]) -> Task | None:
     cursor.execute(
         """UPDATE tasks SET attempts = attempts + 1, due_at = clock_timestamp() + interval '2 seconds'
-           WHERE id = (SELECT id FROM tasks WHERE attempts < %s AND due_at <= clock_timestamp()
+           WHERE id = (SELECT id FROM tasks WHERE attempts < %s AND due_at <= clock_timestamp() AND kind = ANY(%s)
                        ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
            RETURNING id, project_id, kind, details""",
-        (MAX_ATTEMPTS,),
+        (MAX_ATTEMPTS, kinds),
     )
     row = cursor.fetchone()
     return Task(*row) if row else None
@@ -46,12 +46,12 @@ def take(cursor: Cursor, task_id: int) -> bool:
     return cursor.rowcount > 0
 
 
-def left(cursor: Cursor, project_id: int | None = None) -> tuple[int, int]:
-    """How many are still to be done, and how many were given up."""
+def left(cursor: Cursor, project_id: int | None = None, kind: str = "") -> tuple[int, int]:
+    """How many are still to be done, and how many were given up: in all, or of one project and kind."""
     cursor.execute(
         """SELECT count(*), count(*) FILTER (WHERE attempts >= %s AND due_at < now() - interval '30 seconds')
-           FROM tasks WHERE project_id = coalesce(%s, project_id)""",
-        (MAX_ATTEMPTS, project_id),
+           FROM tasks WHERE %s::int IS NULL OR project_id = %s AND kind = %s""",
+        (MAX_ATTEMPTS, project_id, project_id, kind),
     )
     total, given_up = cursor.fetchall()[0]
     return total - given_up, given_up

@@ -15,6 +15,7 @@ class Wanted(NamedTuple):
 
 
 class Excerpt(NamedTuple):
+    project: str
     url: str
     title: str
     text: str
@@ -24,7 +25,8 @@ class Excerpt(NamedTuple):
 
 
 _FRAMES = Prepared(
-    """SELECT url, title, substring(text FROM start + 1 FOR finish - start),
+    """SELECT (SELECT name FROM projects WHERE projects.id = project_id), url, title,
+              substring(text FROM start + 1 FOR finish - start),
               frame_ends[first + 1] - start, finish = frame_ends[cardinality(frame_ends)]
        FROM unnest($1::bigint[], $2::int[], $3::int[]) WITH ORDINALITY AS wanted (id, first, last, place)
        JOIN pages USING (id),
@@ -45,13 +47,15 @@ def excerpts(cursor: Cursor, wanted: list[Wanted]) -> list[Excerpt]:
     if len(rows) < len(wanted):
         raise RowGoneError
     found = []
-    for item, (url, title, frames, first_size, has_last) in zip(wanted, rows, strict=True):
+    for item, (project, url, title, frames, first_size, has_last) in zip(wanted, rows, strict=True):
         passages, anchors = unpack_frames(frames, sorted({first_size, len(frames)}))
         skipped = item.first_word // FRAME_WORDS * FRAME_PASSAGES
         first, last = item.first_word // PASSAGE_WORDS, item.last_word // PASSAGE_WORDS
         text = b"".join(passages[first - skipped : last + 1 - skipped]).decode()
         reaches_end = has_last and last + 1 - skipped >= len(passages)
-        found.append(Excerpt(url, title, text, first * PASSAGE_WORDS, reaches_end, anchor_at(anchors, item.focus)))
+        found.append(
+            Excerpt(project, url, title, text, first * PASSAGE_WORDS, reaches_end, anchor_at(anchors, item.focus))
+        )
     return found
 
 

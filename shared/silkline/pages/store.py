@@ -63,16 +63,17 @@ def current(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str,
     }
 
 
-def retire(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str, tuple[int, bool]]:
+def retire(cursor: Cursor, project_id: int, urls: Collection[str], *, keep: bool) -> dict[str, tuple[int, bool]]:
     """Ends the current versions of these URLs. Gives each one's id, and whether it was indexed."""
     if not urls:
         return {}
     cursor.execute(
-        """UPDATE pages SET retired_at = now() WHERE retired_at IS NULL AND id = ANY(ARRAY(
+        """UPDATE pages SET retired_at = now(), kept = %s AND withheld IS NULL
+           WHERE retired_at IS NULL AND id = ANY(ARRAY(
                SELECT (SELECT id FROM pages WHERE project_id = %s AND url = wanted AND retired_at IS NULL)
                FROM unnest(%s::text[]) AS wanted))
            RETURNING url, id, withheld IS NULL""",
-        (project_id, list(urls)),
+        (keep, project_id, list(urls)),
     )
     return {url: (page_id, indexed) for url, page_id, indexed in cursor.fetchall()}
 
@@ -106,11 +107,13 @@ def add(cursor: Cursor, project_id: int, pages: Sequence[NewPage]) -> list[int]:
     return ids
 
 
-def discard(cursor: Cursor, page_ids: list[int]) -> None:
+def discard(cursor: Cursor, page_ids: list[int], *, even_kept: bool = False) -> None:
     """Deletes retired versions, and the bodies that no other page shares."""
     if not page_ids:
         return
-    cursor.execute("DELETE FROM pages WHERE id = ANY(%s::bigint[]) RETURNING body_hash", (page_ids,))
+    cursor.execute(
+        "DELETE FROM pages WHERE id = ANY(%s::bigint[]) AND (%s OR NOT kept) RETURNING body_hash", (page_ids, even_kept)
+    )
     cursor.execute(
         """DELETE FROM bodies WHERE hash = ANY(%s::bytea[])
            AND NOT EXISTS (SELECT FROM pages WHERE body_hash = bodies.hash)""",
@@ -122,3 +125,31 @@ def some_ids(cursor: Cursor, project_id: int, count: int) -> list[int]:
     """Of any versions, for deleting a project a piece at a time."""
     cursor.execute("SELECT id FROM pages WHERE project_id = %s LIMIT %s", (project_id, count))
     return [row[0] for row in cursor.fetchall()]
+
+
+def stop_keeping(cursor: Cursor, project_id: int, url: str) -> list[int]:
+    cursor.execute(
+        "UPDATE pages SET kept = false WHERE project_id = %s AND url = %s AND kept RETURNING id", (project_id, url)
+    )
+    return [row[0] for row in cursor.fetchall()]
+
+
+def count(cursor: Cursor, project_id: int) -> int:
+    """Of current pages that have their bytes or text stored."""
+    cursor.execute(
+        """SELECT count(*) FROM pages WHERE project_id = %s AND retired_at IS NULL
+           AND (withheld IS NULL OR body_hash IS NOT NULL)""",
+        (project_id,),
+    )
+    return int(cursor.fetchall()[0][0])
+
+
+def surplus(cursor: Cursor, project_id: int, crawl_id: int, cap: int) -> dict[str, tuple[int, datetime]]:
+    """The indexed pages beyond the `cap` that this crawl found shallowest, with their entries' ids and fetch times."""
+    cursor.execute(
+        """SELECT url, urls.id, fetched_at FROM pages JOIN urls USING (project_id, url)
+           WHERE project_id = %s AND retired_at IS NULL AND withheld IS NULL
+           ORDER BY crawl_id <> %s, level, state = 'queued', promise DESC, urls.id OFFSET %s""",
+        (project_id, crawl_id, cap),
+    )
+    return {url: (entry_id, fetched_at) for url, entry_id, fetched_at in cursor.fetchall()}

@@ -13,7 +13,7 @@ from silkline.pages.store import Edition
 from silkline.pages.text import unpack_text
 
 _COLUMNS = """id, url, filetype, withheld, title, description, language, day, fetched_at, text, frame_ends, links,
-              body_hash, content_type, robots_header, selectors"""
+              retired_at, body_hash, content_type, robots_header, selectors"""
 _ROWS_AT_ONCE = 100
 
 
@@ -31,6 +31,7 @@ class Version:
     packed_text: Buffer
     frame_ends: list[int]
     packed_links: Buffer
+    retired_at: datetime | None
     edition: Edition
 
     @cached_property
@@ -59,6 +60,19 @@ def current_after(cursor: Cursor, project_id: int, url: str, count: int = _ROWS_
     return select(
         cursor, "project_id = %s AND url > %s AND retired_at IS NULL ORDER BY url LIMIT %s", project_id, url, count
     )
+
+
+def indexed_at(cursor: Cursor, project_id: int, moment: datetime | None, *, replaced: bool) -> Iterator[list[Version]]:
+    """The versions in force at a moment, or now, a few at a time. With `replaced`, also all that came before."""
+    after, until = 0, moment or "infinity"
+    while found := select(
+        cursor,
+        """project_id = %s AND id > %s AND withheld IS NULL AND fetched_at <= %s
+           AND (retired_at IS NULL OR kept AND (%s OR retired_at > %s)) ORDER BY id LIMIT %s""",
+        *(project_id, after, until, replaced, until, _ROWS_AT_ONCE // 2),
+    ):
+        yield found
+        after = found[-1].id
 
 
 def packed_body(cursor: Cursor, edition: Edition) -> bytes | None:

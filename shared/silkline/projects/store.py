@@ -1,12 +1,15 @@
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
 
 from psycopg2.extras import Json
 
+from silkline.brief import Brief
 from silkline.db import Cursor
 from silkline.db.prepared import Prepared
 from silkline.errors import UsageError
-from silkline.rules import Rules, Source
+from silkline.options import EVERY_PROJECT
 
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 
@@ -18,23 +21,122 @@ def check_name(name: str) -> None:
         )
 
 
+@dataclass(frozen=True)
+class Project:
+    id: int
+    name: str
+    owner_id: int | None
+    published: bool
+    keeps_history: bool
+    next_run_at: datetime | None
+    next_attempt_at: datetime | None
+    created_at: datetime
+    brief: Brief
+
+
+def _select(cursor: Cursor, condition: str, *values: object) -> list[Project]:
+    cursor.execute(
+        f"SELECT {', '.join(field.name for field in fields(Project))} FROM projects WHERE {condition}", values
+    )
+    return [Project(*row[:-1], brief=Brief.from_json(row[-1])) for row in cursor.fetchall()]  # type: ignore[misc]
+
+
+def named(cursor: Cursor, name: str) -> Project | None:
+    return next(iter(_select(cursor, "name = %s", name)), None) if _NAME.fullmatch(name) else None
+
+
+def get(cursor: Cursor, project_id: int) -> Project | None:
+    return next(iter(_select(cursor, "id = %s AND NOT doomed", project_id)), None)
+
+
 def find(cursor: Cursor, name: str) -> int | None:
-    if not _NAME.fullmatch(name):
-        return None
-    cursor.execute("SELECT id FROM projects WHERE name = %s", (name,))
+    return project.id if (project := named(cursor, name)) else None
+
+
+def visible(cursor: Cursor, user_id: int | None, sees_all: bool) -> list[Project]:
+    return _select(
+        cursor, "name NOT LIKE '~%%' AND (published OR %s OR owner_id = %s) ORDER BY name", sees_all, user_id
+    )
+
+
+def owned_by(cursor: Cursor, user_id: int) -> list[Project]:
+    """Downloads included."""
+    return _select(cursor, "owner_id = %s AND NOT doomed", user_id)
+
+
+_GENERATION = """SELECT name, id, coalesce((SELECT generation FROM manifests WHERE project_id = id), 0) FROM projects
+                 WHERE (published OR $2 OR owner_id = $3) AND """
+_SOME, _ALL = Prepared(_GENERATION + "name = ANY($1::text[])"), Prepared(_GENERATION + "name NOT LIKE $1")
+
+
+def generations(
+    cursor: Cursor, names: Sequence[str], user_id: int | None, sees_all: bool
+) -> dict[str, tuple[int, int]]:
+    """Each visible project's id and how often its index has changed: all that a search must ask every time."""
+    statement, wanted = (_ALL, "~%") if EVERY_PROJECT in names else (_SOME, list(filter(_NAME.fullmatch, names)))
+    return {name: (project_id, age) for name, project_id, age in statement.rows(cursor, wanted, sees_all, user_id)}
+
+
+def create(cursor: Cursor, name: str, owner_id: int | None) -> Project:
+    check_name(name)
+    cursor.execute(
+        "INSERT INTO projects (name, owner_id, published) VALUES (%s, %s, false) ON CONFLICT DO NOTHING",
+        (name, owner_id),
+    )
+    if not cursor.rowcount:
+        raise UsageError(f"the name {name!r} is taken: choose another")
+    return _select(cursor, "name = %s", name)[0]
+
+
+def save(cursor: Cursor, project_id: int, brief: Brief, published: bool) -> None:
+    cursor.execute(
+        "UPDATE projects SET brief = %s, published = %s, keeps_history = keeps_history OR %s WHERE id = %s",
+        (Json(asdict(brief)), published, bool(brief.query), project_id),
+    )
+
+
+def note_signed_in(cursor: Cursor, project_id: int) -> None:
+    """What a login shows is not for everyone, until someone publishes it after that."""
+    cursor.execute(
+        "UPDATE projects SET published = false, signed_in = true WHERE id = %s AND NOT signed_in", (project_id,)
+    )
+
+
+def keeps_history(cursor: Cursor, project_id: int) -> bool:
+    cursor.execute("SELECT FROM projects WHERE id = %s AND keeps_history", (project_id,))
+    return cursor.rowcount > 0
+
+
+def schedule(cursor: Cursor, project_id: int, moment: datetime | None) -> None:
+    cursor.execute("UPDATE projects SET next_run_at = %s, next_attempt_at = NULL WHERE id = %s", (moment, project_id))
+
+
+_DUE = """next_run_at <= now() AND coalesce(next_attempt_at, now()) <= now()
+          AND NOT EXISTS (SELECT FROM crawls WHERE project_id = projects.id AND state IN ('running', 'closing'))"""
+
+
+def claim_due(cursor: Cursor) -> Project | None:
+    """One whose run is due and whose last is over. Should starting it fail, it is due again in an hour."""
+    cursor.execute(
+        f"""UPDATE projects SET next_attempt_at = now() + interval '1 hour'
+            WHERE id = (SELECT id FROM projects WHERE {_DUE} LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) RETURNING id"""
+    )
     row = cursor.fetchone()
-    return row[0] if row else None
+    return get(cursor, row[0]) if row else None
 
 
-_SEARCHABLE = Prepared(
-    """SELECT id, coalesce((SELECT generation FROM manifests WHERE project_id = id), 0)
-       FROM projects WHERE name = $1"""
-)
+def need_attention(cursor: Cursor) -> bool:
+    cursor.execute(f"SELECT FROM projects WHERE doomed OR {_DUE} LIMIT 1")
+    return cursor.rowcount > 0
 
 
-def with_generation(cursor: Cursor, name: str) -> tuple[tuple[int, int], ...]:
-    """The project's id and how often its index has changed: all that a search must ask every time."""
-    return tuple(_SEARCHABLE.rows(cursor, name)) if _NAME.fullmatch(name) else ()
+def doom(cursor: Cursor, project_id: int) -> None:
+    """Hides it and its downloads, and frees its name."""
+    cursor.execute(
+        """UPDATE projects SET doomed = true, published = false, next_run_at = NULL, name = '~' || gen_random_uuid()
+           WHERE %s IN (id, home_id)""",
+        (project_id,),
+    )
 
 
 def ensure(cursor: Cursor, name: str) -> int:
@@ -48,10 +150,22 @@ def ensure(cursor: Cursor, name: str) -> int:
     return int(cursor.fetchall()[0][0])
 
 
-def create_download(cursor: Cursor, home_id: int) -> int:
+def download_home(cursor: Cursor, user_id: int) -> int:
+    """A hidden project under which one account's downloads share their cache."""
+    cursor.execute(
+        """INSERT INTO projects (name, owner_id, published) VALUES (%s, %s, false)
+           ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id""",
+        (f"~{user_id}", user_id),
+    )
+    return int(cursor.fetchall()[0][0])
+
+
+def create_download(cursor: Cursor, home_id: int, owner_id: int | None) -> int:
     """Its name is one that no one can ask for."""
     cursor.execute(
-        "INSERT INTO projects (name, home_id) VALUES ('~' || gen_random_uuid(), %s) RETURNING id", (home_id,)
+        """INSERT INTO projects (name, home_id, owner_id, published)
+           VALUES ('~' || gen_random_uuid(), %s, %s, false) RETURNING id""",
+        (home_id, owner_id),
     )
     return int(cursor.fetchall()[0][0])
 
@@ -61,12 +175,14 @@ def downloads_of(cursor: Cursor, home_id: int) -> list[int]:
     return [row[0] for row in cursor.fetchall()]
 
 
-def old_downloads(cursor: Cursor, seconds: float) -> list[int]:
+def unwanted(cursor: Cursor, seconds: float) -> list[int]:
+    """The deleted projects, and the downloads older than `seconds`. A download comes before its home."""
     cursor.execute(
-        """SELECT id FROM projects WHERE home_id IS NOT NULL AND NOT EXISTS (
+        """SELECT id FROM projects WHERE doomed OR home_id IS NOT NULL AND NOT EXISTS (
                SELECT FROM crawls WHERE project_id = projects.id
                AND (state IN ('running', 'closing')
-                    OR coalesce(finished_at, started_at) > now() - %s * interval '1 s'))""",
+                    OR coalesce(finished_at, started_at) > now() - %s * interval '1 s'))
+           ORDER BY id DESC""",
         (seconds,),
     )
     return [row[0] for row in cursor.fetchall()]
@@ -79,16 +195,3 @@ def delete(cursor: Cursor, project_id: int) -> None:
 def names(cursor: Cursor, ids: Iterable[int]) -> dict[int, str]:
     cursor.execute("SELECT id, name FROM projects WHERE id = ANY(%s::int[])", (list(ids),))
     return dict(cursor.fetchall())
-
-
-def sources(cursor: Cursor, project_id: int) -> list[Source]:
-    cursor.execute("SELECT url, rules FROM sources WHERE project_id = %s ORDER BY id", (project_id,))
-    return [Source(url, Rules.from_json(rules)) for url, rules in cursor.fetchall()]
-
-
-def save_sources(cursor: Cursor, project_id: int, given: list[Source]) -> None:
-    cursor.executemany(
-        """INSERT INTO sources (project_id, url, rules) VALUES (%s, %s, %s)
-           ON CONFLICT (project_id, url) DO UPDATE SET rules = excluded.rules""",
-        [(project_id, source.url, Json(source.rules.to_json())) for source in given],
-    )

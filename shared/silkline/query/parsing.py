@@ -47,6 +47,15 @@ def parse_query(text: str, *, runs_as_phrases: bool = False) -> Query:
     return Query(root, tuple(dict.fromkeys(parser.problems)))
 
 
+def check_topic(text: str) -> None:
+    """A crawl runs for days on its query, so here nothing is guessed."""
+    query = parse_query(text)
+    if query.problems:
+        raise UsageError(f"the query cannot be used as it is: {'; '.join(query.problems)}")
+    if all(negated for _, negated in leaves(query.root)):
+        raise UsageError("the query has no word that a page must have: add one")
+
+
 def _group(operator: Literal["and", "or", "beside"], children: list[Node | None]) -> Node | None:
     kept: list[Node] = []
     for child in filter(None, children):

@@ -46,6 +46,7 @@ def hits(view: View, documents: Ints, scores: Floats, focuses: list[int], weight
             snippet=texts[number],
             score=values[number],
             section_url=f"{page.url}#{quote(page.anchor, safe=':/?@!$&()*+,;=')}" if page.anchor else None,
+            project=page.project,
             date=date.fromordinal(days[number]).isoformat(),
             lang=labels[number].language,
             filetype=labels[number].filetype,

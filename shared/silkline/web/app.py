@@ -2,15 +2,25 @@
 
 import logging
 from contextvars import ContextVar
+from urllib.parse import unquote
 
 from chalice.app import Chalice, Request, Response
 
 from silkline.engine.installation import Installation
-from silkline.errors import DatabaseBusyError, NotFoundError, UsageError
+from silkline.errors import DatabaseBusyError, SignInError
 from silkline.options import DEFAULT_PROJECT
-from silkline.web import copy_routes, search_routes, site_routes
+from silkline.web import (
+    account_routes,
+    console_routes,
+    copy_routes,
+    export_routes,
+    favourite_routes,
+    project_api,
+    search_routes,
+    site_routes,
+)
 from silkline.web.call import Call, json_reply
-from silkline.web.routing import Route, View
+from silkline.web.routing import STATUSES, Route, status_of
 
 log = logging.getLogger("silkline.web")
 
@@ -46,19 +56,29 @@ ROUTES = [
     *search_routes.ROUTES,
     *copy_routes.ROUTES,
     *site_routes.ROUTES,
-    Route("GET", "/api/openapi.json", openapi_document, cross_origin=True),
+    *account_routes.ROUTES,
+    *console_routes.ROUTES,
+    *project_api.ROUTES,
+    *export_routes.ROUTES,
+    *favourite_routes.ROUTES,
+    Route("GET", "/api/openapi.json", openapi_document, access="open", cross_origin=True),
 ]
 
 
 def create_app(installation: Installation, default_project: str = DEFAULT_PROJECT) -> App:
     app = App("silkline", configure_logs=False, env={})
+    app.api.binary_types.append("multipart/form-data")  # or API Gateway would read an uploaded file as UTF-8
 
     def register(route: Route) -> None:
         def handle(**path_values: str) -> Response:
-            call = Call(app.current_request, installation, default_project)
-            response = _answer(route.view, call, path_values)
+            call = Call(app.current_request, installation, default_project, route)
+            response = _answer(call, {name: unquote(value) for name, value in path_values.items()})
             if route.cross_origin:
                 response.headers.update(call.cross_origin_headers())
+            if call.caller.is_known:
+                response.headers.setdefault("Cache-Control", "private, no-store")
+            if call.caller.needs_cookie:
+                response.headers["Set-Cookie"] = call.caller.cookie(call.base_url)
             return response
 
         methods = route.methods.replace("GET", "GET HEAD").split()
@@ -69,18 +89,33 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
     return app
 
 
-def _answer(view: View, call: Call, path_values: dict[str, str]) -> Response:
+def _admit(call: Call) -> None:
+    access = call.route.access
+    if access == "account" or (access == "search" and not call.installation.settings.accounts.public_search):
+        call.user  # noqa: B018 - raises for a stranger
+    # A posted search changes nothing, and other sites' search boxes may send it.
+    if call.request.method not in ("GET", "HEAD") and access != "search":
+        if not call.is_api:
+            call.caller.check_form(call.form.fields.get("form_token", ""))
+        elif call.caller.bearer is None:
+            raise SignInError("a change through the API needs an API token, sent as `Authorization: Bearer`")
+
+
+def _answer(call: Call, path_values: dict[str, str]) -> Response:
     try:
-        return view(call, **path_values)
-    except UsageError as error:
-        return call.problem(400, str(error))
-    except NotFoundError as error:
-        return call.problem(404, str(error))
+        _admit(call)
+        return call.route.view(call, **path_values)
     except DatabaseBusyError as error:
         log.warning("%s", error)
-        busy = call.problem(503, "the database is waking up or very busy: please try again in a few seconds")
-        busy.headers["Retry-After"] = "5"
-        return busy
+        response = call.problem(503, "the database is waking up or very busy: please try again in a few seconds")
+        response.headers["Retry-After"] = "5"
+    except tuple(STATUSES) as error:
+        if isinstance(error, SignInError) and not call.is_api:
+            return account_routes.ask_to_sign_in(call, path_values)
+        response = call.problem(status_of(error), str(error))
+        if isinstance(error, SignInError):
+            response.headers["WWW-Authenticate"] = "Bearer"
     except Exception:
-        log.exception("%s %s failed", call.request.method, call.request.context["resourcePath"])
-        return call.problem(500, "something went wrong on our side: please try again in a moment")
+        log.exception("%s %s failed", call.request.method, call.route.path)
+        response = call.problem(500, "something went wrong on our side: please try again in a moment")
+    return response

@@ -1,22 +1,28 @@
 """One HTTP request as a view sees it, and the replies that it can give."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlencode, urljoin
+from urllib.parse import quote, unquote, urlencode, urljoin
 
 import jinja2
 from chalice.app import Request, Response
 
+from silkline.accounts.users import User
 from silkline.cleaning import clean_text
 from silkline.config.values import yes_or_no
-from silkline.engine.api import Engine
+from silkline.engine.api import Engine, engine_for
 from silkline.engine.installation import Installation
-from silkline.errors import UsageError
+from silkline.errors import SignInError, UsageError
 from silkline.results import pieces
+from silkline.web import bodies
+from silkline.web.routing import STATUSES, Route, status_of
+from silkline.web.sessions import Caller
 
+HTML = "text/html; charset=utf-8"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -32,16 +38,45 @@ class Call:
     request: Request
     installation: Installation
     default_project: str
+    route: Route
+
+    @cached_property
+    def caller(self) -> Caller:
+        return Caller(self.request, self.installation)
+
+    @property
+    def user(self) -> User:
+        if self.caller.user is None:
+            raise SignInError("this needs an account: sign in, or send an API token as `Authorization: Bearer`")
+        return self.caller.user
+
+    @property
+    def address(self) -> str:
+        return str(self.request.context.get("identity", {}).get("sourceIp", ""))
+
+    @property
+    def is_api(self) -> bool:
+        return self.route.path.startswith("/api/") or self.route.path == "/healthz"
 
     @property
     def engine(self) -> Engine:
-        return Engine(self.installation)
+        return engine_for(self.installation, self.caller.user)
+
+    @cached_property
+    def form(self) -> bodies.Form:
+        return (
+            bodies.read_form(self.request) if self.request.method == "POST" and not self.is_api else bodies.Form({}, {})
+        )
+
+    @property
+    def body(self) -> dict[str, Any]:
+        assert self.route.body is not None
+        return bodies.read_json(self.request, self.route.body)
 
     @cached_property
     def parameters(self) -> dict[str, str]:
         """The query string, and over it a posted form."""
-        found = dict((self.request.query_params or {}).items())
-        return {**found, **_form(self.request)} if self.request.method == "POST" else found
+        return {**dict((self.request.query_params or {}).items()), **self.form.fields}
 
     @property
     def project(self) -> str:
@@ -80,8 +115,12 @@ class Call:
 
     def link(self, path: str, **query: object) -> str:
         """A relative link, which holds under API Gateway's stage, a custom domain or a proxy's prefix."""
-        kept = {name: value for name, value in query.items() if value not in (None, "")}
-        return self._root + path.removeprefix("/") + ("?" + urlencode(kept, errors="replace") if kept else "")
+        kept = {name: value for name, value in query.items() if value or value == 0}
+        return (
+            self._root
+            + quote(path.removeprefix("/"), errors="replace")
+            + ("?" + urlencode(kept, errors="replace") if kept else "")
+        )
 
     @property
     def _asked(self) -> str:
@@ -99,13 +138,33 @@ class Call:
         return _templates().get_template(template).render(link=self.link, **values)
 
     def page(self, template: str, status: int = 200, **values: object) -> Response:
-        return reply(self.render(template, **{"query": "", "kept": {}, **values}), "text/html; charset=utf-8", status)
+        usual: dict[str, object] = {
+            "query": "",
+            "kept": {},
+            "user": self.caller.user,
+            "form_token": self.caller.form_token,
+        }
+        usual["typed"] = self.parameters
+        return reply(self.render(template, **usual | values), HTML, status)
+
+    def form_page(self, act: Callable[[], Response], show: Callable[[int, str | None], Response]) -> Response:
+        """Shows a form, or acts on it. After a mistake it is shown again with what was typed."""
+        if self.request.method != "POST":
+            return show(200, None)
+        try:
+            return act()
+        except tuple(STATUSES) as error:
+            return show(status_of(error), str(error))
+
+    def redirect(self, path: str, **query: object) -> Response:
+        return reply("", "text/plain", 303, Location=self.link(path, **query))
 
     def problem(self, status: int, message: str) -> Response:
-        route = self.request.context["resourcePath"]
-        if route.startswith("/api/") or route == "/healthz":
+        """Asks the database nothing, since that may be the problem."""
+        if self.is_api:
             return json_reply({"error": message}, status)
-        return self.page("problem.html", status, message=message, query=self.text("q"))
+        query = vars(self).get("parameters", {}).get("q", "")
+        return reply(self.render("problem.html", message=message, query=query, kept={}), HTML, status)
 
 
 def reply(body: str, content_type: str, status: int = 200, **headers: str) -> Response:
@@ -117,20 +176,13 @@ def json_reply(value: object, status: int = 200) -> Response:
     return reply(json.dumps(value, default=vars), "application/json", status)
 
 
-def _form(request: Request) -> dict[str, str]:
-    body = request.raw_body if isinstance(request.raw_body, bytes) else request.raw_body.encode()
-    content_type = request.headers.get("content-type", "")
-    if not content_type.startswith("multipart/"):
-        return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
-    from email import message_from_bytes, policy
+def attachment(file_name: str) -> str:
+    return f"attachment; filename*=UTF-8''{quote(file_name)}"
 
-    message: Any = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body, policy=policy.HTTP)
-    return {
-        part.get_param("name", "", "content-disposition"): (part.get_payload(decode=True) or b"").decode(
-            errors="replace"
-        )
-        for part in message.iter_parts()
-    }
+
+def row_id(text: str) -> int:
+    """No row has the id 0."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
 
 
 @cache
@@ -146,5 +198,7 @@ def _templates() -> jinja2.Environment:
     environment.filters["number"] = "{:,}".format
     environment.filters["counted"] = lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}"
     environment.filters["readable"] = lambda url: clean_text(unquote(url)).removeprefix("https://")
+    environment.filters["when"] = lambda stamp: f"{stamp[:10]} {stamp[11:16]} UTC"
+    environment.filters["sentence"] = lambda text: f"{text[:1].upper()}{text[1:]}."
     environment.tests["web_address"] = lambda url: url.startswith(("http://", "https://"))
     return environment

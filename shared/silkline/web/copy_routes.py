@@ -2,9 +2,9 @@
 
 from chalice.app import Response
 
-from silkline.engine.installation import existing_project
+from silkline.engine import rights
 from silkline.errors import NotFoundError
-from silkline.web.call import Call, reply
+from silkline.web.call import HTML, Call, reply
 from silkline.web.routing import Route
 
 # A sandbox has no scripts, forms, automatic refresh or access to our origin.
@@ -18,10 +18,10 @@ def cached_copy(call: Call) -> Response:
     from silkline.corpus.copies import browsable
     from silkline.pages import versions
 
-    url = call.text("url")
+    url, user = call.text("url"), call.caller.user
     with call.installation.database.snapshot() as cursor:
-        project_id = existing_project(cursor, call.project) or 0
-        page = None if "\0" in url else versions.current(cursor, project_id, url)
+        project = rights.readable(cursor, user, call.project)
+        page = None if project is None or "\0" in url else versions.current(cursor, project.id, url)
         if page is None or page.withheld:
             raise NotFoundError("there is no cached copy of that page")
         raw = versions.body(cursor, page.edition) if page.filetype == "html" else None
@@ -35,7 +35,7 @@ def cached_copy(call: Call) -> Response:
             element.attrs = {name: value for name, value in element.attrs.items() if not name.startswith("on")}
         markup = copy.decode()
     body = call.render("cached.html", page=page, markup=markup, text=page.text[:_MAX_TEXT_LENGTH])
-    return reply(body, "text/html; charset=utf-8", Content_Security_Policy=_POLICY, X_Robots_Tag="noindex")
+    return reply(body, HTML, Content_Security_Policy=_POLICY, X_Robots_Tag="noindex")
 
 
-ROUTES = [Route("GET", "/cached", cached_copy)]
+ROUTES = [Route("GET", "/cached", cached_copy, access="search")]

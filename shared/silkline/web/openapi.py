@@ -11,6 +11,7 @@ from typing import Any
 from silkline.options import MATCHES, MAX_LIMIT, RANKS, SORTS
 from silkline.query.parsing import MAX_LENGTH
 from silkline.version import VERSION
+from silkline.web.bodies import required
 from silkline.web.routing import Route
 
 Json = dict[str, Any]
@@ -24,7 +25,7 @@ def _value(kind: str, description: str, **more: object) -> Json:
 
 PARAMETERS: dict[str, Json] = {
     "q": _value("string", "The query", maxLength=MAX_LENGTH),
-    "project": _value("string", "The project's name"),
+    "project": _value("string", "The project's name, several with commas between, or * for all"),
     "rank": _value("string", "The ranking", enum=RANKS),
     "match": _value("string", "Whether a page needs every word", enum=MATCHES),
     "sort": _value("string", "The order of the results", enum=SORTS),
@@ -35,6 +36,9 @@ PARAMETERS: dict[str, Json] = {
     "filetype": _value("string", "Only this type: html, pdf or txt"),
     "facets": _value("boolean", "Count the results by site, language and type"),
     "explain": _value("boolean", "Say why each page scored as it did"),
+    "run": _value("integer", "The run's number", minimum=1, maximum=999_999_999),
+    "url": _value("string", "A page's address"),
+    "folder": _value("string", "Only this folder"),
     "correct": _value("boolean", "If the query finds nothing, give the results of its suggestion"),
 }
 
@@ -50,7 +54,7 @@ def document(routes: Iterable[Route], base_url: str) -> Json:
         "info": {"title": "Silkline", "version": VERSION},
         "servers": [{"url": base_url.rstrip("/")}],
         "paths": paths,
-        "components": {"schemas": schemas},
+        "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
     }
 
 
@@ -60,7 +64,19 @@ def _operation(route: Route, schemas: Json) -> Json:
         for name in re.findall(r"{(\w+)}", route.path)
     ]
     parameters += [{"name": name, "in": "query", "schema": PARAMETERS[name]} for name in route.takes.split()]
+    body = {}
+    if route.body is not None:
+        fields = {name: _schema(hint, schemas) for name, hint in typing.get_type_hints(route.body).items()}
+        shape = {
+            "type": "object",
+            "properties": fields,
+            "required": required(route.body),
+            "additionalProperties": False,
+        }
+        body = {"requestBody": {"required": True, **_content(shape)}}
     return {
+        **body,
+        "security": {"open": [], "search": [{}, {"token": []}], "account": [{"token": []}]}[route.access],
         "operationId": route.view.__name__,
         "summary": inspect.getdoc(route.view),
         "parameters": parameters,

@@ -1,9 +1,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from chalice.app import Response
 
+from silkline.errors import ForbiddenError, NotFoundError, SignInError, TooManyAttemptsError, UsageError
+
 View = Callable[..., Response]
+# Who may call a route: everyone, whoever may search, or someone with an account.
+Access = Literal["open", "search", "account"]
+# The errors whose messages are meant for the caller.
+STATUSES = {UsageError: 400, SignInError: 401, ForbiddenError: 403, NotFoundError: 404, TooManyAttemptsError: 429}
 
 
 @dataclass(frozen=True)
@@ -15,4 +22,15 @@ class Route:
     view: View
     takes: str = ""  # names from `openapi.PARAMETERS`
     gives: object = None  # the type of its reply
+    body: type | None = None  # the dataclass that describes its JSON body
+    access: Access = "account"
     cross_origin: bool = False  # may be read from `[server] allowed_origins`
+
+
+@dataclass(frozen=True)
+class Done:
+    done: bool = True
+
+
+def status_of(error: Exception) -> int:
+    return next(status for kind, status in STATUSES.items() if isinstance(error, kind))

@@ -6,6 +6,8 @@ from typing import Any
 
 from chalice.app import Response
 
+from silkline.engine import rights
+from silkline.options import EVERY_PROJECT
 from silkline.results import SearchResults
 from silkline.web.call import Call, json_reply, reply
 from silkline.web.routing import Route
@@ -23,24 +25,36 @@ class Suggestions:
 def search_page(call: Call) -> Response:
     query = call.text("q").strip()
     kept = {name: call.text(name) for name in ("project", *_CHOICES, *_FILTERS) if call.text(name)}
+    user = call.caller.user
+    names = call.installation.database.reading(lambda cursor: [own.name for own in rights.visible(cursor, user)])
+    if names and "project" not in kept and call.project not in names:
+        kept["project"] = EVERY_PROJECT if names[1:] else names[0]
+    project = kept.get("project", call.project)
+    choice = {"projects": names, "chosen": project}
+
+    def index() -> object:
+        return None if project == EVERY_PROJECT or "," in project else call.engine.status(project)
+
     if not query:
         project_only = {name: value for name, value in kept.items() if name not in _FILTERS}
-        return call.page("home.html", kept=project_only, index=call.engine.status(call.project))
+        return call.page("home.html", 200, kept=project_only, index=index(), **choice)
     size = call.installation.settings.search.results
     number = max(call.number("page") or 1, 1)
     correct = call.switch("correct", default=True)
-    found = _search(call, query, limit=size, offset=(number - 1) * size, facets=True, correct=correct)
+    found = _search(call, query, project, limit=size, offset=(number - 1) * size, facets=True, correct=correct)
     last = math.ceil(found.total / size)
     first = max(min(number - _PAGE_LINKS // 2, last - _PAGE_LINKS + 1), 1)
     state = {"q": found.suggestion if found.corrected else query, **kept, "correct": None if correct else "no"}
     return call.page(
         "results.html",
+        200,
+        **choice,
         query=query,
         kept=kept,
         found=found,
         changed=lambda **changes: call.link("/", **state | changes),
         filters=_FILTERS,
-        index=None if found.total else call.engine.status(call.project),
+        index=None if found.total else index(),
         number=number,
         first_rank=(number - 1) * size + 1,
         last_page=last,
@@ -52,12 +66,12 @@ def search(call: Call) -> Response:
     """Ranked results. Titles and snippets are plain text."""
     switches = {name: call.switch(name) for name in ("facets", "explain", "correct")}
     limit, offset = call.number("limit"), call.number("offset") or 0
-    return json_reply(_search(call, call.text("q"), limit=limit, offset=offset, **switches))
+    return json_reply(_search(call, call.text("q"), call.project, limit=limit, offset=offset, **switches))
 
 
-def _search(call: Call, query: str, **options: Any) -> SearchResults:
+def _search(call: Call, query: str, project: str, **options: Any) -> SearchResults:
     options |= {name: call.text(name).lower() for name in (*_CHOICES, *_FILTERS) if call.text(name)}
-    return call.engine.search(query, project=call.project, **options)
+    return call.engine.search(query, project=project, **options)
 
 
 def suggest(call: Call) -> Response:
@@ -78,9 +92,9 @@ def opensearch(call: Call) -> Response:
 
 _SEARCH_TAKES = "q project rank match sort limit offset site lang filetype facets explain correct"
 ROUTES = [
-    Route("GET POST", "/", search_page),
-    Route("GET", "/api/search", search, _SEARCH_TAKES, SearchResults, cross_origin=True),
-    Route("GET", "/api/suggest", suggest, "q project", Suggestions, cross_origin=True),
-    Route("GET", "/opensearch.xml", opensearch),
-    Route("GET", "/opensearch-suggestions", browser_suggestions),
+    Route("GET POST", "/", search_page, access="search"),
+    Route("GET", "/api/search", search, _SEARCH_TAKES, SearchResults, access="search", cross_origin=True),
+    Route("GET", "/api/suggest", suggest, "q project", Suggestions, access="search", cross_origin=True),
+    Route("GET", "/opensearch.xml", opensearch, access="open"),
+    Route("GET", "/opensearch-suggestions", browser_suggestions, access="search"),
 ]

@@ -11,9 +11,9 @@ from silkline.engine.installation import Installation
 from silkline.errors import SilklineError
 from silkline.options import DEFAULT_PROJECT
 from silkline.web.app import create_app
-from silkline.web.wsgi import Gateway
+from silkline.web.wsgi import MAX_STREAMS, Gateway
 
-_THREADS = 4
+_THREADS = 4 + MAX_STREAMS
 _MAX_REQUEST_BYTES = 6 << 20  # as on Lambda
 
 

@@ -49,7 +49,7 @@ def robots_txt(call: Call) -> Response:
 
 
 ROUTES = [
-    Route("GET", "/healthz", health, gives=Health),
-    Route("GET", "/static/{name}", static_file),
-    Route("GET", "/robots.txt", robots_txt),
+    Route("GET", "/healthz", health, gives=Health, access="open"),
+    Route("GET", "/static/{name}", static_file, access="open"),
+    Route("GET", "/robots.txt", robots_txt, access="open"),
 ]

@@ -10,6 +10,9 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from chalice.app import Chalice
 
+# A view may put the pieces of a file under this key of the request's context. Each stream holds a thread.
+STREAM = "silklineStream"
+MAX_STREAMS = 4
 _NOT_FOUND = {
     "statusCode": 404,
     "headers": {"Content-Type": "text/plain"},
@@ -29,11 +32,12 @@ class Gateway:
         event = self._event(environ)
         answer: dict[str, Any] = self._app(event, None) if event else _NOT_FOUND
         body = base64.b64decode(answer["body"]) if answer.get("isBase64Encoded") else answer["body"].encode()
-        headers = [*answer["headers"].items(), ("Content-Length", str(len(body)))]
-        headers += [(name, value) for name, values in answer.get("multiValueHeaders", {}).items() for value in values]
+        stream = event and event["requestContext"][STREAM]
+        own = {"Content-Type": "application/octet-stream"} if stream else {"Content-Length": str(len(body))}
+        headers = list((answer["headers"] | own).items())
         status = HTTPStatus(answer["statusCode"])
         start_response(f"{status.value} {status.phrase}", headers)
-        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else stream or [body]
 
     def _event(self, environ: WSGIEnvironment) -> dict[str, Any] | None:
         path = quote(environ["PATH_INFO"].encode("latin-1"))  # API Gateway leaves it encoded too
@@ -53,6 +57,7 @@ class Gateway:
                 "httpMethod": environ["REQUEST_METHOD"],
                 "resourcePath": route,
                 "path": path,
+                STREAM: None,
                 "identity": {"sourceIp": environ.get("REMOTE_ADDR", "")},
             },
             "headers": headers,

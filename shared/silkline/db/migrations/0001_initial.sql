@@ -1,18 +1,110 @@
+-- Accounts
+
+CREATE TABLE users (
+    id serial PRIMARY KEY,
+    name text NOT NULL UNIQUE, -- case-folded
+    nickname text NOT NULL,
+    email text NOT NULL,
+    is_admin bool NOT NULL,
+    page_quota int, -- null for the setting
+    password_hash text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE tokens (
+    id serial PRIMARY KEY,
+    hash bytea NOT NULL UNIQUE,
+    kind text NOT NULL CHECK (kind IN ('session', 'api', 'reset', 'setup')),
+    user_id int REFERENCES users ON DELETE CASCADE,
+    label text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz,
+    CHECK ((user_id IS NULL) = (kind = 'setup'))
+);
+CREATE INDEX tokens_by_user ON tokens (user_id);
+
+CREATE TABLE attempts (
+    key bytea PRIMARY KEY,
+    count int NOT NULL,
+    since timestamptz NOT NULL
+);
+CREATE INDEX attempts_by_age ON attempts (since);
+
+CREATE TABLE folders (
+    id serial PRIMARY KEY,
+    user_id int NOT NULL REFERENCES users ON DELETE CASCADE,
+    name text NOT NULL,
+    UNIQUE (user_id, name)
+);
+
+CREATE TABLE favourites (
+    id serial PRIMARY KEY,
+    user_id int NOT NULL REFERENCES users ON DELETE CASCADE,
+    url text NOT NULL,
+    title text NOT NULL,
+    note text NOT NULL,
+    saved_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (user_id, url)
+);
+
+CREATE TABLE filings (
+    favourite_id int NOT NULL REFERENCES favourites ON DELETE CASCADE,
+    folder_id int NOT NULL REFERENCES folders ON DELETE CASCADE,
+    PRIMARY KEY (favourite_id, folder_id)
+);
+CREATE INDEX filings_by_folder ON filings (folder_id);
+
 -- Projects
 
 CREATE TABLE projects (
     id serial PRIMARY KEY,
-    name text NOT NULL UNIQUE,
+    name text NOT NULL UNIQUE, -- a hidden one's begins with ~
     home_id int REFERENCES projects, -- set for the hidden project that holds one download
+    owner_id int REFERENCES users ON DELETE SET NULL, -- null for the operator's
+    published bool NOT NULL DEFAULT true,
+    signed_in bool NOT NULL DEFAULT false, -- it has crawled with credentials
+    keeps_history bool NOT NULL DEFAULT false,
+    doomed bool NOT NULL DEFAULT false, -- deleted, and waiting for its storage to be freed
+    brief jsonb NOT NULL DEFAULT '{}',
+    next_run_at timestamptz,
+    next_attempt_at timestamptz, -- set while a due run is being started, or after that failed
     created_at timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX projects_by_owner ON projects (owner_id);
+
+CREATE TABLE events (
+    id serial PRIMARY KEY,
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    at timestamptz NOT NULL DEFAULT now(),
+    author text NOT NULL,
+    text text NOT NULL
+);
+CREATE INDEX events_by_project ON events (project_id, id);
 
 CREATE TABLE sources (
     id serial PRIMARY KEY,
     project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
     url text NOT NULL,
     rules jsonb NOT NULL,
+    origin text NOT NULL, -- typed, a file's name, or a search
+    trusted bool NOT NULL, -- given by the operator or an admin, so it may be a private address
+    added_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (project_id, url)
+);
+
+CREATE TABLE exports (
+    id text PRIMARY KEY DEFAULT gen_random_uuid(),
+    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    file_name text NOT NULL,
+    wishes jsonb NOT NULL,
+    state text NOT NULL CHECK (state IN ('waiting', 'ready')),
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE ad_list (
+    address text PRIMARY KEY,
+    rules bytea NOT NULL,
+    read_at timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TABLE credentials (
@@ -35,6 +127,7 @@ CREATE TABLE removals (
 CREATE TABLE crawls (
     id serial PRIMARY KEY,
     project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    number int NOT NULL, -- among its project's
     state text NOT NULL DEFAULT 'running'
         CHECK (state IN ('running', 'paused', 'closing', 'done', 'stopped')),
     plan jsonb NOT NULL,
@@ -51,6 +144,9 @@ CREATE TABLE crawls (
     removed int NOT NULL DEFAULT 0,
     skipped int NOT NULL DEFAULT 0,
     failed int NOT NULL DEFAULT 0,
+    rejected int NOT NULL DEFAULT 0,
+    levels jsonb NOT NULL DEFAULT '{}', -- results at each level, if the plan caps them
+    report jsonb,
     started_at timestamptz NOT NULL DEFAULT now(),
     finished_at timestamptz
 );
@@ -66,6 +162,7 @@ CREATE TABLE urls (
     crawl_id int NOT NULL,
     reach jsonb NOT NULL, -- lane to level; a start page is at level 1
     level int NOT NULL,
+    promise smallint NOT NULL, -- how much its links say of the topic
     parent_id bigint,
     is_sitemap bool NOT NULL,
     hops smallint NOT NULL, -- redirects that led here
@@ -82,11 +179,26 @@ CREATE TABLE urls (
     etag text,
     last_modified text,
     checked_at timestamptz,
+    seen_at timestamptz[] NOT NULL DEFAULT '{}', -- every time that it gave a page
     shareable bool NOT NULL DEFAULT false, -- fetched anonymously from a public address, obeying robots.txt
     UNIQUE (project_id, url)
 );
-CREATE INDEX urls_queued ON urls (crawl_id, origin, level, id) WHERE state = 'queued';
+CREATE INDEX urls_queued ON urls (crawl_id, origin, level, promise DESC, id) WHERE state = 'queued';
 CREATE INDEX urls_cached ON urls USING hash (url) WHERE checked_at IS NOT NULL;
+
+-- What `urls` said at the end of each earlier crawl of a project that keeps its history.
+CREATE TABLE visits (
+    crawl_id int NOT NULL,
+    url text COLLATE "C" NOT NULL,
+    level int NOT NULL,
+    found_on text,
+    state text NOT NULL,
+    status smallint,
+    reason text,
+    location text,
+    checked_at timestamptz,
+    PRIMARY KEY (crawl_id, url)
+);
 
 -- Politeness holds across projects.
 CREATE TABLE hosts (
@@ -100,6 +212,7 @@ CREATE TABLE crawl_origins (
     host text COLLATE "C" NOT NULL,
     rules int NOT NULL, -- whose delay applies
     level int NOT NULL, -- of its shallowest waiting URL
+    promise smallint NOT NULL, -- likewise
     due_at timestamptz, -- null while no URL waits outside a lease
     robots text,
     robots_at timestamptz,
@@ -107,7 +220,8 @@ CREATE TABLE crawl_origins (
     failures int NOT NULL DEFAULT 0, -- in a row
     PRIMARY KEY (crawl_id, origin)
 );
-CREATE INDEX crawl_origins_waiting ON crawl_origins (crawl_id, level, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX crawl_origins_waiting ON crawl_origins (crawl_id, level, promise DESC, due_at)
+    WHERE due_at IS NOT NULL;
 
 CREATE TABLE workers (
     id serial PRIMARY KEY,
@@ -135,7 +249,7 @@ CREATE UNIQUE INDEX leases_one_polite ON leases (host) WHERE exclusive;
 
 CREATE TABLE tasks (
     id bigserial PRIMARY KEY,
-    project_id int NOT NULL REFERENCES projects ON DELETE CASCADE,
+    project_id int REFERENCES projects ON DELETE CASCADE,
     kind text NOT NULL,
     details jsonb NOT NULL,
     attempts int NOT NULL DEFAULT 0,
@@ -163,7 +277,7 @@ CREATE TABLE bodies (
 );
 ALTER TABLE bodies ALTER data SET STORAGE EXTERNAL, ALTER data SET STATISTICS 0;
 
--- A row is one version of a page. A replaced one is retired, and goes once the index drops it.
+-- A row is one version of a page. A replaced one is retired, and unless kept goes once the index drops it.
 CREATE TABLE pages (
     id bigserial PRIMARY KEY,
     project_id int NOT NULL,
@@ -182,7 +296,8 @@ CREATE TABLE pages (
     frame_ends int[] NOT NULL,
     links bytea NOT NULL,
     fetched_at timestamptz NOT NULL DEFAULT now(),
-    retired_at timestamptz
+    retired_at timestamptz,
+    kept bool NOT NULL DEFAULT false -- retired, and part of its project's history
 );
 ALTER TABLE pages ALTER text SET STORAGE EXTERNAL, ALTER links SET STORAGE EXTERNAL,
     ALTER text SET STATISTICS 0, ALTER links SET STATISTICS 0, ALTER frame_ends SET STATISTICS 0;

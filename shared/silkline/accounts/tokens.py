@@ -1,0 +1,75 @@
+"""Sessions, API tokens and one-time links. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from silkline.accounts import users
+from silkline.accounts.users import User
+from silkline.cleaning import clean_text
+from silkline.db import Cursor
+from silkline.moments import stamp
+
+Kind = Literal["session", "api", "reset", "setup"]
+PREFIX = "silk_"
+SESSION_LIFE = timedelta(days=30)
+
+_LIVES = {"session": SESSION_LIFE, "api": None, "reset": timedelta(hours=2), "setup": timedelta(days=1)}
+_MAX_OF_A_KIND = 100
+_VALID = "hash = %s AND kind = %s AND coalesce(expires_at, 'infinity') > now()"
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    kind: str
+    label: str
+    created_at: str
+
+
+def _hash(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode(errors="replace")).digest()
+
+
+def issue(cursor: Cursor, kind: Kind, user_id: int | None, label: str = "") -> str:
+    secret = PREFIX + secrets.token_urlsafe(32)
+    cursor.execute(
+        """DELETE FROM tokens WHERE expires_at < now() OR id IN (
+               SELECT id FROM tokens WHERE user_id = %(user)s AND kind = %(kind)s ORDER BY id DESC OFFSET %(most)s - 1);
+           INSERT INTO tokens (hash, kind, user_id, label, expires_at)
+           VALUES (%(hash)s, %(kind)s, %(user)s, %(label)s, now() + %(life)s::interval)""",
+        {"hash": _hash(secret), "kind": kind, "user": user_id, "label": clean_text(label[:150])}
+        | {"life": _LIVES[kind], "most": _MAX_OF_A_KIND},
+    )
+    return secret
+
+
+def holder(cursor: Cursor, kind: Kind, secret: str) -> User | None:
+    return next(
+        iter(users.select(cursor, f"id = (SELECT user_id FROM tokens WHERE {_VALID})", _hash(secret), kind)), None
+    )
+
+
+def spend(cursor: Cursor, kind: Kind, secret: str) -> bool:
+    cursor.execute(f"DELETE FROM tokens WHERE {_VALID}", (_hash(secret), kind))
+    return cursor.rowcount > 0
+
+
+def of(cursor: Cursor, user_id: int) -> list[Token]:
+    cursor.execute(
+        """SELECT id, kind, label, created_at FROM tokens WHERE user_id = %s AND kind IN ('session', 'api')
+           AND coalesce(expires_at, 'infinity') > now() ORDER BY id DESC""",
+        (user_id,),
+    )
+    return [Token(token_id, kind, label, stamp(at)) for token_id, kind, label, at in cursor.fetchall()]
+
+
+def revoke(cursor: Cursor, user_id: int, token_id: int) -> bool:
+    cursor.execute("DELETE FROM tokens WHERE user_id = %s AND id = %s", (user_id, token_id))
+    return cursor.rowcount > 0
+
+
+def revoke_all(cursor: Cursor, user_id: int, *kinds: Kind) -> None:
+    cursor.execute("DELETE FROM tokens WHERE user_id = %s AND kind IN %s", (user_id, kinds))

@@ -1,0 +1,91 @@
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from silkline.brief import MAIL_ADDRESS
+from silkline.cleaning import clean_text
+from silkline.db import Cursor
+from silkline.errors import UsageError
+
+_NAME = re.compile(r"\w[\w.@+-]{0,63}")
+_MAX_NICKNAME_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class User:
+    id: int
+    name: str
+    nickname: str
+    email: str
+    is_admin: bool
+    page_quota: int | None
+
+
+# Whoever has the settings and the database: the commands, `Engine` and the admin function.
+OPERATOR = User(0, "the operator", "the operator", "", True, None)
+
+
+def canonical(name: str) -> str:
+    return unicodedata.normalize("NFKC", name[:200]).strip().casefold()
+
+
+def select(cursor: Cursor, condition: str, *values: object) -> list[User]:
+    cursor.execute(f"SELECT id, name, nickname, email, is_admin, page_quota FROM users WHERE {condition}", values)
+    return [User(*row) for row in cursor.fetchall()]
+
+
+def named(cursor: Cursor, name: str) -> User | None:
+    return next(iter(select(cursor, "name = %s", canonical(name))), None) if _NAME.fullmatch(canonical(name)) else None
+
+
+def get(cursor: Cursor, user_id: int | None) -> User | None:
+    return next(iter(select(cursor, "id = %s", user_id)), None)
+
+
+def everyone(cursor: Cursor) -> list[User]:
+    return select(cursor, "true ORDER BY name")
+
+
+def has_admin(cursor: Cursor) -> bool:
+    return bool(select(cursor, "is_admin LIMIT 1"))
+
+
+def add(cursor: Cursor, name: str, password_hash: str, nickname: str, email: str, *, is_admin: bool) -> User:
+    if not _NAME.fullmatch(canonical(name)):
+        raise UsageError(f"{name[:80]!r} cannot name an account: use up to 64 letters, digits and . @ + - _")
+    cursor.execute(
+        """INSERT INTO users (name, nickname, email, is_admin, password_hash) VALUES (%s, %s, %s, %s, %s)
+           ON CONFLICT DO NOTHING""",
+        (canonical(name), *_profile(nickname or name, email), is_admin, password_hash),
+    )
+    if not cursor.rowcount:
+        raise UsageError(f"the name {name!r} is taken: choose another")
+    return select(cursor, "name = %s", canonical(name))[0]
+
+
+def save(cursor: Cursor, user: User) -> None:
+    cursor.execute(
+        "UPDATE users SET nickname = %s, email = %s, is_admin = %s, page_quota = %s WHERE id = %s",
+        (*_profile(user.nickname or user.name, user.email), user.is_admin, user.page_quota, user.id),
+    )
+
+
+def _profile(nickname: str, email: str) -> tuple[str, str]:
+    if len(nickname := clean_text(nickname)) > _MAX_NICKNAME_LENGTH:
+        raise UsageError(f"a nickname has at most {_MAX_NICKNAME_LENGTH} characters")
+    if email.strip() and not MAIL_ADDRESS.fullmatch(email.strip()):
+        raise UsageError(f"{email[:80]!r} is not a mail address: write it like ann@example.org")
+    return nickname, email.strip()
+
+
+def password_hash(cursor: Cursor, user_id: int) -> str:
+    cursor.execute("SELECT password_hash FROM users WHERE id = %s", (user_id,))
+    return str(cursor.fetchall()[0][0])
+
+
+def set_password_hash(cursor: Cursor, user_id: int, hashed: str) -> None:
+    cursor.execute("UPDATE users SET password_hash = %s WHERE id = %s", (hashed, user_id))
+
+
+def remove(cursor: Cursor, user_id: int) -> None:
+    cursor.execute("DELETE FROM users WHERE id = %s", (user_id,))

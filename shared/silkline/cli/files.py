@@ -1,0 +1,150 @@
+"""download, import and export."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from silkline.accounts.users import OPERATOR
+from silkline.cli.common import Session, counted, plain, project_option, remote_option, say, with_session
+from silkline.cli.crawling import checked, depth_option, rule_options
+from silkline.cli.following import finish, warn_if_capped
+from silkline.config import values
+from silkline.corpus import folder
+from silkline.crawl.report import CrawlReport
+from silkline.errors import SilklineError
+from silkline.options import DATA, FORMATS
+
+Downloaded = tuple[Iterator[folder.Page], dict[str, str], CrawlReport]
+
+
+def _age(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else values.duration(text)
+    except ValueError as expected:
+        raise click.BadParameter(f"give {expected}") from None
+
+
+@click.command()
+@click.argument("url")
+@depth_option("1")
+@click.option("--out", type=Path, metavar="DIR", help="Folder to write. Default: url0, url1 and so on.")
+@click.option("--browsable", is_flag=True, help="Rewrite links to work offline. Otherwise bytes are as served.")
+@click.option("--max-age", metavar="AGE", callback=_age, help="Oldest cached copy to use, like 90s or 2h. Default: 1d.")
+@click.option("--refresh", is_flag=True, help="Use no cached copy.")
+@project_option
+@rule_options
+@click.option("--server", metavar="URL", help="Ask that Silkline server, and need no database.")
+@click.option("--token", metavar="TOKEN", envvar="SILKLINE_TOKEN", help="Its API token. Default: SILKLINE_TOKEN.")
+@remote_option
+@with_session
+def download(
+    session: Session, url: str, out: Path | None, browsable: bool, refresh: bool, max_age: float | None, **flags: Any
+) -> None:
+    """Save the HTML of a page and those below it into a folder, with a manifest."""
+    server, token = flags.pop("server"), flags.pop("token")
+    arguments = checked({"urls": [url], **flags}) | {"max_age": 0 if refresh else max_age}
+    if out is not None:
+        folder.make_folder(out)  # before the crawl, so that a mistake costs nothing
+    with _from_server(server, token, arguments) if server else _from_database(session, arguments) as downloaded:
+        pages, redirects, report = downloaded
+        target = folder.make_folder(out)
+        saved = folder.save(target, pages, redirects, browsable=browsable)
+    if not saved:
+        raise SilklineError(f"{url} gave no HTML page, and download saves no other kind: check the address")
+    result = {"folder": str(target), "pages": saved, "failed": report.failed, "seconds": report.seconds}
+    failures = f" {report.failed:,} failed." if report.failed else ""
+    session.output(result, lambda: plain(f"Saved {counted(saved, 'page')} in {target}.{failures}"))
+    warn_if_capped(report)
+
+
+@contextmanager
+def _from_database(session: Session, arguments: dict[str, Any]) -> Iterator[Downloaded]:
+    from silkline.engine.downloading import pages_of
+
+    ticket, report = finish(session, "download", arguments)
+    redirects: dict[str, str] = {}
+    pages = pages_of(lambda after: session.call("download_part", crawl_id=ticket.crawl_id, after=after), redirects)
+    yield pages, redirects, report
+
+
+@contextmanager
+def _from_server(address: str, token: str | None, arguments: dict[str, Any]) -> Iterator[Downloaded]:
+    from silkline.cli.client import Server
+
+    wishes = {name: value for name, value in arguments.items() if name not in ("urls", "project")}
+    wishes |= {"url": arguments["urls"][0], "depth": None if wishes.get("depth") == "none" else wishes.get("depth", 1)}
+    with Server(address, token).download(wishes) as (archive, report):
+        yield *folder.from_zip(archive), report
+
+
+@click.command("import")
+@click.argument("file", type=Path)
+@project_option
+@remote_option
+@with_session
+def import_file(session: Session, file: Path, project: str) -> None:
+    """Index the documents in a CSV or JSON Lines file, which may be gzipped. Importing again updates."""
+    from silkline.corpus.records import read_rows
+    from silkline.engine.importing import import_rows
+
+    report = import_rows(read_rows(file), lambda batch: session.call("import", project=project, documents=batch))
+    for problem in report.problems:
+        say(f"Row {problem['row']}: {problem['reason']}.")
+    if not report.imported:
+        raise SilklineError(f"{file} gave no document: {'mend the rows above' if report.failed else 'it has no rows'}")
+    failures = f" {counted(report.failed, 'row')} left out." if report.failed else ""
+    session.output(
+        asdict(report),
+        lambda: f"Imported {counted(report.imported, 'document')}, {report.updated:,} of them updates.{failures}",
+    )
+
+
+@click.command()
+@project_option
+@click.option("--data", type=click.Choice(DATA, case_sensitive=False), help="Default: all of them, in one zip.")
+@click.option(
+    "--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: by the file's name, else json."
+)
+@click.option("--out", type=Path, metavar="FILE", help="- is standard output. Default: named after the project.")
+@click.option("--run", type=int, metavar="N", help="As of the end of that run. Default: the present.")
+@click.option("--html", is_flag=True, help="Add each result's HTML.")
+@click.option("--all-versions", is_flag=True, help="Add earlier versions and vanished pages.")
+@remote_option
+@with_session
+def export(session: Session, project: str, out: Path | None, **given: Any) -> None:
+    """Write a project's results, sources, logs and links to a file."""
+    from silkline.corpus.exporting import Wishes
+    from silkline.engine import exports
+
+    to_output = str(out) == "-"
+    given |= {"file_name": out and out.name, "data": given["data"] or ("results" if to_output else None)}
+    wishes = Wishes.of(**given)
+    chunks = (
+        _remote_export(session, project, given)
+        if session.remote
+        else exports.stream(session.installation, OPERATOR, project, wishes)
+    )
+    if to_output:
+        sys.stdout.buffer.writelines(chunks)
+        return
+    path = out or Path(wishes.file_name(project))
+    size = exports.write_file(path, chunks)
+    session.output({"file": str(path), "bytes": size}, lambda: plain(f"Wrote {path} ({size:,} bytes)."))
+
+
+def _remote_export(session: Session, project: str, given: dict[str, Any]) -> Iterator[bytes]:
+    from silkline.cli.client import fetch
+
+    order = session.call("export_order", name=project, **given)
+    while order["state"] == "waiting":
+        time.sleep(1)
+        order = session.call("export_look", export_id=order["id"])
+    if order["state"] != "ready":
+        raise SilklineError("the export failed: see the log of the jobs function")
+    yield from fetch(order["url"])

@@ -1,0 +1,216 @@
+"""The `project` commands."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from silkline.brief import INTERVALS, SERVICES, Brief
+from silkline.cli.common import Session, counted, dotted, options, plain, remote_option, say, with_session
+from silkline.cli.crawling import depth_option, detach_option
+from silkline.cli.following import see_through, summary
+from silkline.engine import crawling
+from silkline.errors import UsageError
+from silkline.rules import SCOPES
+
+if TYPE_CHECKING:
+    from silkline.engine.projects import ProjectDetails
+
+_SHOWN = 10
+_name = click.argument("name")
+_setting_options = options(
+    click.option("--query", metavar="QUERY", help="Keep only pages that match, and follow only their links."),
+    click.option("--url", "urls", multiple=True, metavar="URL", help="Add a source. Repeatable."),
+    click.option(
+        "--file",
+        "files",
+        multiple=True,
+        type=Path,
+        metavar="FILE",
+        help="Add the URLs in a list, CSV or bookmarks file.",
+    ),
+    click.option(
+        "--seeds-from",
+        type=click.Choice([*SERVICES, ""]),
+        metavar="[brave|searxng]",
+        help="Add the query's top results there.",
+    ),
+    click.option("--top", type=int, metavar="N", help="How many of them. Default: 500."),
+    depth_option("100 with a query, else no limit"),
+    click.option(
+        "--scope", type=click.Choice(SCOPES, case_sensitive=False), help="Default: any with a query, else host."
+    ),
+    click.option("--include", multiple=True, metavar="GLOB", help="Follow only URLs that match. Repeatable."),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Skip URLs that match. Repeatable."),
+    click.option(
+        "--language", "languages", multiple=True, metavar="CODE", help="Keep only these languages. Repeatable."
+    ),
+    click.option("--max-pages", type=int, metavar="N", help="Results to keep. Default: 200,000 with a query."),
+    click.option("--delay", type=float, metavar="SECONDS", help="Pause between requests to a host."),
+    click.option(
+        "--every", type=click.Choice(INTERVALS, case_sensitive=False), help="Default: month with a query, else never."
+    ),
+    click.option("--email", metavar="ADDRESS", help="Mail each run's report there."),
+    click.option("--publish/--private", "published", default=None, help="Whether others may search it."),
+)
+
+
+@click.group()
+def project() -> None:
+    """Manage projects: sources, a query and a schedule."""
+
+
+def _save(session: Session, operation: str, name: str, files: tuple[Path, ...], given: dict[str, Any]) -> None:
+    from silkline.corpus.seed_files import read_seed_file
+
+    changes = {
+        key: None if value == "none" and key == "depth" else value
+        for key, value in given.items()
+        if value not in (None, ())
+    }
+    read = {path.name: read_seed_file(path) for path in files}
+    for file_name, seeds in read.items():
+        for problem in seeds.problems:
+            say(f"{file_name}, {problem}.")
+    details = session.call(operation, name=name, files={key: seeds.urls for key, seeds in read.items()}, **changes)
+    if details["seeds_from"]:
+        details = session.call("project_seeds", name=name)
+    session.output(details, lambda: _details_text(dotted(details)))
+
+
+@project.command()
+@_name
+@_setting_options
+@click.option("--owner", metavar="USER", help="The account that it belongs to.")
+@remote_option
+@with_session
+def create(session: Session, name: str, files: tuple[Path, ...], **given: Any) -> None:
+    """Make a project. It is private until published, and waits for `project start`."""
+    _save(session, "project_create", name, files, given)
+
+
+@project.command("set")
+@_name
+@_setting_options
+@click.option("--remove-url", "remove_urls", multiple=True, metavar="URL", help="Remove a source. Repeatable.")
+@remote_option
+@with_session
+def change(session: Session, name: str, files: tuple[Path, ...], **given: Any) -> None:
+    """Change a project, from its next run on. An empty text brings back a default."""
+    _save(session, "project_change", name, files, given)
+
+
+@project.command()
+@_name
+@remote_option
+@with_session
+def show(session: Session, name: str) -> None:
+    """Show its settings, sources, runs and history."""
+    details = session.call("project_show", name=name)
+    session.output(details, lambda: _details_text(dotted(details)))
+
+
+def _details_text(own: "ProjectDetails") -> str:
+    lines = [
+        f"{own.name}: {own.state}, {counted(own.documents, 'page')}, {'published' if own.published else 'private'}"
+    ]
+    for key, default in vars(Brief()).items():
+        if (value := getattr(own, key)) not in (default, []):
+            lines.append(f"  {key}: {', '.join(value) if isinstance(value, list) else value}")
+    lines += [f"  next run: {own.next_run_at}"] if own.next_run_at else []
+    lines.append(counted(own.source_count, "source"))
+    for source in own.sources[:_SHOWN]:
+        lines.append(
+            f"  {source.url}  ({source.origin})  {source.status}{f': {source.reason}' if source.reason else ''}"
+        )
+    lines += [f"Run {run.run}, {run.started_at}, {run.state}. {summary(run)}" for run in own.runs[:_SHOWN]]
+    lines += [f"{event.at}  {event.author} {event.text}" for event in own.history[:_SHOWN]]
+    return plain("\n".join(lines))
+
+
+@project.command("list")
+@remote_option
+@with_session
+def list_all(session: Session) -> None:
+    """List the projects."""
+    found = session.call("project_list")
+    lines = [f"{own.name:24} {own.state:9} {own.documents:>9,} pages  {own.query}" for own in dotted(found)]
+    session.output(found, lambda: plain("\n".join(lines)) or "There is no project yet.")
+
+
+@project.command()
+@_name
+@detach_option
+@remote_option
+@with_session
+def start(session: Session, name: str, detach: bool) -> None:
+    """Run it to the end, and start its schedule. Resumes a run that was stopped."""
+    see_through(session, "project_start", {"name": name}, detach=detach)
+
+
+@project.command()
+@_name
+@detach_option
+@remote_option
+@with_session
+def resume(session: Session, name: str, detach: bool) -> None:
+    """Like start, but only if a run is unfinished."""
+    see_through(session, "project_start", {"name": name, "only_resume": True}, detach=detach)
+
+
+@project.command()
+@_name
+@remote_option
+@with_session
+def stop(session: Session, name: str) -> None:
+    """Pause its run and its schedule."""
+    session.call("project_stop", name=name)
+    session.output({"stopped": True}, lambda: "Stopped. `silkline project start` goes on from here.")
+
+
+@project.command()
+@with_session
+def due(session: Session) -> None:
+    """Run the projects that are due, to the end. For cron."""
+    tickets = [crawling.Ticket(**ticket) for ticket in session.call("attend")]
+    crawling.work_on_all(session.installation, tickets)
+    reports = [session.call("look", **vars(ticket))["report"] for ticket in tickets]
+    session.output({"runs": reports}, lambda: "\n".join(map(summary, dotted(reports))) or "No project is due.")
+
+
+@project.command()
+@_name
+@click.option("--run", type=int, metavar="N", help="The report saved with that run. Default: the project as it is.")
+@click.option("--html", is_flag=True, help="Print a web page.")
+@remote_option
+@with_session
+def report(session: Session, name: str, run: int | None, html: bool) -> None:
+    """Count its pages by depth, domain, language and date, with errors and what is new."""
+    from silkline.corpus.letters import render
+    from silkline.corpus.reports import Report
+
+    found = session.call("project_report", name=name, run=run)
+    session.output(found, lambda: plain(render(Report.from_json(found), "html" if html else "txt").rstrip()))
+
+
+@project.command()
+@_name
+@click.option("--yes", is_flag=True, help="Do not ask, even on a terminal.")
+@remote_option
+@with_session
+def delete(session: Session, name: str, yes: bool) -> None:
+    """Delete it, with all its pages and history."""
+    pages = session.call("project_show", name=name)["documents"]
+    if (
+        not yes
+        and sys.stdin.isatty()
+        and not click.confirm(f"Delete {name} and its {counted(pages, 'page')}?", err=True)
+    ):
+        raise UsageError("nothing was deleted")
+    session.call("project_delete", name=name)
+    if not session.remote:
+        from silkline.crawl.upkeep import free_storage
+
+        free_storage(session.installation.database, session.installation.settings)
+    session.output({"deleted": name}, lambda: f"Deleted {name}.")

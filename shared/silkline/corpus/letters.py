@@ -1,0 +1,68 @@
+"""Reports as text and HTML, and the mail that Silkline sends. A mail that fails is noted, and fails nothing else."""
+
+import logging
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from silkline.accounts import tokens, users
+from silkline.config import Settings
+from silkline.corpus.reports import Report
+from silkline.db import Cursor
+from silkline.errors import SilklineError
+from silkline.frontier import crawls
+from silkline.projects import events
+from silkline.projects import store as projects
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def _templates() -> Any:
+    import jinja2
+
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    return jinja2.Environment(
+        loader=loader, autoescape=jinja2.select_autoescape(), trim_blocks=True, lstrip_blocks=True
+    )
+
+
+def render(report: Report, kind: Literal["txt", "html"]) -> str:
+    charts = {
+        "depth": report.by_depth,
+        "domain": report.by_domain,
+        "language": report.by_language,
+        "date": report.by_date,
+    }
+    return str(_templates().get_template(f"report.{kind}").render(vars(report), charts=charts, n="{:,}".format))
+
+
+def mail_report(cursor: Cursor, settings: Settings, project_id: int, crawl_id: int) -> None:
+    from silkline.mail import send
+
+    project, saved = projects.get(cursor, project_id), crawls.saved_report(cursor, crawl_id)
+    if project is None or saved is None or not project.brief.email:
+        return
+    report = Report.from_json(saved)
+    subject = f"Silkline: {report.project}, run {report.run}: {report.pages:,} pages, {report.added:,} new"
+    try:
+        send(settings.mail, project.brief.email, subject, render(report, "txt"), render(report, "html"))
+        outcome = f"mailed the report of run {report.run} to {project.brief.email}"
+    except SilklineError as error:
+        outcome = f"could not mail the report of run {report.run}: {error}"
+        log.warning("%s", outcome)
+    events.note(cursor, project_id, events.SILKLINE, outcome)
+
+
+def mail_reset_link(cursor: Cursor, settings: Settings, _project_id: int, user_id: int) -> None:
+    from silkline.mail import send
+
+    if (user := users.get(cursor, user_id)) and user.email:
+        link = f"{settings.server.public_url}reset?token={tokens.issue(cursor, 'reset', user.id)}"
+        text = f"To choose a new password for {user.name}, open this within two hours:\n\n{link}\n\n"
+        try:
+            send(
+                settings.mail, user.email, "Silkline: your password", text + "If you did not ask for it, do nothing.\n"
+            )
+        except SilklineError as error:
+            log.warning("could not mail a link to reset a password: %s", error)

@@ -1,0 +1,135 @@
+"""Reads start URLs from a list, a spreadsheet or a browser's bookmarks, as people save them."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from silkline import urls
+from silkline.errors import UsageError
+
+MAX_FILE_BYTES = 16 << 20
+_MAX_PROBLEMS = 100
+_HEADER_WITHIN_LINES = 30
+_URL_COLUMN = re.compile(r"(?:(?:start|seed|source|page|web|site)[ _-]?)?(?:ur[li]|link|href|address|website)s?", re.I)
+_ADDRESS = re.compile(r"https?://[^\s<>\"“”]+", re.IGNORECASE)
+_BARE_ADDRESS = re.compile(r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:[/?]\S*)?")
+
+
+@dataclass
+class Seeds:
+    urls: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # the first
+
+
+def read_seed_file(path: Path) -> Seeds:
+    try:
+        with path.open("rb") as file:
+            return read_seeds(file.read(MAX_FILE_BYTES + 1), path.name)
+    except OSError as error:
+        raise UsageError(f"cannot read {path} ({error.strerror}): check the path") from None
+
+
+def read_seeds(data: bytes, file_name: str = "") -> Seeds:
+    from w3lib.encoding import html_to_unicode
+
+    if len(data) > MAX_FILE_BYTES:
+        raise UsageError(f"{file_name} is larger than {MAX_FILE_BYTES >> 20} MB: split it")
+    text = html_to_unicode(None, data)[1]
+    if "\0" in text:
+        raise UsageError(f"{file_name} is not text: save it as CSV, or export the bookmarks as HTML")
+    seeds = read_typed(text, is_table=file_name.lower().endswith((".csv", ".tsv")))
+    if not seeds.urls:
+        cause = f" ({seeds.problems[0]})" if seeds.problems else ""
+        raise UsageError(f"{file_name} holds no web address{cause}: give one to a line, or a column named url")
+    return seeds
+
+
+def read_typed(text: str, *, is_table: bool = False) -> Seeds:
+    seeds = Seeds()
+    for place, typed in _candidates(text, is_table):
+        try:
+            if not (_ADDRESS.match(typed) or _BARE_ADDRESS.fullmatch(typed)):
+                raise UsageError(f"{typed[:80]!r} is not a web address")
+            seeds.urls.append(urls.parse_typed(typed))
+        except UsageError as error:
+            seeds.problems += [f"{place}: {error}"][: _MAX_PROBLEMS - len(seeds.problems)]
+    seeds.urls = list(dict.fromkeys(seeds.urls))
+    return seeds
+
+
+def _candidates(text: str, is_table: bool) -> Iterator[tuple[str, str]]:
+    opening = text.lstrip()[:2000].lower()
+    if opening.startswith("<") and re.search(r"<(?:!doctype|html|a|dl)\b", opening):
+        from bs4 import BeautifulSoup
+
+        links = BeautifulSoup(text.replace("<![", "<!--"), "html.parser").find_all("a", href=True)
+        return ((f"line {link.sourceline}", str(link["href"]).strip()) for link in links)
+    if re.match(r"\{|\[\s*[\"{]", opening):
+        return (("a bookmark", address) for address in _json_addresses(text))
+    lines = re.split(r"\r\n?|\n", text.replace("\ufeff", ""))
+    header = _find_header(lines)
+    return _in_column(lines, *header) if header else _in_lines(lines, is_table)
+
+
+def _json_addresses(text: str) -> list[str]:
+    """Chrome's Bookmarks file, Firefox's backup, or a list of URLs."""
+    found: list[Any] = []
+    try:
+        whole = json.loads(text, object_hook=lambda item: found.append(item.get("url") or item.get("uri")))
+    except (ValueError, RecursionError):
+        raise UsageError("the file begins like JSON but is not: export the bookmarks again, as HTML") from None
+    return [item for item in (*found, *(whole or ())) if isinstance(item, str)]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _find_header(lines: list[str]) -> tuple[int, str, int, int] | None:
+    """Its place, its separator, the column of the URLs, and the number of columns."""
+    for place, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
+        if _ADDRESS.search(line):
+            break
+        separator = max(",;\t|", key=line.count)
+        names = _cells(line, separator)
+        if columns := [column for column, name in enumerate(names) if _URL_COLUMN.fullmatch(name)]:
+            return place, separator, min(columns, key=lambda column: "ur" not in names[column].lower()), len(names)
+    return None
+
+
+def _in_column(lines: list[str], place: int, separator: str, column: int, width: int) -> Iterator[tuple[str, str]]:
+    if width == 1:
+        yield from _in_lines([""] * (place + 1) + lines[place + 1 :], False)
+        return
+    number = place + 1
+    while number < len(lines):
+        # A quoted value may go on over a few lines, but a stray quote must not swallow the rest.
+        ends = range(number + 1, number + 20) if re.search(rf'(?:^|{re.escape(separator)})"', lines[number]) else ()
+        end = next((end for end in ends if "".join(lines[number:end]).count('"') % 2 == 0), number + 1)
+        cells = _cells(" ".join(lines[number:end]), separator)
+        typed = cells[column] if column < len(cells) else ""
+        if any(cells) and not cells[0].startswith("#") and not _URL_COLUMN.fullmatch(typed):
+            yield f"line {number + 1}", typed
+        number = end
+
+
+def _in_lines(lines: list[str], is_table: bool) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line.strip(",;|") or line.startswith(("#", "```")):
+            continue
+        # Outside a table a comma may be part of the URL.
+        cells = _cells(line, max(",;\t|", key=line.count)) if is_table else re.split(r"\t|[,;](?=\s|https?://|$)", line)
+        found = [_trimmed(address) for cell in cells for address in _ADDRESS.findall(cell)]
+        bare = (cell.partition(" #")[0].strip(" \"'-*•") for cell in cells)
+        for typed in found or [cell for cell in bare if _BARE_ADDRESS.fullmatch(cell)][:1] or [line]:
+            yield f"line {number}", typed
+
+
+def _trimmed(address: str) -> str:
+    """Without the bracket or quote that closed around it."""
+    is_loose = address.endswith(")") and "(" not in address
+    return address[:-1] if is_loose or (address.endswith("'") and address.count("'") == 1) else address

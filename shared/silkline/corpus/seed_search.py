@@ -1,0 +1,74 @@
+"""Start URLs from the top results of Brave Search or SearXNG."""
+
+import json
+import time
+from typing import Any
+from urllib.parse import urlencode
+
+from silkline import urls
+from silkline.brief import Service
+from silkline.config import Settings
+from silkline.errors import SilklineError, UsageError
+from silkline.fetching.services import RefusedError, ask_service
+
+_BRAVE_COUNT, _BRAVE_PAGES = 20, 10
+_SEARXNG_PAGES = 100
+_ATTEMPTS_WHEN_THROTTLED = 4
+_ADVICE = {
+    "brave": "check [seeds] brave_key and brave_url",
+    "searxng": "check [seeds] searxng_url, and that `json` is among that server's search formats",
+}
+
+
+def available(settings: Settings) -> list[Service]:
+    addresses: dict[Service, str] = {"brave": settings.seeds.brave_url, "searxng": settings.seeds.searxng_url}
+    return [service for service, address in addresses.items() if address]
+
+
+def check_available(settings: Settings, service: Service) -> None:
+    if service not in available(settings):
+        raise UsageError(f"{service} is not set up here: {_ADVICE[service]}")
+
+
+def top_results(settings: Settings, service: Service, query: str, count: int) -> list[str]:
+    """Fewer if the service has no more, or fails after its first page."""
+    check_available(settings, service)
+    found: dict[str, None] = {}
+    for page in range(_BRAVE_PAGES if service == "brave" else _SEARXNG_PAGES):
+        before = len(found)
+        try:
+            results = _page(settings, service, query, page)
+            addresses = [urls.resolve("about:blank", str(result.get("url"))) for result in results]
+        except (SilklineError, ValueError, AttributeError, TypeError) as error:
+            if found:
+                break
+            cause = error if isinstance(error, SilklineError) else "its answer is not the expected JSON"
+            raise SilklineError(f"{service} gave no sources ({cause}): {_ADVICE[service]}") from error
+        found.update(dict.fromkeys(url for url in addresses if url and len(url) <= urls.MAX_URL_LENGTH))
+        if len(found) == before or len(found) >= count:
+            break
+    return list(found)[:count]
+
+
+def _page(settings: Settings, service: Service, query: str, page: int) -> Any:
+    seeds = settings.seeds
+    if service == "searxng":
+        asked = urlencode({"q": query, "format": "json", "pageno": page + 1})
+        return _ask(settings, f"{seeds.searxng_url.removesuffix('search/')}search?{asked}", {}).get("results", [])
+    asked = urlencode({"q": query, "count": _BRAVE_COUNT, "offset": page})
+    answer = _ask(
+        settings, f"{urls.origin(seeds.brave_url)}/res/v1/web/search?{asked}", {"X-Subscription-Token": seeds.brave_key}
+    )
+    return (answer.get("web") or {}).get("results", [])
+
+
+def _ask(settings: Settings, url: str, headers: dict[str, str]) -> Any:
+    attempt = 1
+    while True:
+        try:
+            return json.loads(ask_service(settings, url, {"Accept": "application/json", **headers}))
+        except RefusedError as refusal:
+            if refusal.status != 429 or attempt == _ATTEMPTS_WHEN_THROTTLED:
+                raise
+            time.sleep(min(refusal.retry_after or attempt, 10))
+            attempt += 1

@@ -1,0 +1,156 @@
+"""Signing in and out, and the making and mending of accounts."""
+
+from dataclasses import replace
+from typing import Any
+
+from silkline.accounts import attempts, favourites, tokens, users
+from silkline.accounts.passwords import hash_password, is_password
+from silkline.accounts.users import User
+from silkline.db import Cursor
+from silkline.db.locks import Lock, lock
+from silkline.engine.installation import Installation
+from silkline.errors import ForbiddenError, NotFoundError, SignInError, UsageError
+from silkline.frontier import tasks
+from silkline.projects import store as projects
+
+# In one window of `attempts`.
+_GUESSES_FOR_A_NAME, _GUESSES_FROM_AN_ADDRESS = 10, 100
+_REGISTRATIONS_FROM_AN_ADDRESS = 10
+_RESET_MAILS_FOR_A_NAME = 3
+
+
+def _guess_key(name: str) -> str:
+    return f"password of {users.canonical(name)}"
+
+
+def check_password(installation: Installation, name: str, password: str, address: str) -> User:
+    database, from_address = installation.database, f"password from {address}"
+    attempts.count(database, {from_address: _GUESSES_FROM_AN_ADDRESS, _guess_key(name): _GUESSES_FOR_A_NAME})
+    with database.snapshot() as cursor:
+        user = users.named(cursor, name)
+        stored = users.password_hash(cursor, user.id) if user else None
+    if not is_password(password, stored) or user is None:
+        raise SignInError("the name or the password is wrong")
+    with database.transaction() as cursor:
+        attempts.take_back(cursor, from_address)
+        attempts.forget(cursor, _guess_key(name))
+    return user
+
+
+def add(
+    installation: Installation, name: str, password: str, nickname: str = "", email: str = "", admin: bool = False
+) -> User:
+    """For the operator. The first account is an admin."""
+    hashed = hash_password(password)
+    with installation.database.transaction() as cursor:
+        return users.add(cursor, name, hashed, nickname, email, is_admin=admin or not users.has_admin(cursor))
+
+
+def check_registration(installation: Installation, setup_token: str) -> None:
+    if not setup_token and not installation.settings.accounts.registration:
+        raise ForbiddenError("accounts are made by an admin here: ask yours for one")
+
+
+def register(
+    installation: Installation, address: str, setup_token: str, name: str, password: str, **profile: str
+) -> User:
+    """With the one-time token it makes the first admin."""
+    check_registration(installation, setup_token)
+    attempts.count(installation.database, {f"registration from {address}": _REGISTRATIONS_FROM_AN_ADDRESS})
+    hashed = hash_password(password)
+    with installation.database.transaction() as cursor:
+        lock(cursor, Lock.ACCOUNTS)
+        if setup_token and (users.has_admin(cursor) or not tokens.spend(cursor, "setup", setup_token)):
+            raise ForbiddenError("this link has been used or is too old: `silkline user add` makes an account")
+        return users.add(cursor, name, hashed, **profile, is_admin=bool(setup_token))
+
+
+def setup_token(installation: Installation) -> str | None:
+    """None once there is an admin."""
+    with installation.database.transaction() as cursor:
+        return None if users.has_admin(cursor) else tokens.issue(cursor, "setup", None)
+
+
+def change_password(installation: Installation, user: User, old: str, new: str, address: str) -> None:
+    """Ends every session. API tokens go on working."""
+    check_password(installation, user.name, old, address)
+    hashed = hash_password(new)
+    with installation.database.transaction() as cursor:
+        users.set_password_hash(cursor, user.id, hashed)
+        tokens.revoke_all(cursor, user.id, "session", "reset")
+
+
+def can_mail_reset(installation: Installation) -> bool:
+    # A link built from the request's Host header could be made to lead anywhere.
+    return bool(installation.settings.mail.host and installation.settings.server.public_url)
+
+
+def ask_for_reset(installation: Installation, name: str, address: str) -> None:
+    """Does the same to all appearances whether or not there is such an account."""
+    limits = {
+        f"reset from {address}": _GUESSES_FOR_A_NAME,
+        f"reset of {users.canonical(name)}": _RESET_MAILS_FOR_A_NAME,
+    }
+    attempts.count(installation.database, limits)
+    with installation.database.transaction() as cursor:
+        if can_mail_reset(installation) and (user := users.named(cursor, name)):
+            tasks.add(cursor, None, "reset", [user.id])
+    installation.wake()
+
+
+def reset_password(installation: Installation, token: str, password: str) -> User:
+    with installation.database.transaction() as cursor:
+        user = tokens.holder(cursor, "reset", token)
+        if user is None or not tokens.spend(cursor, "reset", token):
+            raise ForbiddenError("this link has been used or is too old: ask for another")
+        _reset(cursor, user, password)
+    return user
+
+
+def _reset(cursor: Cursor, user: User, password: str) -> None:
+    """Someone else may have had the account, so its API tokens end too."""
+    users.set_password_hash(cursor, user.id, hash_password(password))
+    tokens.revoke_all(cursor, user.id, "session", "reset", "api")
+    attempts.forget(cursor, _guess_key(user.name))
+
+
+def _existing(cursor: Cursor, name: str) -> User:
+    user = users.named(cursor, name)
+    if user is None:
+        raise NotFoundError(f"there is no account {name[:80]!r}: `silkline user list` shows them")
+    return user
+
+
+def everyone(installation: Installation) -> list[User]:
+    with installation.database.snapshot() as cursor:
+        return users.everyone(cursor)
+
+
+def change(installation: Installation, name: str, password: str | None = None, **changes: Any) -> User:
+    with installation.database.transaction() as cursor:
+        user = replace(_existing(cursor, name), **changes)
+        users.save(cursor, user)
+        if password is not None:
+            _reset(cursor, user, password)
+        return _existing(cursor, name)
+
+
+def issue_token(installation: Installation, name: str, label: str = "") -> str:
+    with installation.database.transaction() as cursor:
+        return tokens.issue(cursor, "api", _existing(cursor, name).id, label)
+
+
+def favourites_of(installation: Installation, name: str) -> list[favourites.Favourite]:
+    with installation.database.snapshot() as cursor:
+        return favourites.listed(cursor, _existing(cursor, name).id)
+
+
+def remove(installation: Installation, name: str) -> None:
+    """Its projects pass to the operator, with their schedules stopped."""
+    with installation.database.transaction() as cursor:
+        user = _existing(cursor, name)
+        if user.is_admin and sum(other.is_admin for other in users.everyone(cursor)) == 1:
+            raise UsageError(f"{name} is the only admin: add another first")
+        for project in projects.owned_by(cursor, user.id):
+            projects.schedule(cursor, project.id, None)
+        users.remove(cursor, user.id)

@@ -1,0 +1,103 @@
+"""Exports: streamed to whoever runs the command, or ordered and then collected from a link."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from silkline.accounts.users import User
+from silkline.corpus import folder
+from silkline.corpus.exporting import Wishes, export
+from silkline.db import Cursor
+from silkline.engine import rights
+from silkline.engine.installation import Installation
+from silkline.errors import NotFoundError, SilklineError
+from silkline.frontier import entries, tasks
+from silkline.pages import versions
+from silkline.projects import exports
+from silkline.projects import store as projects
+from silkline.projects.exports import Order
+
+
+@dataclass(frozen=True)
+class Export:
+    id: str
+    state: str  # waiting, ready or failed
+    file_name: str
+    url: str | None  # once it is ready
+
+
+def stream(installation: Installation, user: User, name: str, wishes: Wishes) -> Iterator[bytes]:
+    with installation.database.snapshot() as cursor:
+        yield from export(cursor, rights.managed(cursor, user, name), wishes)
+
+
+def write_file(path: Path, chunks: Iterable[bytes]) -> int:
+    """An export that fails leaves the file as it was. Returns its size."""
+    is_special = path.exists() and not path.is_file()  # a pipe or a device
+    draft = path if is_special else path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            size = sum(map(file.write, chunks))
+        if not is_special:
+            draft.replace(path)
+    except OSError as error:
+        raise SilklineError(f"cannot write {path} ({error.strerror or error}): choose another --out") from error
+    finally:
+        if not is_special:
+            draft.unlink(missing_ok=True)
+    return size
+
+
+def order(installation: Installation, user: User, name: str, **given: Any) -> Export:
+    wishes = Wishes.of(**given)
+    with installation.database.transaction() as cursor:
+        project = rights.managed(cursor, user, name)
+        export(cursor, project, wishes)  # only to check the run
+        export_id = place(cursor, installation, project.id, wishes.file_name(name), asdict(wishes))
+    installation.wake()
+    return look(installation, user, export_id)
+
+
+def place(cursor: Cursor, installation: Installation, project_id: int, file_name: str, wishes: dict[str, Any]) -> str:
+    """Empty `wishes` ask for a download's pages."""
+    export_id = exports.add(cursor, project_id, file_name, wishes, ready=not installation.stores_exports)
+    if installation.stores_exports:
+        tasks.add(cursor, project_id, "export", [export_id])
+    return export_id
+
+
+def _own_order(cursor: Cursor, user: User, export_id: str) -> Order:
+    found = exports.get(cursor, export_id) if export_id.isprintable() else None
+    project = found and projects.get(cursor, found.project_id)
+    if not found or not project or not rights.may_manage(user, project):
+        raise NotFoundError(f"there is no such export: they are kept for {exports.KEPT_DAYS} days")
+    return found
+
+
+def look(installation: Installation, user: User, export_id: str) -> Export:
+    """Where exports are streamed it has no `url`, since only the web app knows its own address."""
+    with installation.database.snapshot() as cursor:
+        found = _own_order(cursor, user, export_id)
+    url = installation.stored_export_url(found.id, found.file_name) if found.state == "ready" else None
+    return Export(found.id, found.state, found.file_name, url)
+
+
+def contents(installation: Installation, user: User, export_id: str) -> Iterator[bytes]:
+    with installation.database.snapshot() as cursor:
+        found = _own_order(cursor, user, export_id)
+        if found.wishes and (project := projects.get(cursor, found.project_id)):
+            yield from export(cursor, project, Wishes(**found.wishes))
+        else:
+            pages = _downloaded(cursor, found.project_id)
+            yield from folder.as_zip(pages, lambda: entries.redirects(cursor, found.project_id))
+
+
+def _downloaded(cursor: Cursor, project_id: int) -> Iterator[folder.Page]:
+    after = ""
+    while some := versions.current_after(cursor, project_id, after):
+        after = some[-1].url
+        for page in some:
+            if page.filetype == "html" and (body := versions.body(cursor, page.edition)) is not None:
+                yield folder.Page(page.url, page.edition.content_type, body)

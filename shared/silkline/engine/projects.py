@@ -1,0 +1,211 @@
+"""Creates, shows, changes and deletes projects, on behalf of a user."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from silkline.accounts import users
+from silkline.accounts.users import OPERATOR, User
+from silkline.brief import Brief
+from silkline.cleaning import clean_text
+from silkline.corpus import seed_search
+from silkline.corpus.reports import Report, compile_report
+from silkline.corpus.tables import SourceStatus, source_statuses
+from silkline.crawl.report import CrawlReport, report_of
+from silkline.db import Cursor
+from silkline.engine import rights
+from silkline.engine.installation import Installation
+from silkline.errors import ForbiddenError, NotFoundError, UsageError
+from silkline.frontier import crawls, lock_frontier
+from silkline.index import segments
+from silkline.moments import now, stamp
+from silkline.options import DEFAULT_PROJECT
+from silkline.projects import events, sources
+from silkline.projects import store as projects
+from silkline.projects.events import Event
+from silkline.projects.store import Project
+from silkline.rules import Rules, Source
+from silkline.urls import parse_typed
+
+MAX_SOURCES = 20_000
+_MAX_PROJECTS_OF_A_USER = 100
+_SHOWN = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectSummary(Brief):
+    name: str
+    published: bool
+    documents: int
+    state: str  # new, starting, running, stopped or idle
+    next_run_at: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(CrawlReport):
+    run: int
+    started_at: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectDetails(ProjectSummary):
+    owner: str | None
+    source_count: int
+    sources: list[SourceStatus]  # the first
+    runs: list[Run]  # the latest first, as is the history
+    history: list[Event]
+
+
+def create(
+    installation: Installation, user: User, name: str, owner: str | None = None, **changes: Any
+) -> ProjectDetails:
+    with installation.database.transaction() as cursor:
+        if not user.is_admin:
+            if name == DEFAULT_PROJECT:
+                raise UsageError(f"the name {name!r} is taken: choose another")
+            if sum(own.name[0] != "~" for own in projects.owned_by(cursor, user.id)) >= _MAX_PROJECTS_OF_A_USER:
+                raise ForbiddenError(f"an account has at most {_MAX_PROJECTS_OF_A_USER} projects: delete one")
+        holder = user if owner is None else users.named(cursor, owner)
+        if holder is None:
+            raise NotFoundError(f"there is no account {owner!r}: `silkline user list` shows them")
+        project = projects.create(cursor, name, None if holder is OPERATOR else holder.id)
+        events.note(cursor, project.id, user.nickname, "created the project")
+        _change(cursor, installation, user, project, **changes)
+    return show(installation, user, name)
+
+
+def change(installation: Installation, user: User, name: str, **changes: Any) -> ProjectDetails:
+    """A change holds from the next run."""
+    with installation.database.transaction() as cursor:
+        _change(cursor, installation, user, rights.managed(cursor, user, name), **changes)
+    return show(installation, user, name)
+
+
+def _change(
+    cursor: Cursor,
+    installation: Installation,
+    user: User,
+    project: Project,
+    urls: Iterable[str] = (),
+    files: dict[str, list[str]] | None = None,
+    remove_urls: Iterable[str] = (),
+    published: bool | None = None,
+    left_out: Sequence[str] = (),
+    **settings: Any,
+) -> None:
+    """`files` gives the URLs that were read from each file, and `left_out` what was wrong with other lines."""
+    brief, least_delay = project.brief.changed(settings), installation.settings.crawler.delay
+    if brief.seeds_from and brief.seeds_from != project.brief.seeds_from:
+        seed_search.check_available(installation.settings, brief.seeds_from)
+    if (
+        not user.is_admin
+        and brief.delay is not None
+        and brief.delay < min(least_delay, project.brief.delay or least_delay)
+    ):
+        raise ForbiddenError(f"only an admin can set a delay below {least_delay:g} seconds")
+    published = project.published if published is None else published
+    projects.save(cursor, project.id, brief, published)
+    before, after = asdict(project.brief.in_force), asdict(brief.in_force)
+    notes = [f"set {key} to {_shown(value)}" for key, value in after.items() if value != before[key]]
+    if published != project.published:
+        notes.append("published it" if published else "made it private")
+    if removed := sources.remove(cursor, project.id, [parse_typed(url) for url in remove_urls]):
+        notes.append(f"removed {removed:,} of its sources")
+    for origin, given in {"typed": urls, **{f"file: {name}": own for name, own in (files or {}).items()}}.items():
+        if added := add_sources(cursor, installation, project, map(parse_typed, given), origin, trusted=user.is_admin):
+            notes.append(f"added {added:,} source{'s' * (added > 1)} ({origin})")
+    if notes:
+        events.note(cursor, project.id, user.nickname, "; ".join(notes))
+    if left_out:
+        events.note(cursor, project.id, events.SILKLINE, f"{events.LEFT_OUT} {'; '.join(left_out)}")
+    latest = crawls.latest(cursor, project.id)
+    if before["every"] != after["every"] and latest and latest.state != "paused":
+        projects.schedule(cursor, project.id, brief.run_after(latest.started_at, latest.started_at))
+
+
+def _shown(value: object) -> str:
+    return (", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)) or "the default"
+
+
+def add_sources(
+    cursor: Cursor, installation: Installation, project: Project, urls: Iterable[str], origin: str, *, trusted: bool
+) -> int:
+    known = {source.url: source for source in sources.of(cursor, project.id)}
+    given = list(dict.fromkeys(urls))
+    added = sum(url not in known for url in given)
+    if len(known) + added > MAX_SOURCES and added:
+        raise UsageError(f"a project has at most {MAX_SOURCES:,} sources: split them between projects")
+    fresh, origin = Rules(delay=installation.settings.crawler.delay), clean_text(origin)
+    sources.save(
+        cursor, project.id, [Source(url, known[url].rules if url in known else fresh, origin, trusted) for url in given]
+    )
+    return added
+
+
+def _summary(cursor: Cursor, project: Project) -> ProjectSummary:
+    latest = crawls.latest(cursor, project.id)
+    state = (
+        {"running": "running", "closing": "running", "paused": "stopped"}.get(latest.state, "idle") if latest else "new"
+    )
+    is_due = project.next_run_at is not None and project.next_run_at <= now()
+    has_failed = project.next_attempt_at is not None and events.last_is_failure(cursor, project.id)
+    return ProjectSummary(
+        **vars(project.brief.in_force),
+        name=project.name,
+        published=project.published,
+        documents=sum(summary.live_documents for summary in segments.summaries(cursor, project.id)),
+        state="starting" if is_due and state != "running" and not has_failed else state,
+        next_run_at=stamp(project.next_attempt_at or project.next_run_at) if project.next_run_at else None,
+    )
+
+
+def managed_by(installation: Installation, user: User) -> list[ProjectSummary]:
+    with installation.database.snapshot() as cursor:
+        return [
+            _summary(cursor, project) for project in rights.visible(cursor, user) if rights.may_manage(user, project)
+        ]
+
+
+def show(installation: Installation, user: User, name: str) -> ProjectDetails:
+    with installation.database.snapshot() as cursor:
+        project = rights.managed(cursor, user, name)
+        owner = users.get(cursor, project.owner_id)
+        return ProjectDetails(
+            **vars(_summary(cursor, project)),
+            owner=owner.name if owner else None,
+            source_count=len(sources.added_at(cursor, project.id)),
+            sources=source_statuses(cursor, project.id, _SHOWN),
+            runs=[
+                Run(**vars(report_of(crawl)), run=crawl.number, started_at=stamp(crawl.started_at))
+                for crawl in crawls.of_project(cursor, project.id, _SHOWN)
+            ],
+            history=events.latest(cursor, project.id, _SHOWN),
+        )
+
+
+def report(installation: Installation, user: User, name: str, run: int | None = None) -> Report:
+    """The one that was saved with that run, or without a run one of the project as it is now."""
+    with installation.database.snapshot() as cursor:
+        runs = crawls.of_project(cursor, rights.managed(cursor, user, name).id)
+        if not runs:
+            raise NotFoundError(f"{name} has not run yet: start it first")
+        if run is None or (run == len(runs) and not runs[0].is_over):
+            return compile_report(cursor, runs[0])
+        if not 1 <= run <= len(runs) or (saved := crawls.saved_report(cursor, runs[-run].id)) is None:
+            raise NotFoundError(f"{name} has no finished run {run}")
+        return Report.from_json(saved)
+
+
+def delete(installation: Installation, user: User, name: str) -> None:
+    """It is gone for everyone at once. Its storage is freed by `runs.attend`."""
+    with installation.database.transaction() as cursor:
+        doom(cursor, rights.managed(cursor, user, name).id)
+    installation.wake()
+
+
+def doom(cursor: Cursor, project_id: int) -> None:
+    lock_frontier(cursor)
+    for member in (project_id, *projects.downloads_of(cursor, project_id)):
+        if (latest := crawls.latest(cursor, member)) and not latest.is_over:
+            crawls.end(cursor, latest.id, "stopped")
+    projects.doom(cursor, project_id)

@@ -1,0 +1,161 @@
+"""Starts and stops a project's runs, on request or when they are due."""
+
+import logging
+import threading
+import time
+from dataclasses import replace
+
+from silkline.accounts import users
+from silkline.accounts.users import User
+from silkline.corpus import seed_search
+from silkline.crawl import ads
+from silkline.crawl.start import start
+from silkline.db import Cursor
+from silkline.engine import rights
+from silkline.engine.crawling import NothingToCrawlError, Ticket
+from silkline.engine.installation import Installation
+from silkline.engine.projects import add_sources
+from silkline.errors import DatabaseUnavailableError, ForbiddenError, SilklineError, UsageError
+from silkline.frontier import crawls, lock_frontier
+from silkline.moments import now
+from silkline.pages import store as pages
+from silkline.projects import events, sources
+from silkline.projects import store as projects
+from silkline.projects.store import Project
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5
+
+
+def begin(installation: Installation, user: User, name: str, *, detached: bool, only_resume: bool = False) -> Ticket:
+    """Resumes or joins an unfinished run, else starts one."""
+    with installation.database.transaction() as cursor:
+        project = rights.managed(cursor, user, name)
+        if only_resume and not ((latest := crawls.latest(cursor, project.id)) and not latest.is_over):
+            raise UsageError(f"{name} has no stopped run: `silkline project start` begins a new one")
+        events.note(cursor, project.id, user.nickname, "started it")
+    return _begin(installation, project, detached=detached, on_schedule=False)
+
+
+def request(installation: Installation, user: User, name: str) -> None:
+    """Makes a run due now. Finding its sources may take longer than a web request can."""
+    with installation.database.transaction() as cursor:
+        project = rights.managed(cursor, user, name)
+        if not project.brief.seeds_from and not sources.added_at(cursor, project.id):
+            raise _no_sources(project)
+        latest = crawls.latest(cursor, project.id)
+        if latest is None or latest.state not in ("running", "closing"):
+            budget(cursor, installation, project.owner_id, project.id, 1)
+            projects.schedule(cursor, project.id, now())
+            events.note(cursor, project.id, user.nickname, "started it")
+    installation.wake()
+
+
+def stop(installation: Installation, user: User, name: str) -> None:
+    """Pauses its run, and its schedule, until it is started again."""
+    with installation.database.transaction() as cursor:
+        lock_frontier(cursor)
+        project = rights.managed(cursor, user, name)
+        if latest := crawls.latest(cursor, project.id):
+            crawls.pause(cursor, latest.id)
+        projects.schedule(cursor, project.id, None)
+        events.note(cursor, project.id, user.nickname, "stopped it")
+
+
+def attend(installation: Installation) -> list[Ticket]:
+    """Starts the runs that are due, and frees what deleted projects held. Any number of processes may call it."""
+    database = installation.database
+    with database.snapshot() as cursor:
+        if not projects.need_attention(cursor):
+            return []
+    started = []
+    while project := database.retrying(projects.claim_due):
+        try:
+            started.append(_begin(installation, project, detached=True, on_schedule=True))
+        except DatabaseUnavailableError:
+            raise
+        except SilklineError as error:
+            log.warning("%s: %s", project.name, error)
+            with database.transaction() as cursor:
+                events.note(cursor, project.id, events.SILKLINE, f"{events.COULD_NOT_START}: {error}")
+    from silkline.crawl.upkeep import free_storage
+
+    free_storage(database, installation.settings)
+    return started
+
+
+def attend_in_thread(installation: Installation) -> None:
+    """For as long as the process lives."""
+
+    def loop() -> None:
+        while True:
+            try:
+                attend(installation)
+            except DatabaseUnavailableError:
+                pass  # the main thread reports it
+            except Exception:
+                log.exception("could not start the runs that are due")
+            time.sleep(_POLL_SECONDS)
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+def _no_sources(project: Project) -> NothingToCrawlError:
+    return NothingToCrawlError(f"{project.name} has no sources: add a URL, a file or a search")
+
+
+def _begin(installation: Installation, project: Project, *, detached: bool, on_schedule: bool) -> Ticket:
+    settings, brief = installation.settings, project.brief.in_force
+    find_seeds(installation, project)
+    ads.refresh_list(installation.database, settings)
+    with installation.database.transaction() as cursor:
+        lock_frontier(cursor)
+        current = projects.get(cursor, project.id)
+        if current is None or (on_schedule and current.next_run_at is None):
+            raise SilklineError("it was stopped or deleted meanwhile")
+        own = [replace(source, rules=brief.over(source.rules)) for source in sources.of(cursor, project.id)]
+        if not own:
+            raise _no_sources(project)
+        most = budget(cursor, installation, project.owner_id, project.id, brief.max_pages or settings.crawler.max_pages)
+        crawl_id = start(
+            cursor,
+            project.id,
+            own,
+            max_pages=most,
+            default_max_pages=most,
+            detached=detached,
+            cache_seconds=settings.crawler.cache_age,
+        )
+        due = current.next_run_at if on_schedule and current.next_run_at else now()
+        projects.schedule(cursor, project.id, brief.run_after(due, now()))
+    installation.wake()
+    return Ticket(crawl_id, [])
+
+
+def find_seeds(installation: Installation, project: Project) -> None:
+    """Once for each query and number of results, so that later runs start from the same sources."""
+    brief = project.brief
+    origin = f"{brief.seeds_from}, top {brief.top}: {brief.query}"
+    with installation.database.snapshot() as cursor:
+        if not brief.seeds_from or any(source.origin == origin for source in sources.of(cursor, project.id)):
+            return
+    found = seed_search.top_results(installation.settings, brief.seeds_from, brief.query, brief.top)
+    with installation.database.transaction() as cursor:
+        added = add_sources(cursor, installation, project, found, origin, trusted=False)
+        events.note(cursor, project.id, events.SILKLINE, f"added {added:,} sources ({origin})")
+
+
+def budget(cursor: Cursor, installation: Installation, owner_id: int | None, project_id: int, wanted: int) -> int:
+    """As many of the wanted pages as the owner's quota allows. An unfinished run counts with its whole budget."""
+    owner = users.get(cursor, owner_id)
+    if owner is None or owner.is_admin:
+        return wanted
+    left = quota = owner.page_quota or installation.settings.accounts.page_quota
+    for other in projects.owned_by(cursor, owner.id):
+        if other.id != project_id:
+            latest = crawls.latest(cursor, other.id)
+            left -= max(pages.count(cursor, other.id), latest.max_pages if latest and not latest.is_over else 0)
+    if left <= 0:
+        raise ForbiddenError(f"the quota of {quota:,} pages is used up: delete a project, or ask an admin for more")
+    return min(wanted, left)

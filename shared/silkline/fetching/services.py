@@ -1,0 +1,32 @@
+"""Requests to the services that the settings name. The operator chose them, so they may be private."""
+
+from collections.abc import Mapping
+
+from silkline import urls
+from silkline.config import Settings
+from silkline.errors import SilklineError
+from silkline.fetching.client import Client, FetchError
+from silkline.fetching.guard import Guard, endpoints_of
+
+
+class RefusedError(SilklineError):
+    def __init__(self, url: str, status: int, retry_after: float | None) -> None:
+        super().__init__(f"{urls.host(url)} answered HTTP {status}")
+        self.status, self.retry_after = status, retry_after
+
+
+def ask_service(settings: Settings, url: str, headers: Mapping[str, str] | None = None) -> bytes:
+    """`headers` go to that origin alone, wherever it redirects."""
+    with Client(Guard(endpoints_of(url)), settings, {urls.origin(url): headers or {}}) as client:
+        try:
+            for _ in range(settings.limits.redirects + 1):
+                with client.get(url) as response:
+                    if response.status == 200:
+                        with response.body(settings.limits.page_bytes, "page_bytes") as body:
+                            return body.read()
+                    if response.location is None:
+                        break
+                    url = response.location
+        except FetchError as error:
+            raise SilklineError(str(error)) from error
+    raise RefusedError(url, response.status, response.retry_after)

@@ -1,0 +1,36 @@
+"""A project's history: who changed what, and what went wrong outside a crawl."""
+
+from dataclasses import dataclass
+
+from silkline.cleaning import clean_text
+from silkline.db import Cursor
+from silkline.moments import stamp
+
+SILKLINE = "Silkline"
+LEFT_OUT = "left out"
+COULD_NOT_START = "could not start a run"
+
+
+@dataclass(frozen=True)
+class Event:
+    at: str
+    author: str
+    text: str
+
+
+def note(cursor: Cursor, project_id: int, author: str, text: str) -> None:
+    cursor.execute(
+        "INSERT INTO events (project_id, author, text) SELECT id, %s, %s FROM projects WHERE id = %s",
+        (author, clean_text(text), project_id),
+    )
+
+
+def latest(cursor: Cursor, project_id: int, count: int) -> list[Event]:
+    cursor.execute(
+        "SELECT at, author, text FROM events WHERE project_id = %s ORDER BY id DESC LIMIT %s", (project_id, count)
+    )
+    return [Event(stamp(at), author, text) for at, author, text in cursor.fetchall()]
+
+
+def last_is_failure(cursor: Cursor, project_id: int) -> bool:
+    return any(event.text.startswith(COULD_NOT_START) for event in latest(cursor, project_id, 1))

@@ -1,0 +1,101 @@
+"""Whether one page, not yet indexed, matches a query. It agrees with a search over title and text."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, lru_cache
+from urllib.parse import unquote
+
+from silkline.analysis.terms import MAX_WORD_LENGTH, fold, forms_of, stem, without_accents
+from silkline.analysis.words import is_unspaced, split_words
+from silkline.query.filters import site_matches
+from silkline.query.parsing import parse_query
+from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Word, leaves
+from silkline.rules import site
+
+MAX_PROMISE = 3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    url: str
+    title: str
+    text: str
+    language: str
+    filetype: str
+    day: date
+
+
+def _bare(word: str) -> str:
+    return without_accents(fold(word[:MAX_WORD_LENGTH]))
+
+
+class _Words:
+    def __init__(self, text: str, language: str) -> None:
+        self._text, self._language = text, language
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return split_words(self._text).words
+
+    @cached_property
+    def _forms(self) -> set[str]:
+        return {without_accents(form) for word in set(self._words) for form in forms_of(word)}
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {stem(form, self._language) for form in self._forms}
+
+    @cached_property
+    def _in_order(self) -> str:
+        bare = {word: _bare(word) for word in set(self._words)}
+        return f" {' '.join(map(bare.__getitem__, self._words))} "
+
+    def has(self, leaf: Leaf) -> bool:
+        if isinstance(leaf, Phrase):
+            # The last character of a run may begin a pair on the page.
+            return f" {' '.join(map(_bare, leaf.words))}{'' if is_unspaced(leaf.words[-1]) else ' '}" in self._in_order
+        wanted = _bare(leaf.text)
+        if isinstance(leaf, Word):
+            return wanted in self._forms or stem(wanted, self._language) in self._stems
+        return any(form.startswith(wanted) for form in self._forms)
+
+
+class Topic:
+    def __init__(self, query: str) -> None:
+        self._root = parse_query(query, runs_as_phrases=True).root
+        wanted = (leaf for leaf, negated in leaves(self._root) if not negated)
+        words = (word for leaf in wanted for word in (leaf.words if isinstance(leaf, Phrase) else [leaf.text]))
+        # A word's beginning stands for its forms in any language.
+        clues = {bare[: max(len(bare) - 2, 5)] for bare in map(_bare, words) if len(bare) > 2 - is_unspaced(bare)}
+        self._clues = re.compile("|".join(map(re.escape, sorted(clues))) or "(?!)")
+
+    def matches(self, page: Candidate) -> bool:
+        title, text = _Words(page.title, page.language), _Words(page.text, page.language)
+
+        def visit(node: Node) -> bool:
+            if isinstance(node, Not):
+                return not visit(node.child)
+            if isinstance(node, Group):
+                return (any if node.operator == "or" else all)(map(visit, node.children))
+            if isinstance(node, Filter):
+                return _passes(node, page)
+            return title.has(node) or (not node.in_title and text.has(node))
+
+        return self._root is None or visit(self._root)
+
+    def promise(self, url: str, link_text: str) -> int:
+        """How many of the query's words a link mentions."""
+        said = " ".join(map(without_accents, fold(f"{link_text} {unquote(url)}").split()))
+        return min(len(set(self._clues.findall(said))), MAX_PROMISE)
+
+
+topic_of = lru_cache(maxsize=32)(Topic)
+
+
+def _passes(wanted: Filter, page: Candidate) -> bool:
+    if wanted.name in ("after", "before"):
+        return (page.day.isoformat() >= wanted.value) == (wanted.name == "after")
+    if wanted.name == "site":
+        return site_matches(site(page.url), wanted.value)
+    return wanted.value == {"url": page.url, "lang": page.language, "filetype": page.filetype}[wanted.name]

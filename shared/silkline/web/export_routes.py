@@ -1,0 +1,127 @@
+"""Exports and downloads: ordered, then streamed from here or collected from S3."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from chalice.app import Response
+
+from silkline.engine import downloading, exports
+from silkline.engine.downloading import Download
+from silkline.engine.exports import Export
+from silkline.errors import NotFoundError, TooManyAttemptsError, UsageError
+from silkline.options import Data, Format
+from silkline.rules import Scope
+from silkline.web.call import Call, attachment, json_reply, reply, row_id
+from silkline.web.routing import Route
+from silkline.web.wsgi import MAX_STREAMS, STREAM
+
+_streams = threading.Semaphore(MAX_STREAMS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewExport:
+    data: Data | None = None
+    format: Format | None = None
+    run: int | None = None
+    html: bool = False
+    all_versions: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewDownload:
+    url: str
+    depth: int | None = 1
+    scope: Scope | None = None
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    max_pages: int | None = None
+    max_age: float | None = None
+    delay: float | None = None
+    sitemaps: bool = False
+    ignore_robots: bool = False
+    auth: str | None = None
+    headers: tuple[str, ...] = ()
+    cookies: tuple[str, ...] = ()
+    anonymous: bool = False
+
+
+def _with_url(call: Call, export: Export) -> Export:
+    own = f"{call.base_url}api/exports/{export.id}/file" if export.state == "ready" else None
+    return replace(export, url=export.url or own)
+
+
+def order_export(call: Call, name: str) -> Response:
+    """Orders a file. Ask for it by its id until it has a url."""
+    return json_reply(_with_url(call, exports.order(call.installation, call.user, name, **call.body)))
+
+
+def show_export(call: Call, id: str) -> Response:
+    """Whether it is ready, and where."""
+    return json_reply(_with_url(call, exports.look(call.installation, call.user, id)))
+
+
+def export_file(call: Call, id: str) -> Response:
+    export = exports.look(call.installation, call.user, id)
+    if export.state != "ready":
+        raise NotFoundError("the export is not ready")
+    if export.url:
+        return reply("", "text/plain", 303, Location=export.url)
+    if STREAM not in call.request.context:
+        raise UsageError("this server cannot stream a file: use `silkline serve` or `silkline export`")
+    chunks = _one_of_few(exports.contents(call.installation, call.user, id))
+    first = next(chunks)  # so that a refusal or an early error still gets its status
+    call.request.context[STREAM] = itertools.chain([first], chunks)
+    return reply("", "text/plain", Content_Disposition=attachment(export.file_name))
+
+
+def _one_of_few(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    if not _streams.acquire(blocking=False):
+        raise TooManyAttemptsError("too many files are being sent: try again when one has ended")
+    try:
+        yield next(chunks, b"")
+        yield from chunks
+    finally:
+        _streams.release()
+
+
+def begin_download(call: Call) -> Response:
+    """Starts to fetch a page and those below it. Ask for it by its id until it has the url of a zip."""
+    given = call.body
+    given |= {"urls": [given.pop("url")], "depth": "none" if given.get("depth", 1) is None else given.get("depth", 1)}
+    return show_download(call, str(downloading.begin(call.installation, call.user, detached=True, **given).crawl_id))
+
+
+def show_download(call: Call, id: str) -> Response:
+    """How far it has come."""
+    download, export = downloading.look(call.installation, call.user, row_id(id))
+    return json_reply(replace(download, url=_with_url(call, export).url if export else None))
+
+
+def order_from_console(call: Call, name: str) -> Response:
+    chosen = {key: call.text(key) or None for key in ("data", "format")}
+    switches = {key: call.switch(key) for key in ("html", "all_versions")}
+    export = exports.order(call.installation, call.user, name, run=call.number("run"), **chosen, **switches)
+    return call.redirect(
+        f"/exports/{export.id}" if call.installation.stores_exports else f"/api/exports/{export.id}/file"
+    )
+
+
+def export_page(call: Call, id: str) -> Response:
+    export = exports.look(call.installation, call.user, id)
+    response = call.page("export.html", export=export)
+    if export.state == "waiting":
+        response.headers["Refresh"] = "2"
+    return response
+
+
+ROUTES = [
+    Route("POST", "/api/projects/{name}/exports", order_export, gives=Export, body=NewExport),
+    Route("GET", "/api/exports/{id}", show_export, gives=Export),
+    Route("GET", "/api/exports/{id}/file", export_file),
+    Route("POST", "/api/downloads", begin_download, gives=Download, body=NewDownload),
+    Route("GET", "/api/downloads/{id}", show_download, gives=Download),
+    Route("POST", "/projects/{name}/exports", order_from_console),
+    Route("GET", "/exports/{id}", export_page),
+]

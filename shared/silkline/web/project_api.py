@@ -1,0 +1,113 @@
+"""Projects in the JSON API."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from chalice.app import Response
+
+from silkline.brief import Brief
+from silkline.corpus.reports import Report
+from silkline.corpus.seed_files import read_typed
+from silkline.crawl.why import Explanation
+from silkline.engine import projects, runs
+from silkline.engine.pages import explain
+from silkline.engine.projects import ProjectDetails, ProjectSummary
+from silkline.errors import UsageError
+from silkline.query.parsing import check_topic
+from silkline.web.call import Call, json_reply
+from silkline.web.routing import Done, Route
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectChanges(Brief):
+    urls: tuple[str, ...] = ()
+    sources_file: str = ""  # the text of a list, a CSV file or bookmarks
+    remove_urls: tuple[str, ...] = ()
+    published: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewProject(ProjectChanges):
+    name: str
+
+
+@dataclass(frozen=True)
+class QueryCheck:
+    problem: str | None
+
+
+def _changes(call: Call) -> dict[str, Any]:
+    given = call.body
+    seeds = read_typed(given.pop("sources_file", ""))
+    return given | {"files": {"sent to the API": seeds.urls}, "left_out": seeds.problems}
+
+
+def list_projects(call: Call) -> Response:
+    """The projects that the account manages."""
+    return json_reply(projects.managed_by(call.installation, call.user))
+
+
+def create_project(call: Call) -> Response:
+    """Makes a private project, which waits to be started."""
+    return json_reply(projects.create(call.installation, call.user, **_changes(call)))
+
+
+def show_project(call: Call, name: str) -> Response:
+    """Its settings, sources, runs and history."""
+    return json_reply(projects.show(call.installation, call.user, name))
+
+
+def change_project(call: Call, name: str) -> Response:
+    """Changes the fields given, from the next run on."""
+    return json_reply(projects.change(call.installation, call.user, name, **_changes(call)))
+
+
+def delete_project(call: Call, name: str) -> Response:
+    """Deletes it, with all its pages and history."""
+    projects.delete(call.installation, call.user, name)
+    return json_reply(Done())
+
+
+def start_project(call: Call, name: str) -> Response:
+    """Resumes its stopped run, else starts one. Returns at once."""
+    runs.request(call.installation, call.user, name)
+    return show_project(call, name)
+
+
+def stop_project(call: Call, name: str) -> Response:
+    """Pauses its run and its schedule."""
+    runs.stop(call.installation, call.user, name)
+    return show_project(call, name)
+
+
+def project_report(call: Call, name: str) -> Response:
+    """The report saved with a run, or one of the project as it is."""
+    return json_reply(projects.report(call.installation, call.user, name, call.number("run")))
+
+
+def why(call: Call, name: str) -> Response:
+    """Why a page is or is not in the project."""
+    return json_reply(explain(call.installation, call.text("url"), name, call.user))
+
+
+def check_query(call: Call) -> Response:
+    """What keeps a query from focusing a project, if anything."""
+    try:
+        check_topic(call.text("q"))
+    except UsageError as error:
+        return json_reply(QueryCheck(str(error)))
+    return json_reply(QueryCheck(None))
+
+
+ROUTES = [
+    Route("GET", "/api/projects", list_projects, gives=list[ProjectSummary]),
+    Route("POST", "/api/projects", create_project, gives=ProjectDetails, body=NewProject),
+    Route("GET", "/api/projects/{name}", show_project, gives=ProjectDetails),
+    Route("PATCH", "/api/projects/{name}", change_project, gives=ProjectDetails, body=ProjectChanges),
+    Route("DELETE", "/api/projects/{name}", delete_project, gives=Done),
+    Route("POST", "/api/projects/{name}/start", start_project, gives=ProjectDetails),
+    Route("POST", "/api/projects/{name}/stop", stop_project, gives=ProjectDetails),
+    Route("GET", "/api/projects/{name}/report", project_report, "run", Report),
+    Route("GET", "/api/projects/{name}/why", why, "url", Explanation),
+    Route("GET", "/api/check-query", check_query, "q", QueryCheck),
+]

@@ -1,0 +1,114 @@
+"""A researcher's whole path, in a real browser against `silkline serve`, and a programmer's on the command line."""
+
+import json
+import re
+import threading
+import zipfile
+
+from selenium.webdriver.support.select import Select
+
+from tests.support.driving import Commands, wait_for
+from tests.support.site import held, html
+from tests.support.web import PASSWORD
+
+PAGES = {
+    "/": html("A portal", ["/ddt", "/sport", "/absent", "/slow"]),
+    "/ddt": html("Pesticides such as DDT", title="DDT"),
+    "/sport": html("Football", ["/hidden"]),
+    "/slow": html("Les pesticides et la santé publique", title="Santé"),
+}
+QUERY = 'pesticides AND (DDT OR "santé publique")'
+
+
+def test_a_researchers_path(cli, chromium, serve, tmp_path):
+    gate = threading.Event()
+    site = serve(PAGES | {"/slow": held(PAGES["/slow"], gate)})
+    (tmp_path / "sources.csv").write_text(f"Name;URL\nPortal;{site.url()}\nÉté;not an address\n", "utf-16")
+    chromium.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+
+    def fill(**fields):
+        for name, text in fields.items():
+            chromium.one(f"main [name={name}]").send_keys(text)
+
+    def shown():
+        return chromium.texts("main")[0]
+
+    def check_looks():
+        for look in ({"width": 340, "dark": True}, {}):
+            chromium.emulate(**look)
+            assert chromium.faults() == [], chromium.current_url
+
+    chromium.get(re.search(r"http\S+", cli.start("serve", "--port", 0).stderr.readline())[0])
+    fill(name="ann", password=PASSWORD)
+    check_looks()
+    chromium.follow("Create the account")
+
+    fill(name="Pesticides été", query=QUERY[:-1], file=str(tmp_path / "sources.csv"))
+    wait_for(lambda: "not closed" in shown())
+    fill(query=")")
+    wait_for(lambda: "The query is fine" in shown())
+    chromium.one("summary").click()
+    check_looks()
+    chromium.follow("Create and start")
+    assert "sources.csv, line 3" in shown()
+    wait_for(lambda: "HTTP 404" in shown() and chromium.all("progress"))
+    check_looks()
+    chromium.follow("Stop")
+    gate.set()
+    chromium.follow("Resume")
+    wait_for(lambda: "Finished" in shown())
+    assert chromium.texts(".figures dd") == ["2", "2", "2", "1", "0"]
+
+    fill(url=site.url("/hidden"))
+    chromium.follow("Explain")
+    assert "off-topic" in chromium.texts(".notice")[0]
+    Select(chromium.one("[name=format]")).select_by_value("csv")
+    chromium.one("[action$=exports] button").click()
+    archive = zipfile.ZipFile(wait_for(lambda: list(tmp_path.glob("*.zip")))[0])
+    assert "santé publique" in archive.read("results.csv").decode()
+
+    project_page = chromium.current_url
+    chromium.follow("Search it")
+    chromium.one("[name=q]").send_keys("ddt\n")
+    wait_for(lambda: chromium.all(".results"))
+    chromium.follow("Save")
+    fill(note="Cite this", new_folder="Chapter 2")
+    chromium.follow("Save")
+    chromium.follow("Chapter 2")
+    assert "Cite this" in shown()
+    check_looks()
+
+    chromium.get(project_page)
+    chromium.follow("Settings")
+    assert chromium.one("[name=query]").get_attribute("value") == QUERY
+    chromium.follow("Save")
+    chromium.follow("Delete")
+    chromium.follow("Delete it for good")
+    assert "New project" in shown()
+    chromium.get(chromium.one(".places a[href$=account]").get_attribute("href"))
+    chromium.follow("Make an API token")
+    check_looks()
+
+
+def test_a_programmers_path(cli, silk, serve, tmp_path):
+    def ask(*arguments, **options):
+        done = cli(*arguments, "--json", **options)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    site = serve(PAGES)
+    ask("project", "create", "study", "--query", QUERY, "--url", site.url(), "--delay", 0, "--every", "week")
+    assert ask("project", "start", "study")["indexed"] == 2
+    silk.sql("UPDATE projects SET next_run_at = now()")
+    assert [run["unchanged"] for run in ask("project", "due")["runs"]] == [2]
+    assert "Errors by cause" in cli("project", "report", "study").stdout
+    assert ask("export", "--project", "study")["file"] == "study.zip"
+
+    assert ask("user", "add", "ann", typed=PASSWORD)["is_admin"]
+    token = ask("user", "token", "ann")["token"]
+    server = json.loads(cli.start("serve", "--port", 0, "--json").stdout.readline())["url"]
+    (tmp_path / "client").mkdir()
+    client = Commands(tmp_path / "client")
+    done = client("download", site.url(), "--depth", 2, "--delay", 0, "--server", server, SILKLINE_TOKEN=token)
+    assert "Saved 4 pages" in done.stdout, done.stderr
+    assert sorted(path.name for path in client.folder.iterdir()) == ["url0"]

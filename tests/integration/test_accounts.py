@@ -1,0 +1,207 @@
+import re
+
+import pytest
+
+from silkline.engine import accounts
+from silkline.web.app import ROUTES
+from tests.support.site import html
+from tests.support.web import PASSWORD, Browser
+
+
+@pytest.fixture
+def ann(client_of):
+    client_of("admin")
+    return client_of("ann")
+
+
+def is_signed_in(browser):
+    return browser.get("api/projects").ok
+
+
+def test_signing_in_and_out(ann, web):
+    assert web.sign_in("ann", "wrong").status_code == web.sign_in("nobody").status_code == 401
+    asked = web.get("favourites?folder=a+b").url
+    arrived = web.submit(asked, name=" ANN", password=PASSWORD)
+    assert arrived.url == f"{web.base}favourites?folder=a+b"
+    assert "HttpOnly; SameSite=Lax" in arrived.history[0].headers["Set-Cookie"]
+    stolen = Browser(web.base)
+    stolen.cookies = web.cookies.copy()
+    web.submit("account", "sign-out")
+    assert not is_signed_in(web)
+    assert not is_signed_in(stolen)
+
+
+@pytest.mark.parametrize("target", ["//other.test/", "http://other.test/", "/\\other.test", "/\r\nX: y"])
+def test_signing_in_never_leads_elsewhere(ann, web, target):
+    token = web.get("sign-in").page.select_one("[name=form_token]")["value"]
+    fields = {"form_token": token, "name": "ann", "password": PASSWORD, "next": target}
+    assert re.fullmatch(r"\./[\w/%.]+", web.post("sign-in", data=fields, allow_redirects=False).headers["Location"])
+
+
+def test_guessing_is_limited(ann, web, silk):
+    assert [web.sign_in("ann", "wrong").status_code for _ in range(11)] == [401] * 10 + [429]
+    assert web.sign_in("ann").status_code == 429
+    silk.sql("UPDATE attempts SET since = since - interval '16 minutes'")
+    assert web.sign_in("ann").ok
+
+
+def test_a_new_password_ends_other_sessions_and_a_token_can_be_revoked(ann, web):
+    other = Browser(web.base)
+    for browser in (web, other):
+        browser.sign_in("ann")
+    web.post("account", data=hidden(web) | {"action": "password", "old": PASSWORD, "new": "another one"})
+    assert [is_signed_in(browser) for browser in (web, other, ann)] == [True, False, True]
+    oldest = web.get("account").page.select("[name=revoke]")[-1]["value"]
+    web.submit("account", revoke=oldest)
+    assert ann.get("api/search?q=x").status_code == 401
+    assert other.sign_in("ann", "another one").ok
+
+
+def hidden(browser):
+    return {"form_token": browser.get("sign-in").page.select_one("[name=form_token]")["value"]}
+
+
+def test_a_reset_link_works_once(ann, web, silk, mailbox):
+    silk.set("server", public_url=web.base)
+    accounts.change(silk.installation, "ann", email="ann@example.test")
+    assert web.submit("reset", name="nobody").text == web.submit("reset", name="ann").text
+    silk.catch_up()
+    (link,) = (re.search(r"http\S+", message.get_content())[0] for message in mailbox)
+    assert web.submit(link, password="short").status_code == 400
+    web.submit(link, password="another one")
+    assert (is_signed_in(web), is_signed_in(ann)) == (True, False)
+    assert web.submit(link, password="a third one").status_code == 403
+
+
+def test_registration_is_off_and_the_setup_link_makes_one_admin(web, silk):
+    assert web.get("register").status_code == 403
+    assert web.submit("register?token=guess", name="eve", password=PASSWORD).status_code == 403
+    link = f"register?token={accounts.setup_token(silk.installation)}"
+    assert [web.submit(link, name=name, password=PASSWORD).status_code for name in ("boss", "eve")] == [200, 403]
+    silk.set("accounts", registration=True)
+    web.submit("register", name="ann", password=PASSWORD)
+    assert {user.name: user.is_admin for user in accounts.everyone(silk.installation)} == {"boss": True, "ann": False}
+    assert PASSWORD not in str(silk.sql("SELECT * FROM users"))
+
+
+@pytest.fixture
+def ask_everything(ann, silk):
+    """Gives Ann one of everything, and a function that tries every route on it."""
+    ann.post("api/projects", json={"name": "private", "query": "zebracorn", "urls": ["http://zebracorn.test/"]})
+    silk.index({"http://zebracorn.test/": ("Zebracorn", "The zebracorn grazes")}, "private")
+    silk.index({"http://open.test/": ("Open", "grazes")})
+    favourite = ann.post("api/favourites", json={"url": "http://zebracorn.test/", "folders": ["zebracorn"]}).json()
+    ids = {
+        "exports": ann.post("api/projects/private/exports", json={"data": "results"}).json()["id"],
+        "downloads": ann.post("api/downloads", json={"url": "http://127.0.0.1:9/zebracorn"}).json()["id"],
+        "favourites": favourite["id"],
+        "folders": ann.get("api/folders").json()[0]["id"],
+    }
+
+    def ask(client, form=None):
+        for route in ROUTES:
+            kind = next((kind for kind in ids if f"/{kind}/" in route.path), None)
+            path = route.path.format(name="private", id=ids.get(kind))
+            for method in route.methods.split() if path != "/sign-out" else ():
+                for query in ("q=grazes&project=private", "q=zebracor&project=*", "q=grazes&project=*&facets=1"):
+                    body = {"name": "x"} if path.startswith("/api/folders") else {}
+                    sent = {"json": body} if path.startswith("/api/") else {"data": form}
+                    yield route, method, client.request(method, f"{path}?{query}", allow_redirects=False, **sent)
+        assert client.get("cached?project=private&url=http://zebracorn.test/", allow_redirects=False).status_code != 200
+        assert ann.get("api/favourites").json() == [favourite]
+        assert ann.get("api/projects/private").json()["state"] == "new"
+
+    assert "Zebracorn" in ann.get("api/search?q=grazes&project=*").text
+    return ask
+
+
+def test_every_route_as_a_stranger(ask_everything, web):
+    for route, method, answer in ask_everything(web, hidden(web)):
+        assert ("zebracorn" in answer.text.lower(), answer.status_code >= 500) == (False, False), (method, route.path)
+        if route.access == "account":
+            assert answer.status_code == 401 or "sign-in" in answer.headers["Location"], (method, route.path)
+
+
+def test_every_route_as_another_user(ask_everything, client_of):
+    eve = client_of("eve")
+    for route, method, answer in ask_everything(eve, hidden(eve)):
+        assert ("zebracorn" in answer.text.lower(), answer.status_code >= 500) == (False, False), (method, route.path)
+        if "{" in route.path:
+            assert answer.status_code == 404, (method, route.path)
+
+
+def test_no_change_is_made_on_a_cookie_alone(ann, web):
+    web.sign_in("ann")
+    for route in ROUTES:
+        for method in set(route.methods.split()) - {"GET"} if route.path != "/" else ():
+            answer = web.request(method, route.path.format(name="x", id=1), data={"form_token": "guess"})
+            assert answer.status_code in (401, 403), (method, route.path)
+
+
+def test_search_can_need_an_account(ann, web, silk):
+    silk.index({"a": ("", "wolf")})
+    silk.set("accounts", public_search=False)
+    for path in (route.path for route in ROUTES if route.access == "search"):
+        assert web.get(f"{path}?q=wolf&url=a", allow_redirects=False).status_code in (303, 401)
+        assert ann.get(f"{path}?q=wolf&url=a", allow_redirects=False).status_code == 200
+
+
+def test_a_published_project_can_be_searched_but_not_managed(ann, client_of, web, silk):
+    ann.post("api/projects", json={"name": "été 2027"})
+    silk.index({"a": ("", "wolf")}, "été 2027")
+    assert ann.patch("api/projects/été 2027", json={"published": True}).json()["published"]
+    assert len(web.get("?q=wolf").page.select(".results li")) == 1
+    assert client_of("eve").delete("api/projects/été 2027").status_code == 403
+
+
+def test_a_crawl_with_credentials_is_private(web, silk, serve):
+    silk.crawl(serve({"/": "wolf"}).url(), auth="a:b")
+    assert (silk.engine.search("wolf").total, web.get("api/search?q=wolf").json()["total"]) == (1, 0)
+
+
+def test_an_ordinary_account_reaches_no_private_address_or_file(ann, silk, serve):
+    site = serve({"/": "wolf"})
+    silk.crawl(site.url())
+    site.seen.clear()
+    ann.post("api/projects", json={"name": "mine", "urls": [site.url()]})
+    ann.post("api/projects/mine/start")
+    download = ann.post("api/downloads", json={"url": site.url()}).json()
+    silk.attend()
+    assert "private address" in ann.get("api/projects/mine").json()["sources"][0]["reason"]
+    assert "private address" in ann.get(f"api/downloads/{download['id']}").json()["error"]
+    assert site.seen == []
+    for change in ({"urls": ["file:///etc/passwd"]}, {"files": {"a": []}}, {"owner": "admin"}, {"delay": 0}):
+        assert ann.patch("api/projects/mine", json=change).status_code in (400, 403)
+
+
+def test_the_quota_holds_across_projects(ann, silk, serve):
+    site = serve({"/": html("wolf", map(str, range(9)))}, lambda path: html(path))
+    silk.set("crawler", allow_private=(site.host,), delay=0)
+    accounts.change(silk.installation, "ann", page_quota=4)
+    for name in "ab":
+        ann.post("api/projects", json={"name": name, "urls": [site.url()]})
+    ann.post("api/projects/a/start")
+    silk.attend()
+    assert ann.get("api/projects/a").json()["documents"] == 4
+    assert "quota" in ann.post("api/projects/b/start").json()["error"]
+    assert "quota" in ann.post("api/downloads", json={"url": site.url()}).json()["error"]
+
+
+def test_favourites(ann, client_of):
+    def folders(client=ann):
+        return {folder["name"]: folder["count"] for folder in client.get("api/folders").json()}
+
+    eve = client_of("eve")
+    for client in (ann, eve):
+        client.post("api/favourites", json={"url": "http://a.test/", "note": "=cmd", "folders": ["Read", "Cite"]})
+    other = ann.post("api/favourites", json={"url": "javascript:alert(1)", "folders": ["Read"]}).json()
+    assert (folders(), folders(eve)) == ({"Cite": 1, "Read": 2}, {"Cite": 1, "Read": 1})
+    assert not ann.get("favourites").page.select("a[href^=javascript]")
+    assert "'=cmd" in ann.get("favourites/export?format=csv&folder=Cite").text
+    cite = ann.get("api/folders").json()[0]["id"]
+    assert ann.patch(f"api/folders/{cite}", json={"name": "Read"}).status_code == 400
+    ann.patch(f"api/folders/{cite}", json={"name": "Quote"})
+    ann.post("api/favourites", json={"url": "http://a.test/", "folders": ["Quote"]})
+    assert folders() == {"Quote": 1, "Read": 1}
+    ann.delete(f"api/favourites/{other['id']}")
+    assert [own["url"] for own in ann.get("favourites/export").json()] == ["http://a.test/"]

@@ -1,0 +1,36 @@
+import json
+
+import pytest
+
+from silkline import UsageError
+from silkline.corpus.seed_files import read_seeds
+
+A, B = "https://a.test/x?y=1,2", "https://b.test/caf%C3%A9"
+FILES = {
+    "plain.txt": f"{A}\n{B}\n{A}\n",
+    "notes.txt": f"# Sources\r\n\r\n  - {A}  the first\r\n[B](https://b.test/café)\r\n",
+    "bare.txt": "a.test/x?y=1,2\nB.TEST/café",
+    "excel.csv": f"My sources;\n;\nName;URL\nA;{A}\n;\nB;{B}\n",
+    "quoted.csv": f'note,Link\n"two\nlines, see http://c.test/","{A}"\nb,{B}\n',
+    "headless.csv": f'A,"{A}"\nB,{B}\n',
+    "bookmarks.html": f'<!DOCTYPE NETSCAPE-Bookmark-file-1><DL><p><DT><A HREF="{A}">A</A><DT><A HREF="{B}">B</A>',
+    "Bookmarks": json.dumps({"roots": {"bar": {"children": [{"url": A}, {"url": B}]}}}),
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", FILES)
+def test_files_as_people_save_them(name, encoding):
+    seeds = read_seeds(FILES[name].encode(encoding), name)
+    assert (seeds.urls, seeds.problems) == ([A, B], [])
+
+
+def test_a_bad_line_is_named_and_the_rest_go_in():
+    seeds = read_seeds(f"{A}\nnot an address\nfile:///etc/passwd\n{B}".encode())
+    assert (seeds.urls, [problem[:6] for problem in seeds.problems]) == ([A, B], ["line 2", "line 3"])
+
+
+@pytest.mark.parametrize(("data", "cause"), [(b"PK\3\4\0\0", "not text"), (b"", "no web address"), (b"{", "JSON")])
+def test_a_file_with_no_sources_says_why(data, cause):
+    with pytest.raises(UsageError, match=cause):
+        read_seeds(data, "sources")
