@@ -36,6 +36,7 @@ $(BIN)/pip:
 $(VENV)/.installed: pyproject.toml requirements.txt | $(BIN)/pip
 	@echo "Installing Silkline into $(VENV)"
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable .
+	@$(BIN)/python -m compileall -q shared
 	@touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed

@@ -5,9 +5,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any, Literal, Self, get_args
 
-from silkline.analysis.languages import primary_tag
 from silkline.errors import UsageError
-from silkline.query.parsing import check_topic
 from silkline.rules import Rules, Scope
 
 Every = Literal["day", "week", "month", "never"]
@@ -81,6 +79,8 @@ class Brief:
         return moment  # type: ignore[no-any-return]
 
     def _check(self) -> None:
+        from silkline.query.parsing import check_topic  # it loads NumPy, which most commands do without
+
         if not isinstance(self.query, str) or not self.query.isprintable():
             raise UsageError("the query must be one line of text")
         if self.query:
@@ -108,6 +108,8 @@ def _texts(name: str, given: object) -> tuple[str, ...]:
 
 
 def _languages(given: tuple[str, ...]) -> tuple[str, ...]:
+    from silkline.analysis.languages import primary_tag
+
     codes = re.findall(r"[^\s,;]+", " ".join(given))
     for code in codes:
         if not primary_tag(code):

@@ -5,7 +5,7 @@ import pytest
 
 from silkline.analysis.languages import language_of
 from silkline.analysis.terms import terms_of
-from silkline.analysis.words import split_words
+from silkline.analysis.words import number_words, split_words
 from silkline.cleaning import clean_text
 
 
@@ -92,3 +92,13 @@ def test_parts_of_names(name, parts):
 )
 def test_languages(text, declared, language):
     assert language_of(text, declared) == language
+
+
+def test_numbered_words_are_the_split_words():
+    rng = random.Random(0)
+    for size in (0, 1, 5, 50, 500, 200_000):
+        text = "".join(rng.choices("ab_ . +#Cé東京😀м", k=size))
+        vocabulary, numbers, starts = number_words(text)
+        distinct, expected = vocabulary.split(), split_words(text)
+        assert [distinct[number] for number in numbers] == expected.words
+        assert (starts.tolist(), len(distinct)) == (expected.starts.tolist(), len(set(expected.words)))

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from silkline.config.schema import LimitSettings
+from silkline.extraction.html import read_html
 from silkline.extraction.model import UnreadableError
 from silkline.extraction.reading import read
 from silkline.extraction.tags import prepare_markup
@@ -131,9 +132,9 @@ def test_the_nesting_limit_agrees_with_a_counter():
                 open_now[name] = max(open_now[name] + (1 if tag == name else -1), 0)
                 most[name] = max(most[name], open_now[name])
         markup = "".join(f"<{tag}>" for tag in tags) + "<br>" * 500
-        assert prepare_markup(markup, sum(most.values()))
+        assert prepare_markup(markup, sum(most.values()), whole=True)
         with pytest.raises(UnreadableError):
-            prepare_markup(markup, sum(most.values()) - 1)
+            prepare_markup(markup, sum(most.values()) - 1, whole=True)
 
 
 URLSET = """ <?xml version="1.0"?><urlset xmlns="x"><url><loc> http://a.test/1?a=1&amp;b=2&copy=3 </loc>
@@ -212,3 +213,17 @@ def test_what_a_page_says_of_itself(dated):
     )
     assert (content.description, content.language, content.canonical) == ("Sur la soie", "fr-CA", "http://a.test/c")
     assert content.published == date(2021, 3, 4)
+
+
+@pytest.mark.parametrize("odd", ["", '<span title="a>b">x</span>', "a <<b>c</b>", "<span class=x>y</span>", "<b"])
+def test_leaving_out_styling_tags_changes_no_content(odd):
+    rng = random.Random(odd)
+    pieces = ['<span class="k">de</span>f', "<b>x</b> ", "<p>one<em>two</em></p>", '<a href="/a"><i>l</i></a>', "<td>c"]
+    body = "".join(rng.choices(pieces, k=600))
+    markup = f'<title>The <b> tag</title>{body}<div><span id="here"></span><h2>A <code>name</code></h2></div>{odd}'
+    # A selector needs the whole tree.
+    lean, whole = (
+        read_html(markup, "http://a.test/", LimitSettings(), selectors)[0]
+        for selectors in (Selectors(), Selectors(drop="absent"))
+    )
+    assert (lean, lean.sections[0].anchor) == (whole, "here")

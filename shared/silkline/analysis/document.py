@@ -2,15 +2,13 @@
 
 import itertools
 import json
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from silkline.analysis.words import split_words
+from silkline.analysis.words import number_words
 from silkline.arrays import Ints, from_planes, to_planes
 from silkline.compression import Buffer, compress, decompress
 
@@ -47,18 +45,9 @@ class Traits(NamedTuple):
     deference: int = 0  # of several copies, the one with the least is shown
 
 
-def numbering() -> defaultdict[str, int]:
-    """A mapping that gives each new key the next number."""
-    return defaultdict(itertools.count().__next__)
-
-
-def numbers_of(words: Sequence[str], numbers: defaultdict[str, int]) -> Ints:
-    return np.fromiter(map(numbers.__getitem__, words), np.uint32, len(words))
-
-
 @dataclass(frozen=True)
 class Document:
-    vocabulary: list[str]
+    vocabulary: str  # with a space after each word
     lengths: list[int]  # words in each field
     words: Ints  # the fields end to end
     traits: Traits
@@ -68,20 +57,18 @@ class Document:
         """Also gives the offset of each word of the body."""
         fields = [texts.get(field, "") for field in Field]
         offsets = list(itertools.accumulate((len(text) + 1 for text in fields), initial=0))
-        words, starts = split_words(" ".join(fields))
-        numbers = numbering()
-        numbered = numbers_of(words, numbers)
+        vocabulary, numbered, starts = number_words(" ".join(fields))
         bounds = starts.searchsorted(offsets).tolist()
         runs = [numbered[first:last][:MAX_FIELD_WORDS] for first, last in itertools.pairwise(bounds)]
-        document = cls(list(numbers), list(map(len, runs)), np.concatenate(runs), traits)
+        document = cls(vocabulary, list(map(len, runs)), np.concatenate(runs), traits)
         return document, starts[bounds[Field.BODY] : bounds[Field.BODY + 1]] - offsets[Field.BODY]
 
     def pack(self) -> bytes:
-        head = f"{json.dumps([self.lengths, *self.traits])}\n{' '.join(self.vocabulary)}\n"
+        head = f"{json.dumps([self.lengths, *self.traits])}\n{self.vocabulary}\n"
         return compress(head.encode() + to_planes(self.words))
 
     @classmethod
     def unpack(cls, packed: Buffer) -> Self:
         head, vocabulary, words = decompress(packed).split(b"\n", 2)
         lengths, label, *traits = json.loads(head)
-        return cls(vocabulary.decode().split(), lengths, from_planes(words), Traits(Label(*label), *traits))
+        return cls(vocabulary.decode(), lengths, from_planes(words), Traits(Label(*label), *traits))

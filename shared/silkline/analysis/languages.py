@@ -59,6 +59,7 @@ _ENGLISH_QUESTION_WORDS = frozenset(
     "they these those its i my me we our than then so such some any about into but".split()
 )
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
+_OTHER_LETTER = re.compile("[\u00c0-\u1fff\u3000-\ud7ff]")
 _ALIASES = {"nb": "no", "nn": "no", "iw": "he", "und": "", "mul": "", "zxx": ""}
 
 
@@ -76,7 +77,7 @@ def language_of(text: str, declared: str = "") -> str:
     # Templates say "en" whatever is written in them, so that claim yields to strong evidence.
     step = max(len(text) // 3, _SAMPLE_LENGTH)
     sample = " ".join(text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), step)).lower()
-    if tag and sample.isascii():
+    if tag and not _OTHER_LETTER.search(sample):
         return tag
     words = split_words(sample).words
     votes = Counter(language for word in set(words) for language in _LANGUAGES_OF.get(word, ()))

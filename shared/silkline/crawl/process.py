@@ -20,7 +20,7 @@ from silkline.errors import DatabaseUnavailableError
 
 _REPORT_SECONDS = 2.0
 # Each segment costs merging later, so pages gather for a moment.
-_SEGMENT_SECONDS = 0.7
+_SEGMENT_SECONDS = 1.0
 _POLL_SECONDS = 0.04
 _TASK_POLL_SECONDS = 1.0
 _GRACE_SECONDS = 3.0

@@ -7,6 +7,7 @@ import logging
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -39,6 +40,7 @@ class Visitor:
         self._jobs: set[Job] = set()
         self._renewed_at = 0.0
         self._arrivals: queue.Queue[Outcome | Finished] = queue.Queue(_WAITING_OUTCOMES)
+        self._taken: deque[Outcome | Finished] = deque()
 
     def visit(
         self,
@@ -54,7 +56,7 @@ class Visitor:
         Once `may_request` says no, only requests in flight are finished. URLs not reached go back to the frontier.
         `after_commit` is told whether a batch ended.
         """
-        self._arrivals = queue.Queue(_WAITING_OUTCOMES)
+        self._arrivals, self._taken = queue.Queue(_WAITING_OUTCOMES), deque()
         try:
             self._begin(lambda _: tokens)
             poll = _QUICKEST_POLL
@@ -116,7 +118,7 @@ class Visitor:
             if left <= 0 and (outcomes or finished):
                 break
             try:
-                item = self._arrivals.get(timeout=0 if finished else max(left, 0))
+                item = self._next_arrival(0 if finished else max(left, 0))
             except queue.Empty:
                 break
             if not outcomes and not finished:
@@ -131,6 +133,13 @@ class Visitor:
         if outcomes or finished or time.monotonic() > self._renewed_at + _RENEW_SECONDS:
             self._commit(outcomes, finished)
         return bool(outcomes or finished)
+
+    def _next_arrival(self, patience: float) -> Outcome | Finished:
+        """Takes all that waits at once. Fetching then happens in bursts, and seldom interrupts a page's reading."""
+        if not self._taken:
+            self._taken.append(self._arrivals.get(timeout=patience))
+            self._taken.extend(self._arrivals.get_nowait() for _ in range(self._arrivals.qsize()))
+        return self._taken.popleft()
 
     def _commit(self, outcomes: list[Outcome], finished: list[Finished]) -> None:
         if self._jobs:

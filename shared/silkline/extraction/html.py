@@ -44,7 +44,9 @@ def read_html(
     markup: str, url: str, limits: LimitSettings, selectors: Selectors
 ) -> tuple[Content, list[tuple[str, str]]]:
     """The page's content, and the name and content of each of its <meta> elements."""
-    tree = LexborHTMLParser(prepare_markup(markup, limits.nesting), options=LexborDocumentOptions.WO_EVENTS)
+    tree = LexborHTMLParser(
+        prepare_markup(markup, limits.nesting, whole=any(selectors)), options=LexborDocumentOptions.WO_EVENTS
+    )
     found = _Findings()
     outline = Outline()
     for node in [node for node in tree.root.traverse() if node.tag_id in _WANTED] if tree.root else ():

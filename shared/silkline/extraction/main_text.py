@@ -10,7 +10,7 @@ from silkline.rules import Selectors
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6 dt".split())
 _NOT_TEXT = frozenset("script style template svg select iframe noframes noscript button title".split())
 _CONTAINERS = frozenset("div section ul ol form main article nav footer header aside dialog".split())
-OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS
+OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS | {"table"}
 
 _MAX_HEADING_LENGTH = 300
 _MAX_LABEL_WORDS = 3
@@ -24,6 +24,7 @@ class Outline:
 
     def __init__(self) -> None:
         self._headings: list[LexborNode] = []
+        self._tables: list[LexborNode] = []
         self._not_text: list[LexborNode] = []
         self._parts: dict[Part, list[LexborNode]] = {part: [] for part in Part}
 
@@ -36,6 +37,8 @@ class Outline:
                 self._parts[part].append(node)
         elif tag in _HEADINGS:
             self._headings.append(node)
+        elif tag == "table":
+            self._tables.append(node)
         elif tag in _NOT_TEXT and not (tag == "button" and node.parent and node.parent.tag in _HEADINGS):
             self._not_text.append(node)
 
@@ -49,7 +52,7 @@ class Outline:
             root = self._main(body)
             self._drop_furniture(root)
             roots = self._article(root) or [root]
-        labels = _row_labels(roots)
+        labels = _row_labels(roots, self._tables) if self._tables else ""
         return *self._text_and_sections(roots), labels
 
     def _main(self, body: LexborNode) -> LexborNode:
@@ -104,9 +107,12 @@ class Outline:
         return " ".join(filter(None, (first, *rest[1::2]))), sections
 
 
-def _row_labels(roots: list[LexborNode]) -> str:
+def _row_labels(roots: list[LexborNode], tables: list[LexborNode]) -> str:
     """In a reference table a row's first cell names what the row defines: all of a short one, or its first word."""
-    cells = (cell for root in roots for cell in root.css("tr > :first-child:not(:has(tr))"))
+    ids = {table.mem_id for table in tables}
+    is_nested = len(tables) > _MAX_WEIGHED_PARTS or any(not ids.isdisjoint(_ancestry(table.parent)) for table in tables)
+    selector = "tr > :first-child" + ":not(:has(tr))" * is_nested
+    cells = (cell for root in roots for cell in root.css(selector))
     openings = (cell.text_lexbor().split(None, _MAX_LABEL_WORDS) for cell in cells)
     return clean_text(" ".join(" ".join(words[:1] if len(words) > _MAX_LABEL_WORDS else words) for words in openings))
 
@@ -138,7 +144,7 @@ def _is_sibling(node: LexborNode, other: LexborNode) -> bool:
 
 
 def _has_text(node: LexborNode) -> bool:
-    return bool(node.text_lexbor().strip())
+    return any((inner.text_content or "").strip() for inner in node.traverse(include_text=True) if inner.is_text_node)
 
 
 def _size(node: LexborNode) -> int:

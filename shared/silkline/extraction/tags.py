@@ -23,7 +23,9 @@ _FLAT = _codes(
     "a area base br col embed hr img input link meta param source track wbr "
     "p li dt dd tr td th option tbody thead circle ellipse line path polygon polyline rect stop use"
 )
-_ANCHOR = _codes("a")[0]
+_STYLING = _codes("b code em i kbd samp span strong tt var")
+_MANY_TAGS = 400
+_ANCHOR, _TITLE = _codes("a")[0], _codes("title")[0]
 _LOWER = bytes(range(256)).lower()
 # 0xFF for a byte that ends a tag's name, else 0.
 _NAME_END = bytes(0 if chr(byte) in string.ascii_letters + string.digits + "-:" else 0xFF for byte in range(256))
@@ -31,11 +33,11 @@ _NAME_END = bytes(0 if chr(byte) in string.ascii_letters + string.digits + "-:" 
 _HARMLESS_TAGS_PER_LEVEL = 5
 
 
-def prepare_markup(markup: str, max_nesting: int) -> bytes:
+def prepare_markup(markup: str, max_nesting: int, *, whole: bool) -> bytes:
     """UTF-8 for the parser, with a space before each tag that parts words.
 
     That parts <dt>Foo</dt><dd>Bar</dd> and leaves <b>h</b>eart whole, at a fraction of the cost of
-    doing so in the tree.
+    doing so in the tree. Unless `whole`, tags that only style words are left out: they are half of a manual's.
     """
     # The parser would drop a NUL and join the words on either side.
     padded = markup.encode(errors="replace").replace(b"\0", b" ") + b" " * (_NAME_BYTES + 2)
@@ -44,9 +46,41 @@ def prepare_markup(markup: str, max_nesting: int) -> bytes:
     if len(starts) > max_nesting * _HARMLESS_TAGS_PER_LEVEL:
         _check_nesting(names, closing, max_nesting)
     breaking = ~_among(names, _INLINE)
-    breaking[1:] |= (names[1:] == _ANCHOR) & (names[:-1] == _ANCHOR) & (np.diff(starts) == len("</a>"))
+    breaking[1:] |= (names[1:] == _ANCHOR) & (names[:-1] == _ANCHOR) & (starts[1:] - starts[:-1] == len("</a>"))
     breaks = starts[breaking]
-    return np.insert(data, breaks[data[breaks - 1] > ord(" ")], ord(" ")).tobytes()
+    breaks = breaks[data[breaks - 1] > ord(" ")]
+    if not whole and len(starts) > _MANY_TAGS and (styling := _styling(data, starts, closing, names)):
+        firsts, ends = styling
+        sizes = np.diff(np.concatenate([[0], np.column_stack(styling).ravel(), [len(data)]]))
+        data = data[(np.arange(len(sizes)) & 1 == 0).repeat(sizes)]
+        breaks = breaks - np.append(0, (ends - firsts).cumsum()).take(firsts.searchsorted(breaks))
+    spaced = np.full(len(data) + len(breaks), ord(" "), np.uint8)
+    is_old = np.ones(len(spaced), np.bool_)
+    is_old[breaks + np.arange(len(breaks))] = False
+    spaced[is_old] = data
+    return spaced.tobytes()
+
+
+def _styling(data: Ints, starts: Ints, closing: Mask, names: Ints) -> tuple[Ints, Ints] | None:
+    """Where the tags that can go begin and end. None if any one's end is in doubt."""
+    chosen = _among(names, _STYLING)
+    chosen[: (names == _TITLE).nonzero()[0][:2].max(initial=0)] = False  # in a title they are text
+    chosen[-1] = False
+    places = chosen.nonzero()[0]
+    firsts, following = starts[places], starts[places + 1]
+    brackets = (data == ord(">")).nonzero()[0]
+    if len(places) < _MANY_TAGS // 2 or not len(brackets):
+        return None
+    ends = brackets.take(brackets.searchsorted(firsts), mode="clip") + 1
+    is_bare = ends - firsts <= len("</strong>")
+    is_quoted = (data[ends - 2] == ord('"')) & (data[ends - 3] != ord("="))
+    if not ((is_bare | is_quoted) & (firsts < ends) & (ends <= following) & (data[firsts - 1] != ord("<"))).all():
+        return None
+    # An empty element stays, since it may be the anchor of a heading.
+    is_empty = (ends == following) & ~closing[places] & closing[places + 1]
+    goes = ~is_empty
+    goes[1:] &= ~(is_empty[:-1] & (firsts[1:] == ends[:-1]))
+    return firsts[goes], ends[goes]
 
 
 def _find_tags(data: Ints) -> tuple[Ints, Mask, Ints]:

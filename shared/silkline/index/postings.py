@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field, numbers_of
+from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field
 from silkline.analysis.terms import stemming_language
 from silkline.arrays import Ints, changes, run_indices, run_starts, to_gaps
 from silkline.index.keys import key_prefixes
@@ -46,7 +46,7 @@ def invert(documents: Sequence[Document]) -> Postings:
     numbers: defaultdict[str, defaultdict[str, int]] = defaultdict(lambda: defaultdict(counter))
     in_order = [numbers[stemming_language(page.traits.label.language)] for page in documents]
     words = np.concatenate(
-        [numbers_of(page.vocabulary, own)[page.words] for page, own in zip(documents, in_order, strict=True)]
+        [_numbers(page.vocabulary.split(), own).take(page.words) for page, own in zip(documents, in_order, strict=True)]
     )
     prefixes: list[tuple[str, ...]] = [()] * counter()
     for language, own in numbers.items():
@@ -71,12 +71,20 @@ def invert(documents: Sequence[Document]) -> Postings:
     return _group(occurrences, terms)
 
 
+def _numbers(strings: list[str], numbers: dict[str, int]) -> Ints:
+    return np.fromiter(map(numbers.__getitem__, strings), np.int64, len(strings))
+
+
 def _ranked(groups: Sequence[Sequence[str]]) -> tuple[list[str], Ints]:
     """The distinct strings in order, and the rank among them of every string given."""
-    strings = list(itertools.chain.from_iterable(groups))
-    distinct = sorted(dict.fromkeys(strings))
-    rank = dict(zip(distinct, itertools.count()))
-    return distinct, np.fromiter(map(rank.__getitem__, strings), np.int64, len(strings))
+    numbers: defaultdict[str, int] = defaultdict(itertools.count().__next__)
+    numbered = _numbers(list(itertools.chain.from_iterable(groups)), numbers)
+    # Python sorts twice as fast while every string is ASCII.
+    distinct = sorted(filter(str.isascii, numbers)) + list(itertools.filterfalse(str.isascii, numbers))
+    distinct.sort()
+    ranks = np.empty(len(distinct), np.int64)
+    ranks[_numbers(distinct, numbers)] = np.arange(len(distinct))
+    return distinct, ranks.take(numbered)
 
 
 def _group(occurrences: Ints, terms: list[str]) -> Postings:

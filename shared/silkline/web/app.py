@@ -78,7 +78,7 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
             if call.caller.is_known:
                 response.headers.setdefault("Cache-Control", "private, no-store")
             if call.caller.needs_cookie:
-                response.headers["Set-Cookie"] = call.caller.cookie(call.base_url)
+                response.headers["Set-Cookie"] = call.caller.cookie(secure=call.base_url.startswith("https:"))
             return response
 
         methods = route.methods.replace("GET", "GET HEAD").split()

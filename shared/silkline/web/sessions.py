@@ -8,7 +8,6 @@ import hmac
 import re
 import secrets
 from functools import cached_property
-from urllib.parse import quote, urlsplit
 
 from chalice.app import Request
 
@@ -65,12 +64,10 @@ class Caller:
     def needs_cookie(self) -> bool:
         return self._secret != self._sent
 
-    def cookie(self, base_url: str) -> str:
+    def cookie(self, *, secure: bool) -> str:
+        """With no Path, a browser takes the folder of the sign-in page, which is right under any stage or prefix."""
         seconds = int(tokens.SESSION_LIFE.total_seconds()) if self._secret else 0
-        # API Gateway serves /stage as well as /stage/.
-        path = quote(urlsplit(base_url).path.rstrip("/"), safe="/%") or "/"
-        secure = "; Secure" * base_url.startswith("https:")
-        return f"silkline={self._secret}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
+        return f"silkline={self._secret}; Max-Age={seconds}; HttpOnly; SameSite=Lax{'; Secure' * secure}"
 
 
 def _token_for(secret: str) -> str:
