@@ -10,6 +10,7 @@ from silkline.compression import Buffer
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+_LONG_PLANES = 1 << 13  # bytes, past which whole planes are quicker than transposing
 
 
 def run_starts(sizes: Ints) -> Ints:
@@ -57,4 +58,10 @@ def to_planes(values: Ints) -> bytes:
 
 def from_planes(data: Buffer) -> Ints:
     planes = np.frombuffer(data, np.uint8).reshape(4, -1)
-    return np.ascontiguousarray(planes.T).view("<u4").ravel()
+    if len(data) < _LONG_PLANES:
+        return np.ascontiguousarray(planes.T).view("<u4").ravel()
+    values: Ints = planes[0].astype(np.uint32)
+    for byte in (1, 2, 3):
+        if planes[byte].any():
+            values |= np.left_shift(planes[byte], 8 * byte, dtype=np.uint32)
+    return values

@@ -1,6 +1,7 @@
 """Zstandard frames, with one context per thread because contexts are costly and not thread-safe."""
 
 import threading
+from collections.abc import Iterable
 
 import zstandard
 
@@ -23,3 +24,7 @@ def compress(data: Buffer) -> bytes:
 
 def decompress(frame: Buffer) -> bytes:
     return _contexts.decompressor.decompress(frame)
+
+
+def decompress_each(frames: Iterable[Buffer]) -> list[bytes]:
+    return list(map(_contexts.decompressor.decompress, frames))

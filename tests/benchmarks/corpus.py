@@ -24,9 +24,9 @@ def stored_pages(installation, every=1):
         after = rows[-1][0]
 
 
-def draw_queries(installation, count, every=13):
+def draw_queries(installation, count, every=13, seed=0):
     """Queries of 1 to 4 words and phrases of 2 to 4, each from one passage: common words are frequent."""
-    rng = random.Random(0)
+    rng = random.Random(seed)
     passages = []
     for _, _, text in stored_pages(installation, every):
         start = rng.randrange(max(len(text) - 200, 1))

@@ -1,5 +1,6 @@
 """Runs a command, and measures it together with every process that it starts."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -47,11 +49,32 @@ def peak_megabytes(pid="self"):
     return 0
 
 
+def milliseconds(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return (time.perf_counter() - began) * 1000
+
+
+def percentiles(times):
+    return dict(zip(("p50", "p95"), np.percentile(times, [50, 95]).round(2).tolist(), strict=True))
+
+
 def latencies(ask, queries):
-    milliseconds = []
-    for query in queries:
-        began = time.perf_counter()
-        ask(query)
-        milliseconds.append((time.perf_counter() - began) * 1000)
-    p50, p95 = np.percentile(milliseconds, [50, 95])
-    return f"p50 {p50:6.2f} ms   p95 {p95:6.2f} ms"
+    return percentiles([milliseconds(ask, query) for query in queries])
+
+
+def side_by_side(engines, queries, turn=50):
+    """The engines take turns, so that a machine whose speed drifts treats them alike."""
+    times = {name: [] for name in engines}
+    for at in range(0, len(queries), turn):
+        for name, ask in engines.items():
+            times[name] += [milliseconds(ask, query) for query in queries[at : at + turn]]
+    return {name: percentiles(own) for name, own in times.items()}
+
+
+def record(name, value):
+    """Prints a figure, and keeps it in the file that BENCH_FIGURES names, for the plot."""
+    print(f"{name}: {value}", flush=True)
+    if path := os.environ.get("BENCH_FIGURES"):
+        known = json.loads(Path(path).read_text()) if Path(path).exists() else {}
+        Path(path).write_text(json.dumps(known | {name: value}, indent=1))

@@ -63,6 +63,14 @@ class Document:
         document = cls(vocabulary, list(map(len, runs)), np.concatenate(runs), traits)
         return document, starts[bounds[Field.BODY] : bounds[Field.BODY + 1]] - offsets[Field.BODY]
 
+    @classmethod
+    def bundle(cls, field: Field, texts: list[str], language: str) -> Self:
+        """Many documents of one short field, which `invert` takes as if they came one by one."""
+        vocabulary, numbered, starts = number_words(" ".join(texts))
+        lengths = np.zeros((len(texts), len(Field)), np.int64)
+        lengths[:, field] = np.diff(starts.searchsorted(np.cumsum([0, *(len(text) + 1 for text in texts)])))
+        return cls(vocabulary, lengths.ravel().tolist(), numbered, Traits(Label(language=language)))
+
     def pack(self) -> bytes:
         head = f"{json.dumps([self.lengths, *self.traits])}\n{self.vocabulary}\n"
         return compress(head.encode() + to_planes(self.words))

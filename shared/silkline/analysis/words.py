@@ -97,8 +97,9 @@ def _spans(classes: Ints) -> tuple[Ints, Ints]:
     return starts, ends
 
 
-def word_starts(text: str) -> Ints:
-    return _spans(_scan(text)[1])[0]
+def word_spans(text: str) -> tuple[Ints, Ints]:
+    """Where the words start, and where they end."""
+    return _spans(_scan(text)[1])
 
 
 def _scan(text: str) -> tuple[Ints, Ints]:

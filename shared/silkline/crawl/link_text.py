@@ -1,23 +1,29 @@
 """Indexes the text of links under the pages that they point to. It arrives too late for those pages' own segments."""
 
+import itertools
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from silkline.analysis.document import Document, Field, Label, Traits
+import numpy as np
+
+from silkline.analysis.document import Document, Field, Label
 from silkline.analysis.likeness import short_hash
 from silkline.compression import decompress
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.index import segments
-from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert
+from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
 from silkline.pages import versions
 
 # Larger projects take several passes, each for a share of the targets, so that memory stays flat.
 _TARGETS_PER_PASS = 50_000
 _MAX_CHARACTERS_PER_TARGET = 20_000
 _CHARACTERS_PER_SEGMENT = 12_000_000
+_CHARACTERS_PER_BUNDLE = 100_000
 _MAX_REPEATS = 4
+
+Target = tuple[str, str]  # a URL, and what links say of it
 
 
 def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
@@ -26,18 +32,10 @@ def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
     languages = versions.indexed_languages(cursor, project_id)
     redirects = entries.redirects(cursor, project_id)
     passes = len(languages) // _TARGETS_PER_PASS + 1
-    batch: dict[int, Document] = {}
-    size = 0
     for share in range(passes):
-        for url, text in _incoming(cursor, project_id, languages, redirects, share, passes):
-            traits = Traits(Label(language=languages[url]), url_key=short_hash(url))
-            batch[len(batch)] = Document.of({Field.LINKS: text}, traits)[0]
-            size += len(text)
-            if size > _CHARACTERS_PER_SEGMENT or len(batch) == MAX_BATCH_DOCUMENTS:
-                _write(cursor, project_id, batch)
-                batch, size = {}, 0
-    if batch:
-        _write(cursor, project_id, batch)
+        incoming = _incoming(cursor, project_id, languages, redirects, share, passes)
+        for batch in _runs(incoming, _CHARACTERS_PER_SEGMENT, _TARGETS_PER_PASS):
+            _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
     segments.drop_parts(cursor, old)
     segments.begin_change(cursor, project_id)
     segments.drop(cursor, old)
@@ -45,7 +43,7 @@ def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
 
 def _incoming(
     cursor: Cursor, project_id: int, targets: dict[str, str], redirects: dict[str, str], share: int, passes: int
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[Target]:
     def destination(url: str) -> str:
         return redirects.get(redirects.get(url, url), redirects.get(url, url))
 
@@ -73,7 +71,34 @@ def _incoming(
         yield url, b" ".join(said).decode()[:_MAX_CHARACTERS_PER_TARGET]
 
 
-def _write(cursor: Cursor, project_id: int, documents: dict[int, Document]) -> None:
+def _runs(targets: Iterable[Target], characters: int, count: int) -> Iterator[list[Target]]:
+    run: list[Target] = []
+    size = 0
+    for target in targets:
+        run.append(target)
+        size += len(target[1])
+        if size > characters or len(run) == count:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def _write(cursor: Cursor, project_id: int, targets: list[Target], languages: dict[str, str]) -> None:
+    firsts, parts = range(0, len(targets), MAX_BATCH_DOCUMENTS), []
+    lengths: list[int] = []
+    for first in firsts:
+        by_language = itertools.groupby(targets[first : first + MAX_BATCH_DOCUMENTS], lambda own: languages[own[0]])
+        bundles = [
+            Document.bundle(Field.LINKS, [text for _, text in run], language)
+            for language, own in by_language
+            for run in _runs(own, _CHARACTERS_PER_BUNDLE, MAX_BATCH_DOCUMENTS)
+        ]
+        lengths += (length for bundle in bundles for length in bundle.lengths)
+        parts.append(invert(bundles))
+    roster = np.zeros(len(targets), segments.ROSTER)
+    roster["url_key"] = np.array([short_hash(url) for url, _ in targets], np.uint64)
+    roster["lengths"] = np.reshape(lengths, (-1, len(Field)))
     writer = segments.SegmentWriter(cursor, holds_links=True)
-    writer.add(invert(list(documents.values())))
-    writer.finish(project_id, *segments.roster_of(documents))
+    writer.add(combine(parts, [np.arange(first, len(targets)) for first in firsts]) if parts[1:] else parts[0])
+    writer.finish(project_id, roster, [Label()])

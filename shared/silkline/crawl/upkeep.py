@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 
 from silkline.config import Settings
 from silkline.corpus import reports
@@ -19,6 +20,8 @@ from silkline.projects import store as projects
 # However short the cache's age, a client gets this long to collect its download.
 _COLLECTION_SECONDS = 86_400
 _PAGES_PER_DELETION = 2000
+# What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
+_TAIL_POSITIONS_PER_PAGE = 350
 
 
 class _ReopenedError(Exception):
@@ -76,6 +79,12 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
     else:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
+            return True
+        allowance = _TAIL_POSITIONS_PER_PAGE * (crawl.added + crawl.changed)
+        if crawl.closing_steps == 1 and merging.merge_next(
+            cursor, crawl.project_id, partial(merging.choose_tail, positions=allowance)
+        ):
+            crawls.note_closing_step(cursor, crawl.id)  # so that it is done once
             return True
         if crawl.plan.indexes and (
             crawl.added or crawl.changed or crawl.removed or not segments.link_segment_ids(cursor, crawl.project_id)

@@ -3,14 +3,12 @@
 import itertools
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from silkline.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
-from silkline.compression import Buffer, compress, decompress
+from silkline.compression import Buffer, compress, decompress, decompress_each
 from silkline.index.keys import key_range, of_stem, stem_of
 from silkline.index.postings import Postings
 
@@ -18,36 +16,45 @@ from silkline.index.postings import Postings
 PAGE_POSITIONS = 1024
 _BLOCK_BYTES = 3000
 _KEY_BYTES, _POSTING_BYTES = 7, 2  # roughly, once compressed
+Number = TypeVar("Number", int, Ints)
 _HEADER = struct.Struct("<IIQ")
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Holds whole stems. The positions of its postings follow one another from `first_position`."""
 
     keys: list[str]
-    sizes: Ints
+    sizes: list[int]
     document_gaps: Ints
     counts: Ints
     first_position: int
 
-    @classmethod
-    def unpack(cls, packed: Buffer) -> Self:
+
+class OpenBlock:
+    """A stored block, of which only what is asked for is decoded."""
+
+    def __init__(self, packed: Buffer) -> None:
         data = decompress(packed)
-        key_count, postings, first_position = _HEADER.unpack_from(data)
-        end = _HEADER.size + 4 * (key_count + 2 * postings)
-        numbers = from_planes(data[_HEADER.size : end])
-        counts_start = key_count + postings
-        keys = data[end:].decode().split("\n")
-        return cls(keys, numbers[:key_count], numbers[key_count:counts_start], numbers[counts_start:], first_position)
+        self._key_count, self._postings, self._first_position = _HEADER.unpack_from(data)
+        end = _HEADER.size + 4 * (self._key_count + 2 * self._postings)
+        self._planes = memoryview(data)[_HEADER.size : end]
+        self._lines = b"\n" + data[end:]
+        self._numbers: Ints | None = None
 
-    @cached_property
-    def posting_starts(self) -> list[int]:
-        return list(itertools.accumulate(self.sizes.tolist(), initial=0))
-
-    @property
-    def memory(self) -> int:
-        return 1000 + 120 * len(self.keys) + 8 * len(self.counts)
+    def select(self, beginning: str = "") -> Block | None:
+        """The keys that begin so, if there are any."""
+        lines, wanted = self._lines, b"\n" + beginning.encode()
+        if (at := lines.find(wanted)) < 0:
+            return None
+        stop = lines.find(b"\n", lines.rfind(wanted) + 1)
+        keys = lines[at + 1 : stop if stop > 0 else None].decode().split("\n")
+        numbers = self._numbers = from_planes(self._planes) if self._numbers is None else self._numbers
+        first = lines.count(b"\n", 0, at)
+        sizes = numbers[: first + len(keys)].tolist()
+        start, end = sum(sizes[:first]), sum(sizes)
+        gaps, counts = numbers[self._key_count :], numbers[self._key_count + self._postings :]
+        position = self._first_position + int(np.add.reduce(counts[:start]))
+        return Block(keys, sizes[first:], gaps[start:end], counts[start:end], position)
 
 
 def pack_blocks(postings: Postings, first_position: int) -> Iterator[tuple[str, bytes]]:
@@ -86,15 +93,16 @@ def pack_pages(gaps: Ints) -> list[bytes]:
     return [compress(data[start : start + size]) for start in range(0, len(data), size)]
 
 
-def unpack_pages(pages: Sequence[Buffer]) -> Ints:
-    """The gaps of the pages, end to end."""
-    planes = np.frombuffer(b"".join(map(decompress, pages)), np.uint8).reshape(-1, 4, PAGE_POSITIONS)
-    gaps = planes[:, 0].astype(np.uint32)
+def unpack_pages(pages: Sequence[Buffer], wanted: Ints) -> Ints:
+    """The gaps at these places of the pages, end to end."""
+    planes = np.frombuffer(b"".join(decompress_each(pages)), np.uint8)
+    places = wanted + wanted // PAGE_POSITIONS * (3 * PAGE_POSITIONS)
+    gaps = planes.take(places).astype(np.uint32)
     for byte in (1, 2):  # a position has at most 23 bits
-        gaps |= planes[:, byte].astype(np.uint32) << np.uint32(8 * byte)
-    return gaps.ravel()
+        gaps |= np.left_shift(planes[byte * PAGE_POSITIONS :].take(places), 8 * byte, dtype=np.uint32)
+    return gaps
 
 
-def page_number(page: int) -> int:
+def page_number(page: Number) -> Number:
     """A page's number among its segment's parts."""
     return -1 - page

@@ -36,10 +36,14 @@ class Cache(Generic[V]):
         return found, missing
 
     def put(self, key: Hashable, value: V, size: int) -> V:
+        self.put_many([(key, value, size)])
+        return value
+
+    def put_many(self, entries: Iterable[tuple[Hashable, V, int]]) -> None:
         with self._guard:
-            if key not in self._entries:
-                self._entries[key] = value, size
-                self._room -= size
+            for key, value, size in entries:
+                if key not in self._entries:
+                    self._entries[key] = value, size
+                    self._room -= size
             while self._room < 0 and len(self._entries) > 1:
                 self._room += self._entries.popitem(last=False)[1][1]
-        return value

@@ -9,8 +9,6 @@ from functools import lru_cache
 from silkline.analysis.terms import Term, forms_of, stem
 from silkline.analysis.words import is_unspaced
 
-Range = tuple[str, str]
-
 
 @lru_cache(maxsize=1 << 17)
 def key_prefixes(word: str, language: str) -> tuple[str, ...]:
@@ -28,6 +26,7 @@ def _head(form: str, language: str) -> str:
     return f"{root}\0\0" if root == form else f"{root}\0{form}\0"
 
 
+@lru_cache(maxsize=1 << 14)
 def parse_key(key: str) -> tuple[Term, int]:
     root, form, tail = key.split("\0")
     return Term(root, form or root, tail[0] == "p"), int(tail[1])
@@ -37,14 +36,16 @@ def stem_of(key: str) -> str:
     return key[: key.index("\0")]
 
 
-def of_stem(root: str) -> Range:
-    return root, root + "\1"
+def of_stem(root: str) -> str:
+    """What the keys of one stem begin with."""
+    return root + "\0"
 
 
-def of_prefix(text: str) -> Range:
-    return text, text + "\U0010ffff"
+def of_word(form: str, language: str, field: int) -> str:
+    """The key of one form as a whole word."""
+    return f"{_head(form, language)}w{field:d}"
 
 
-def key_range(keys: list[str], wanted: Range) -> tuple[int, int]:
-    first = bisect_left(keys, wanted[0])
-    return first, bisect_left(keys, wanted[1], first)
+def key_range(keys: list[str], beginning: str) -> tuple[int, int]:
+    first = bisect_left(keys, beginning)
+    return first, bisect_left(keys, beginning + "\U0010ffff", first)

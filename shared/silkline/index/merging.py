@@ -1,5 +1,6 @@
 """Merges segments of like size, a range of stems at a time, so that memory stays flat."""
 
+import itertools
 import math
 from bisect import bisect_left
 from collections import defaultdict
@@ -11,7 +12,7 @@ from silkline.arrays import Ints, from_gaps
 from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
-from silkline.index.blocks import PAGE_POSITIONS, Block, page_number, unpack_pages
+from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
 from silkline.index.postings import Postings, combine
 from silkline.index.segments import Segment, Summary
 
@@ -36,6 +37,16 @@ def choose(summaries: list[Summary]) -> list[int]:
                 chosen.pop()
             return [summary.id for summary in chosen]
     return [s.id for s in summaries if s.live_documents <= s.documents * (1 - _MAX_DELETED_SHARE)][:1]
+
+
+def choose_tail(summaries: list[Summary], positions: float) -> list[int]:
+    """The smallest segments that fit in so many positions. A search pays for each segment, however small."""
+    smallest_first = sorted(summaries, key=_live_size)[: 4 * MERGE_FACTOR]
+    totals = itertools.accumulate(map(_live_size, smallest_first))
+    chosen = [
+        own.id for own, total in zip(smallest_first, totals, strict=True) if total <= min(positions, _MAX_SEGMENT)
+    ]
+    return chosen if len(chosen) > 2 else []
 
 
 def _live_size(summary: Summary) -> float:
@@ -99,7 +110,7 @@ class _Stream:
 
     def _read(self, numbers: range) -> Postings:
         parts = segments.read_parts(self._cursor, [(self._segment.id, number) for number in numbers])
-        blocks = [Block.unpack(part) for part in parts]
+        blocks = [block for part in parts if (block := OpenBlock(part).select())]
         sizes = np.concatenate([block.sizes for block in blocks])
         counts = np.concatenate([block.counts for block in blocks])
         documents = from_gaps(np.concatenate([block.document_gaps for block in blocks]), sizes)
@@ -108,7 +119,7 @@ class _Stream:
         pages = range(first_page, first_page + math.ceil(end / PAGE_POSITIONS))
         parts = segments.read_parts(self._cursor, [(self._segment.id, page_number(page)) for page in pages])
         keys = [key for block in blocks for key in block.keys]
-        return Postings(keys, sizes, documents, counts, unpack_pages(parts)[skip:end])
+        return Postings(keys, sizes, documents, counts, unpack_pages(parts, np.arange(skip, end)))
 
 
 def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postings]:

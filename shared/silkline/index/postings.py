@@ -58,8 +58,9 @@ def invert(documents: Sequence[Document]) -> Postings:
     ranks <<= _TERM_SHIFT
 
     fields = np.arange(len(Field)) << _KEY_SHIFT
-    field_origins = (np.arange(len(documents))[:, None] << POSITION_BITS | fields).ravel()
-    places = run_indices(field_origins, np.concatenate([page.lengths for page in documents]))
+    lengths = np.concatenate([page.lengths for page in documents])
+    field_origins = (np.arange(len(lengths) // len(Field))[:, None] << POSITION_BITS | fields).ravel()
+    places = run_indices(field_origins, lengths)
 
     compound = (terms_per_word > 1)[words].nonzero()[0]
     extra = terms_per_word[words[compound]] - 1

@@ -178,7 +178,7 @@ _PARTS = Prepared(
 
 def read_parts(cursor: Cursor, wanted: Sequence[tuple[int, int]]) -> list[Buffer]:
     """The data of each (segment, number), in the order asked."""
-    parts = [row[0] for row in _PARTS.rows(cursor, *map(array, zip(*wanted, strict=True)))]
+    parts = [row[0] for row in _PARTS.rows(cursor, *map(array, zip(*wanted, strict=True)))] if wanted else []
     if any(part is None for part in parts):
         raise RowGoneError
     return parts

@@ -27,12 +27,14 @@ class Snapshot:
         self.live_count = int(self.live.sum())
         self.pages: Ints = np.ascontiguousarray(self.roster["page"])
         self.label_of: Ints = np.ascontiguousarray(self.roster["label"])
+        self.segment_ids = np.array([segment.id for segment in self.segments], np.int64)
         self.document_bases = run_starts(np.array([len(segment.roster) for segment in self.segments], np.int64))
         self.page_bases = run_starts(np.array([-(-s.positions // PAGE_POSITIONS) for s in self.segments], np.int64))
         self.lengths: Ints = np.ascontiguousarray(self.roster["lengths"].T)  # by field
-        # From a document's number in `segments` to its number here, or -1 if it is deleted.
+        # From a document's number in `segments` to its number here, or to `size` if it is deleted.
         numbers = [np.where(self.live, np.arange(self.size), -1), *map(self._adopt_links, link_segments)]
-        self.numbers: Ints = np.concatenate(numbers).astype(np.int32)
+        self.numbers: Ints = np.concatenate(numbers, dtype=np.int32)
+        self.numbers[self.numbers < 0] = self.size
 
     def _adopt_links(self, segment: Segment) -> Ints:
         """Link text goes by URL, so it outlasts a new version of its page."""

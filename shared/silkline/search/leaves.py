@@ -13,7 +13,8 @@ from silkline.arrays import Floats, Ints, Mask, changes
 from silkline.errors import UsageError
 from silkline.index import keys
 from silkline.index.cache import Cache
-from silkline.index.reading import MEGABYTE, Occurrences, TooManyKeysError, View
+from silkline.index.occurrences import Occurrences
+from silkline.index.reading import MEGABYTE, TooManyKeysError, View
 from silkline.index.snapshot import Snapshot
 from silkline.options import Rank
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
@@ -21,6 +22,7 @@ from silkline.search.places import FIELD_SHIFT, places_of
 
 MAX_EXPANSION = 20_000  # keys: a word has one for each of its forms and fields
 _DOCUMENTS_PER_PHRASE_STEP = 4000
+_SORTING_COST = 20  # of a posting, in documents of a table that is added up instead
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
 
@@ -44,12 +46,7 @@ class Found:
     @cached_property
     def own_text_mask(self) -> Mask:
         """What others call a page, or its URL, is no reason to shut it out."""
-        if self.words:
-            return self.mask
-        found = self.occurrences
-        mask = np.zeros(self.size, np.bool_)
-        mask[found.documents[found.key_fields[found.keys] <= _BODY]] = True
-        return mask
+        return self.mask if self.words else self.occurrences.holders(self.occurrences.key_fields <= _BODY)
 
     def scores_at(self, documents: Ints) -> Floats:
         if len(documents) * 8 < len(self.documents):
@@ -73,7 +70,7 @@ class Leaves:
         cached, missing = self._cache.get_many((snapshot.key, leaf, rank) for leaf in simple)
         found = {key[1]: value for key, value in cached.items()}
         try:
-            read = view.occurrences([_ranges(key[1], snapshot) for key in missing], MAX_EXPANSION)
+            read = view.occurrences([_beginnings(key[1], snapshot) for key in missing], MAX_EXPANSION)
         except TooManyKeysError:
             raise UsageError("a word with * stands for too many words: give more of its letters") from None
         for key, occurrences in zip(missing, read, strict=True):
@@ -101,7 +98,7 @@ def _form(leaf: Leaf) -> str:
     return leaf.words[0] if isinstance(leaf, Phrase) else leaf.text
 
 
-def _ranges(leaf: Leaf, snapshot: Snapshot) -> list[keys.Range]:
+def _beginnings(leaf: Leaf, snapshot: Snapshot) -> list[str]:
     """A query names no language, so it is stemmed in each that the index has."""
     stems = {stem(_form(leaf), language) for language in snapshot.languages}
     if not isinstance(leaf, Prefix):
@@ -109,7 +106,7 @@ def _ranges(leaf: Leaf, snapshot: Snapshot) -> list[keys.Range]:
     # A stem may be shorter than the prefix, or end otherwise: run(ning), happ(i), hop(e).
     text = without_accents(leaf.text)
     stems |= {text[:length] + end for length in range(max(len(text) - 8, 1), len(text)) for end in ("", "i", "e")}
-    return [keys.of_prefix(text), *(keys.of_stem(root) for root in stems if not root.startswith(text))]
+    return [text, *(keys.of_stem(root) for root in stems if not root.startswith(text))]
 
 
 def _worth(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
@@ -136,22 +133,31 @@ def _worth(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
 
 def _score(leaf: Leaf, found: Occurrences, snapshot: Snapshot, rank: Rank) -> Found:
     worth = _worth(leaf, found, rank)
-    usable = (worth > 0).take(found.keys)
+    if not worth.all():
+        found = found.only(found.spread(worth > 0))
     if isinstance(leaf, Word) and len({term.stem for term in found.terms} | {stem(leaf.text)}) > 1:
         # French turns `core` into `cor`, which must not find the English word `cor`.
         stems = [stem(leaf.text, language) for language in snapshot.languages]
         fits = np.array([[term.stem == root for root in stems] for term in found.terms])
-        usable &= fits.take(found.keys * len(stems) + snapshot.language_of.take(found.documents))
-    if not usable.all():
-        found = found.where(usable)
-    weights = worth.take(found.keys) * found.counts
+        rows = found.spread(np.arange(len(fits)) * len(stems))
+        found = found.only(fits.take(rows + snapshot.language_of.take(found.documents, mode="clip")))
+    weights = found.spread(worth) * found.counts
     if rank == "bm25":
-        weights *= snapshot.occurrence_weights.take(found.key_fields.take(found.keys) * snapshot.size + found.documents)
-    firsts = changes(found.documents)
-    documents = found.documents[firsts]
-    return Found(
-        found, worth, documents, _scores(np.add.reduceat(weights, firsts), documents, snapshot, rank), snapshot.size
-    )
+        cells = found.spread(found.key_fields * snapshot.size) + found.documents
+        weights *= snapshot.occurrence_weights.take(cells, mode="clip")
+    documents, sums = _sum_by_document(found.documents, weights, snapshot.size)
+    return Found(found, worth, documents, _scores(sums, documents, snapshot, rank), snapshot.size)
+
+
+def _sum_by_document(documents: Ints, weights: Floats, size: int) -> tuple[Ints, Floats]:
+    """Leaves out the document `size`, which is none."""
+    if len(documents) * _SORTING_COST > size:
+        totals = np.bincount(documents, weights)[:size].astype(np.float64, copy=False)
+        holders = (totals > 0).nonzero()[0]
+        return holders.astype(np.int32), totals.take(holders)
+    order = documents.argsort(kind="stable")[: np.count_nonzero(documents < size)]
+    firsts = changes(in_order := documents.take(order))
+    return in_order.take(firsts), np.add.reduceat(weights.take(order), firsts)
 
 
 def _scores(counts: Floats, documents: Ints, snapshot: Snapshot, rank: Rank) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 
 from silkline.analysis.document import POSITION_BITS, Field
 from silkline.arrays import Ints, run_indices
-from silkline.index.reading import Occurrences, View
+from silkline.index.occurrences import Occurrences
+from silkline.index.reading import View
 
 # One spare bit keeps the end of a field far from the start of the next.
 FIELD_SHIFT = POSITION_BITS + 1
@@ -22,22 +23,24 @@ def places_of(
     if not words:
         return []
     starts, counts, origins = [], [], []
+    order = documents.argsort()
+    in_order = documents.take(order)
     for word in words:
-        postings, owners = word.postings_of(documents)
-        fields = word.key_fields.take(word.keys.take(postings))
+        postings, runs = word.postings_of(documents)
+        fields = word.key_fields.take(word.run_keys.take(runs))
         in_text = (fields == _BODY) | (fields == _TITLE)
         postings = postings[in_text]
-        starts.append(word.position_starts.take(postings))
+        starts.append(word.position_starts(postings, runs[in_text]))
         counts.append(word.counts.take(postings))
-        names = documents.take(owners).astype(np.int64) if named_by_document else owners
-        origins.append((names << 1 | (fields == _BODY))[in_text])
+        owners = word.documents.take(postings)
+        names = owners.astype(np.int64) if named_by_document else order.take(in_order.searchsorted(owners))
+        origins.append(names << 1 | (fields[in_text] == _BODY))
     all_counts = np.concatenate(counts)
     places = (np.concatenate(origins) << FIELD_SHIFT).repeat(all_counts) | view.positions(
         np.concatenate(starts), all_counts
     )
     ends = itertools.accumulate((int(own.sum()) for own in counts), initial=0)
-    # Each form's places are in order already, which the stable sort exploits.
-    return [np.sort(places[start:end], kind="stable") for start, end in itertools.pairwise(ends)]
+    return [np.sort(places[start:end]) for start, end in itertools.pairwise(ends)]
 
 
 def first_in_bodies(places: Ints, documents: Ints, most: int) -> Ints:

@@ -102,8 +102,8 @@ def _details(snapshot: Snapshot, document: Ints, item: Weighted) -> list[Factor]
     ]
     if item.weight != 1:
         details.append(Factor("weight in the query", item.weight, []))
-    for posting in () if item.found.words else found.postings_of(document)[0]:
-        term, field = found.terms[found.keys[posting]], Field(found.key_fields[found.keys[posting]])
+    for posting, run in () if item.found.words else zip(*found.postings_of(document), strict=True):
+        term, field = found.terms[found.run_keys[run]], Field(found.key_fields[found.run_keys[run]])
         name = f"count of {term.form}{' within a name' * term.is_part} in the {field.name.lower()}"
         details.append(Factor(name, int(found.counts[posting]), []))
     return details

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence, Set
 
 from silkline.analysis.terms import forms_of
-from silkline.analysis.words import is_unspaced, split_words, word_starts
+from silkline.analysis.words import is_unspaced, split_words, word_spans
 from silkline.pages.excerpts import Excerpt
 from silkline.results import Span
 
@@ -15,12 +15,14 @@ _LENGTH = 220
 _MAX_LEAD = 70
 _SENTENCE_END = re.compile(r"[.!?] |[。！？]")
 _ELLIPSIS = "…"
+_UNUSUAL = re.compile("[^\0-\x7f\u2010-\u2030§¶©·«»→]")
+_MAX_SEARCHED = 20
 
 
 def cut(excerpts: Sequence[Excerpt], focuses: Sequence[int]) -> list[str]:
     """For each excerpt, about two lines that begin a little before the word at its focus."""
     bases = _bases([excerpt.text for excerpt in excerpts])
-    starts = word_starts(" ".join(excerpt.text for excerpt in excerpts))
+    starts = word_spans(" ".join(excerpt.text for excerpt in excerpts))[0]
     firsts = starts.searchsorted(bases).tolist()
     snippets = []
     for number, (excerpt, focus) in enumerate(zip(excerpts, focuses, strict=True)):
@@ -51,7 +53,7 @@ def _opening(excerpt: Excerpt, focus: int) -> tuple[int, bool]:
 
 def marks(texts: Sequence[str], forms: Set[tuple[str, bool]]) -> list[list[Span]]:
     """The spans in each text of the words that have one of `forms`, each a form and whether it is a name's part."""
-    words, starts = split_words(" ".join(texts))
+    words, starts = _suspects(" ".join(texts), {form[:4] for form, _ in forms})
     lengths: dict[str, int] = {}
     for word in set(words):
         if word.isascii() and word.isalpha() and word[1:].islower():  # most are, and have one form
@@ -65,12 +67,30 @@ def marks(texts: Sequence[str], forms: Set[tuple[str, bool]]) -> list[list[Span]
     bases = _bases(texts)
     found: list[list[Span]] = [[] for _ in texts]
     for index in [index for index, word in enumerate(words) if word in lengths]:
-        offset = int(starts[index])
+        offset = starts[index]
         number = bisect_right(bases, offset) - 1
         spans, start = found[number], offset - bases[number]
         joins = spans and start <= spans[-1][1]
         spans.append((spans.pop()[0] if joins else start, start + lengths[words[index]]))
     return found
+
+
+def _suspects(text: str, beginnings: set[str]) -> tuple[list[str], list[int]]:
+    """The words that may have a form which begins so, with their offsets. Searching is quicker than splitting."""
+    # Otherwise folding does more than change the case.
+    is_plain = text.isascii() or not _UNUSUAL.search(text)
+    if len(beginnings) > _MAX_SEARCHED or not is_plain:
+        words, starts = split_words(text)
+        return words, starts.tolist()
+    lower, offsets = text.lower(), []
+    for beginning in beginnings:
+        at = -1
+        while (at := lower.find(beginning, at + 1)) >= 0:
+            offsets.append(at)
+    starts, ends = word_spans(text)
+    chosen = sorted(set((starts.searchsorted(offsets, "right") - 1).tolist()) - {-1})
+    firsts = starts[chosen].tolist()
+    return [text[start:end] for start, end in zip(firsts, ends[chosen].tolist(), strict=True)], firsts
 
 
 def _bases(texts: Sequence[str]) -> list[int]:

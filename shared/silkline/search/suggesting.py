@@ -3,21 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
 from silkline.analysis.document import Field
 from silkline.analysis.terms import fold
 from silkline.analysis.words import is_unspaced, split_words
-from silkline.arrays import Ints
+from silkline.arrays import run_starts
 from silkline.cleaning import clean_text
+from silkline.index import keys
+from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.pages.excerpts import titles
 from silkline.query.tree import Leaf, Phrase, Word
-from silkline.search.leaves import Found, Leaves
+from silkline.search.leaves import MAX_EXPANSION, Found, Leaves
 
 MAX_SUGGESTIONS = 8
 _MAX_TITLES = 3
+_FIELDS = Field.TITLE, Field.BODY
 _MAX_TYPED_LENGTH = 200
 _MAX_CONTEXT_WORDS = 5
 _MAX_RESPELT = 3
@@ -34,33 +38,36 @@ def complete(view: View, leaves: Leaves, typed: str) -> list[str]:
     last = len(words) - 1 - (len(words) > 1 and len(words[-2]) == 2 and is_unspaced(words[-2]))
     context = [Word(word) for word in words[:last][-_MAX_CONTEXT_WORDS:] if word not in ("AND", "OR", "NOT")]
     endings = _endings(view, fold(words[last]), _CANDIDATES_AFTER_CONTEXT if context else MAX_SUGGESTIONS)
-    found = leaves.find(view, [*context, *endings], "frequency")
-    allowed = np.logical_and.reduce([view.snapshot.live, *(found[word].mask for word in context)])
-    counts = {ending: int(np.count_nonzero(allowed.take(found[ending].documents))) for ending in endings}
-    usable = sorted((ending for ending in endings if counts[ending]), key=lambda ending: -counts[ending])
-    queries = [text[: starts[last]] + ending.words[0] for ending in usable]
-    named = _titles(view, [found[word] for word in context], [found[ending] for ending in usable])
+    before = list(leaves.find(view, context, "frequency").values())
+    # One lookup for all the endings, with no scoring, since this runs at every key.
+    wanted = {
+        keys.of_word(own, language, field)
+        for own in endings
+        for language in view.snapshot.languages
+        for field in _FIELDS
+    }
+    (found,) = view.occurrences([list(wanted)], MAX_EXPANSION)
+    allowed = np.append(reduce(np.logical_and, (word.mask for word in before), view.snapshot.live), False)
+    pages: Counter[str] = Counter()
+    in_runs = np.add.reduceat(allowed.take(found.documents), run_starts(found.run_sizes), dtype=np.int64)
+    for key, count in zip(found.run_keys.tolist(), in_runs.tolist(), strict=True):
+        pages[found.terms[key].form] += count
+    queries = [text[: starts[last]] + own for own in sorted(endings, key=lambda own: -pages[own]) if pages[own]]
+    named = _titles(view, [found, *(word.occurrences for word in before)])
     distinct = {suggestion.casefold(): suggestion for suggestion in (*queries[: MAX_SUGGESTIONS - len(named)], *named)}
     return list(distinct.values())
 
 
-def _endings(view: View, prefix: str, count: int) -> list[Phrase]:
+def _endings(view: View, prefix: str, count: int) -> list[str]:
     pages: Counter[str] = Counter()
     for lexicon in view.lexicons():
         pages.update(lexicon.completions(prefix, 2 * count))
-    return [Phrase((word,)) for word in dict.fromkeys([*(word for word, _ in pages.most_common(count)), prefix])]
+    return list(dict.fromkeys([*(word for word, _ in pages.most_common(count)), prefix]))
 
 
-def _titles(view: View, context: list[Found], endings: list[Found]) -> list[str]:
-    """The shortest titles that hold the words typed and one of the endings."""
-
-    def in_title(word: Found) -> Ints:
-        found = word.occurrences
-        return found.documents.compress((found.key_fields == int(Field.TITLE)).take(found.keys))
-
-    documents = np.unique(np.concatenate([np.empty(0, np.int32), *map(in_title, endings)]))
-    for word in context:
-        documents = documents[np.isin(documents, in_title(word))]
+def _titles(view: View, words: list[Occurrences]) -> list[str]:
+    """The shortest titles that hold all the words."""
+    documents = reduce(np.logical_and, (own.holders(own.key_fields == int(Field.TITLE)) for own in words)).nonzero()[0]
     shortest = documents[view.snapshot.lengths[Field.TITLE].take(documents).argsort(kind="stable")[: 3 * _MAX_TITLES]]
     found = titles(view.cursor, view.snapshot.pages[shortest].tolist()) if len(shortest) else []
     return list(dict.fromkeys(found))[:_MAX_TITLES]

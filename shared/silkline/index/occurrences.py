@@ -1,0 +1,96 @@
+"""The postings of some terms, across a snapshot's segments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silkline.analysis.terms import Term
+from silkline.arrays import Ints, Mask, run_starts
+from silkline.index.blocks import PAGE_POSITIONS, Block
+from silkline.index.keys import parse_key
+from silkline.index.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Occurrences:
+    """They stay in the order stored, since sorting a common word's would cost more than scoring it.
+
+    A run is the postings of one key in one segment.
+    """
+
+    terms: list[Term]  # of each key
+    key_fields: Ints
+    run_keys: Ints
+    run_sizes: Ints
+    run_positions: Ints  # where each run's positions begin
+    documents: Ints  # of each posting; `nowhere` if it does not count
+    counts: Ints
+    nowhere: int  # one past the snapshot's last document
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, blocks: Sequence[tuple[int, Block]]) -> Self:
+        """Each block comes with its segment's place in the snapshot."""
+        numbers: dict[str, int] = {}
+        run_keys = np.array([numbers.setdefault(key, len(numbers)) for _, block in blocks for key in block.keys], int)
+        if not numbers:
+            return cls([], run_keys, run_keys, run_keys, run_keys, run_keys, run_keys, snapshot.size)
+        sizes = np.array([size for _, block in blocks for size in block.sizes])
+        counts = np.concatenate([block.counts for _, block in blocks])
+        gaps = np.concatenate([block.document_gaps for _, block in blocks]).view(np.int32)
+        key_counts = np.array([len(block.keys) for _, block in blocks])
+        owners, starts = [owner for owner, _ in blocks], run_starts(sizes)
+        # Each run's first gap is made to lead from the last document of the run before.
+        gaps[starts] += snapshot.document_bases[owners].repeat(key_counts)
+        gaps[starts[1:]] -= np.add.reduceat(gaps, starts)[:-1]
+        positions = run_starts(np.add.reduceat(counts, starts, dtype=np.int64))
+        origins = snapshot.page_bases[owners] * PAGE_POSITIONS + np.array(
+            [block.first_position for _, block in blocks], np.int64
+        )
+        positions += (origins - positions[run_starts(key_counts)]).repeat(key_counts)
+        terms, fields = zip(*map(parse_key, numbers), strict=True)
+        documents = snapshot.numbers.take(gaps.cumsum())
+        return cls(list(terms), np.array(fields), run_keys, sizes, positions, documents, counts, snapshot.size)
+
+    def spread(self, by_key: NDArray[Any]) -> NDArray[Any]:
+        """A value for each posting, from one for each key."""
+        return by_key.take(self.run_keys).repeat(self.run_sizes)
+
+    def only(self, postings: Mask) -> Self:
+        return replace(self, documents=np.where(postings, self.documents, self.nowhere))
+
+    def holders(self, keys: Mask) -> Mask:
+        """The documents that have any of these keys."""
+        mask = np.zeros(self.nowhere + 1, np.bool_)
+        mask[self.documents[self.spread(keys)]] = True
+        return mask[:-1]
+
+    def postings_of(self, documents: Ints) -> tuple[Ints, Ints]:
+        """The postings of these documents, and the run of each."""
+        wanted = np.zeros(self.nowhere + 1, np.bool_)
+        wanted[documents] = True
+        postings = wanted.take(self.documents).nonzero()[0]
+        return postings, self._run_ends.searchsorted(postings, "right")
+
+    def position_starts(self, postings: Ints, runs: Ints) -> Ints:
+        before = self._positions_before
+        starts: Ints = self.run_positions.take(runs) + (
+            before.take(postings) - before.take((self._run_ends - self.run_sizes).take(runs))
+        )
+        return starts
+
+    @cached_property
+    def _run_ends(self) -> Ints:
+        return self.run_sizes.cumsum()
+
+    @cached_property
+    def _positions_before(self) -> Ints:
+        before: Ints = self.counts.cumsum(dtype=np.uint32) - self.counts.astype(np.uint32, copy=False)
+        return before
+
+    @property
+    def memory(self) -> int:
+        return 2000 + 250 * len(self.terms) + 12 * len(self.documents)
