@@ -3,8 +3,10 @@
 from typing import Any
 
 from functions import begin
-from silkline.cloud import exports
+from silkline.cloud import bucket
+from silkline.config import Settings
 from silkline.crawl.tasks import HANDLERS, Handler, task_step
+from silkline.db import Cursor
 from silkline.engine.runs import attend
 from silkline.frontier import signals
 
@@ -15,12 +17,14 @@ _BEGIN_TASKS_FOR_SECONDS = 60
 def handle(_event: object, context: Any) -> None:
     deployment, seconds_left = begin(context)
     reserve = max(seconds_left() - _BEGIN_TASKS_FOR_SECONDS, seconds_left() / 2)
-    store_export: Handler = lambda cursor, _settings, _project, export_id: exports.store(deployment, cursor, export_id)  # noqa: E731
+
+    def store_export(cursor: Cursor, _settings: Settings, _project_id: int, export_id: str) -> None:
+        bucket.store_export(deployment, cursor, export_id)
+
+    handlers: dict[str, Handler] = {**HANDLERS, "export": store_export}
     deployment.dispatch()  # for a download that the API has queued
     attend(deployment)
-    while seconds_left() > reserve and task_step(
-        deployment.database, deployment.settings, HANDLERS | {"export": store_export}
-    ):
+    while seconds_left() > reserve and task_step(deployment.database, deployment.settings, handlers):
         deployment.wake_indexer()
     with deployment.database.transaction() as cursor:
         signals.clear_wakeup(cursor, "jobs")

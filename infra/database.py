@@ -32,6 +32,7 @@ def _own(settings: Settings) -> Access:
     return Access(
         variables={
             "HOST": database.host,
+            **({"REPLICA": database.replica} if database.replica else {}),
             "PORT": str(database.port),
             "NAME": database.name,
             "SSLMODE": database.sslmode,

@@ -28,7 +28,8 @@ class Function:
     rights: tuple[Json, ...] = ()
 
 
-_EXPORTS = {"Fn::Sub": "${Exports.Arn}/*"}
+_EXPORTS = {"Fn::Sub": "${Exports.Arn}/exports/*"}
+_BACKUPS = allow("s3:GetObject s3:PutObject", {"Fn::Sub": "${Exports.Arn}/backups/*"})
 _READ_EXPORTS = allow("s3:GetObject", _EXPORTS)
 _WORKERS = ("index", "jobs")
 FUNCTIONS = (
@@ -38,7 +39,15 @@ FUNCTIONS = (
     Function("index", "Index", 1024, 900, starts=_WORKERS),
     Function("jobs", "Jobs", 1024, 900, True, _WORKERS, (allow("s3:PutObject", _EXPORTS),)),
     Function("sweep", "Sweep", 512, 120, sends=True, starts=_WORKERS),
-    Function("admin", "Admin", 1024, 900, True, _WORKERS, (allow(_CONSUME, attribute("DeadLetters")), _READ_EXPORTS)),
+    Function(
+        "admin",
+        "Admin",
+        1024,
+        900,
+        True,
+        _WORKERS,
+        (allow(_CONSUME, attribute("DeadLetters")), _READ_EXPORTS, _BACKUPS),
+    ),
 )
 
 

@@ -31,3 +31,7 @@ class DatabaseUnavailableError(SilklineError):
 
 class DatabaseBusyError(DatabaseUnavailableError):
     """PostgreSQL is starting, or has no connection to spare. Trying again soon should work."""
+
+
+class DiskFullError(DatabaseUnavailableError):
+    pass

@@ -124,3 +124,9 @@ def test_a_project_from_the_console_to_its_export(stack, laptop, serve):
     assert [row["url"] for row in web.get(urljoin(waiting, link)).json()] == [site.url()]
     token = laptop("user", "token", "ann", "--remote").stdout
     assert "Saved 1 page" in laptop("download", site.url(), "--server", web.base, "--token", token).stdout
+
+
+def test_check_and_backup_work_from_a_laptop(laptop):
+    assert laptop("check", "--remote").returncode == 0
+    assert laptop("backup", "copy", "--remote").returncode == 0
+    assert "never overwrites" in laptop("restore", "copy", "--remote").stderr

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from silkline.frontier.leasing import lease
 from tests.support.driving import wait_for
 from tests.support.site import (
     breadth_first,
@@ -191,3 +192,20 @@ def test_an_abandoned_crawl_of_another_site_is_set_aside(silk, serve):
     abandoned = silk.begin(wrong.url())
     silk.crawl(right.url())
     assert (silk.get(abandoned).state, wrong.seen) == ("stopped", [])
+
+
+def test_two_crawls_of_one_host_take_turns(silk, serve):
+    site = serve({"/": html("", map(str, range(200)))}, lambda path: "x")
+    first, second = (silk.begin(site.url(), project=name, delay=0.001) for name in "ab")
+
+    def lease_for(crawl_id):
+        with silk.database.transaction() as cursor:
+            return lease(cursor, 10, crawl_id=crawl_id)
+
+    held = lease_for(first)
+    assert lease_for(second) == []
+    silk.visit(held)
+    silk.sql("UPDATE hosts SET next_until = next_until + interval '1 minute'")  # however slow this machine is
+    assert lease_for(first) == []
+    silk.visit(lease_for(second))
+    assert (silk.get(second).fetched, len(lease_for(first))) == (1, 1)

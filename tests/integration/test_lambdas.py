@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 
 import pytest
+import requests
 
 from silkline import UsageError
 from silkline.cloud import messages, names, telemetry
@@ -228,3 +229,15 @@ def test_reindex_fans_out_over_the_jobs_function(cloud, seeded):
     assert cloud.started == ["jobs"] * names.JOBS_AT_ONCE
     cloud.run_started()
     assert (cloud.silk.paths(), len(seeded.seen)) == (EXPECTED, asked)
+
+
+def test_a_backup_goes_through_the_bucket_and_back(cloud, silk):
+    def ask(operation, **arguments):
+        return cloud.call("admin", {"operation": operation, "arguments": arguments})["result"]
+
+    silk.index({"a": ("", "wolf")})
+    data = requests.get(ask("backup")).content  # moto answers it
+    silk.engine.delete_project("default")
+    requests.put((place := ask("upload_place"))["url"], data)
+    ask("restore", key=place["key"])
+    assert silk.urls("wolf") == ["a"]

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import requests
@@ -37,6 +37,13 @@ def fetch(url: str, auth: _Bearer | None = None) -> Iterator[bytes]:
             yield from response.iter_content(1 << 18)
     except requests.RequestException as error:
         raise SilklineError(f"cannot fetch the finished file ({type(error).__name__}): try again") from error
+
+
+def put(url: str, file: IO[bytes]) -> None:
+    try:
+        requests.put(url, data=file, timeout=_SECONDS).raise_for_status()
+    except requests.RequestException as error:
+        raise SilklineError(f"cannot send the file ({type(error).__name__}): it may have at most 5 GB") from error
 
 
 class Server:

@@ -113,11 +113,16 @@ def serve(session: Session, host: str | None, port: int | None, project: str) ->
 
 
 def _serve(session: Session, host: str | None, port: int | None, project: str, request: dict[str, Any] | None) -> None:
+    from silkline.web.server import serving
+
+    with serving(session.installation, host, port, project) as address:
+        _work(session, address, project, request)
+
+
+def _work(session: Session, address: str, project: str, request: dict[str, Any] | None) -> None:
     from silkline.engine import accounts, runs
-    from silkline.web.server import start_server
 
     installation = session.installation
-    address = start_server(installation, host, port, project)
     if session.as_json and request:
         say(f"Search at {address}")
     else:

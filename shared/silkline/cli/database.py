@@ -1,9 +1,14 @@
-"""db stop."""
+"""check, backup, restore and db stop."""
+
+from pathlib import Path
 
 import click
 
-from silkline.cli.common import Session, with_session
+from silkline.cli.common import Session, counted, plain, remote_option, say, with_session
+from silkline.cli.pages import await_backlog
 from silkline.db.embedded import EmbeddedDatabase
+from silkline.errors import SilklineError
+from silkline.files import replacing
 
 
 @click.group()
@@ -17,3 +22,63 @@ def stop(session: Session) -> None:
     """Stop an embedded server that a killed command left behind."""
     stopped = EmbeddedDatabase(session.installation.settings.storage.folder).stop()
     session.output({"stopped": stopped}, lambda: "Stopped." if stopped else "The embedded database is not running.")
+
+
+@click.command()
+@click.option("--project", metavar="NAME", help="Default: all of them.")
+@click.option("--repair", is_flag=True, help="Rebuild a faulty index from the stored pages.")
+@remote_option
+@with_session
+def check(session: Session, project: str | None, repair: bool) -> None:
+    """Verify the index against the stored pages. Exits with 1 if they disagree."""
+    found = session.call("check", project=project)
+    if repair and not found["ok"]:
+        for name in found["damaged"]:
+            say(f"Rebuilding the index of {name}.")
+            session.call("repair", project=name)
+            await_backlog(session, name)
+        found = session.call("check", project=project)
+    verdict = "All is in order." if found["ok"] else "`silkline check --repair` rebuilds a faulty index."
+    lines = [*found["problems"], f"Checked {counted(found['pages'], 'page')}. {verdict}"]
+    session.output(found, lambda: plain("\n".join(lines)))
+    if not found["ok"]:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("file", type=Path)
+@remote_option
+@with_session
+def backup(session: Session, file: Path) -> None:
+    """Write the whole installation to one file, while it runs. The file holds logins, so guard it."""
+    from silkline.cli.client import fetch
+    from silkline.engine.upkeep import back_up
+
+    with replacing(file, 0o600) as out:
+        if session.remote:
+            out.writelines(fetch(session.call("backup")))
+        else:
+            back_up(session.installation, out.write)
+    session.output({"file": str(file)}, lambda: plain(f"Wrote {file}."))
+
+
+@click.command()
+@click.argument("file", type=Path)
+@remote_option
+@with_session
+def restore(session: Session, file: Path) -> None:
+    """Load a backup into an empty installation, embedded or not."""
+    from silkline.cli.client import put
+    from silkline.engine import upkeep
+
+    try:
+        with file.open("rb") as source:
+            if session.remote:
+                place = session.call("upload_place")
+                put(place["url"], source)
+                session.call("restore", key=place["key"])
+            else:
+                upkeep.restore(session.installation, source)
+    except OSError as error:
+        raise SilklineError(f"cannot read {file} ({error.strerror}): check the path") from error
+    session.output({"restored": str(file)}, lambda: plain(f"Restored {file}."))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from silkline.cli.following import finish, warn_if_capped
 from silkline.config import values
 from silkline.corpus import folder
 from silkline.crawl.report import CrawlReport
+from silkline.db import patiently
 from silkline.errors import SilklineError
 from silkline.options import DATA, FORMATS
 
@@ -69,7 +71,8 @@ def _from_database(session: Session, arguments: dict[str, Any]) -> Iterator[Down
 
     ticket, report = finish(session, "download", arguments)
     redirects: dict[str, str] = {}
-    pages = pages_of(lambda after: session.call("download_part", crawl_id=ticket.crawl_id, after=after), redirects)
+    part = partial(session.call, "download_part", crawl_id=ticket.crawl_id)
+    pages = pages_of(lambda after: patiently(partial(part, after=after)), redirects)
     yield pages, redirects, report
 
 

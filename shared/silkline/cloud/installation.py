@@ -48,9 +48,9 @@ class Deployment(Installation):
         )
 
     def stored_export_url(self, export_id: str, file_name: str) -> str:
-        from silkline.cloud.exports import link
+        from silkline.cloud.bucket import link
 
-        return link(export_id, file_name)
+        return link(f"exports/{export_id}", file_name)
 
     def dispatch(self) -> None:
         from silkline.cloud.dispatching import dispatch

@@ -32,7 +32,11 @@ def call_admin(aws: AwsSettings, operation: str, arguments: dict[str, Any]) -> A
 
 
 def answer(installation: Installation, event: dict[str, Any]) -> dict[str, Any]:
+    from silkline.cloud.bucket import OPERATIONS
+
+    name, arguments = event.get("operation", ""), event.get("arguments", {})
     try:
-        return {"result": perform(installation, event.get("operation", ""), event.get("arguments", {}))}
+        own = OPERATIONS.get(name)
+        return {"result": own(installation, **arguments) if own else perform(installation, name, arguments)}
     except SilklineError as error:
         return {"error": str(error), "is_usage": isinstance(error, UsageError)}

@@ -24,6 +24,7 @@ def _setting(default: T, read: Callable[[str], object] = str, *, secret: bool = 
 @dataclass(frozen=True)
 class DatabaseSettings:
     host: str = _setting("")
+    replica: str = _setting("")
     port: int = _setting(5432, _port)
     name: str = _setting("silkline")
     user: str = _setting("")
@@ -83,6 +84,7 @@ class LimitSettings:
 class ServerSettings:
     host: str = _setting("127.0.0.1")
     port: int = _setting(8080, values.whole(0, 65535))
+    processes: int | None = _setting(None, values.whole(1, 256))
     public_url: str = _setting("", values.folder_address)
     allowed_origins: tuple[str, ...] = _setting((), values.origins)
 

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 import psycopg2
@@ -16,7 +17,7 @@ import psycopg2
 from silkline.config import Settings
 from silkline.crawl.crew import DATABASE_LOST, Orders
 from silkline.db import Database
-from silkline.errors import DatabaseUnavailableError
+from silkline.errors import DatabaseUnavailableError, DiskFullError
 
 _REPORT_SECONDS = 2.0
 # Each segment costs merging later, so pages gather for a moment.
@@ -24,12 +25,14 @@ _SEGMENT_SECONDS = 1.0
 _POLL_SECONDS = 0.04
 _TASK_POLL_SECONDS = 1.0
 _GRACE_SECONDS = 3.0
+_FULL_DISK_SECONDS = 5.0
+_NICENESS = 10  # searches come first
 
 
 def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: threading.Event) -> None:
     from silkline.crawl.tasks import task_step
     from silkline.crawl.visit import Visitor
-    from silkline.frontier import workers
+    from silkline.frontier import leases, workers
     from silkline.frontier.leasing import lease
 
     visitor = Visitor(database, settings)
@@ -44,11 +47,19 @@ def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: t
 
         _repeat_in_thread(report, stop)
         _repeat_in_thread(lambda: task_step(database, settings) or stop.wait(_TASK_POLL_SECONDS), stop)
-        visitor.visit(
-            [],
-            refill=lambda cursor, room: lease(cursor, room, worker_id=worker_id, crawl_id=crawl_id),
-            stop=stop.is_set,
-        )
+        try:
+            visitor.visit(
+                [],
+                refill=lambda cursor, room: lease(cursor, room, worker_id=worker_id, crawl_id=crawl_id),
+                stop=stop.is_set,
+            )
+        except DiskFullError as error:
+            # Its URLs are not at fault, so it lives until it can say so.
+            logging.warning("%s; the crawl waits", error)
+            while not stop.wait(_FULL_DISK_SECONDS):
+                with suppress(DiskFullError), database.transaction() as cursor:
+                    leases.excuse(cursor, worker_id)
+                    stop.set()
 
 
 def _index(database: Database, settings: Settings, stop: threading.Event) -> None:
@@ -111,6 +122,7 @@ def main() -> NoReturn:
     logging.basicConfig(format="silkline: %(message)s")
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings repeat what servers send
     role = sys.argv[1]
+    os.nice(_NICENESS)
     importlib.import_module("silkline.crawl.visit" if role == "crawl" else "silkline.crawl.upkeep")
     try:
         orders: Orders = pickle.load(sys.stdin.buffer)

@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
+from zstandard import ZstdError
+
 from silkline.config import Settings
 from silkline.crawl.digest import read_edition
 from silkline.crawl.preparing import Prepared, prepare, replace_pages
@@ -36,11 +38,15 @@ def reindex_some(cursor: Cursor, settings: Settings, project_id: int, page_ids: 
 
 
 def _read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
-    content = Content(old.title, old.text, description=old.description, language=old.language, published=old.day)
-    if (raw := versions.body(cursor, old.edition)) is not None:
-        selectors = Selectors.from_text(old.edition.selectors)
-        with suppress(UnreadableError):  # under today's limits; what was read before stays
+    content = None
+    # A page that is past today's limits, or whose bytes are damaged, keeps what was read before.
+    with suppress(UnreadableError, ZstdError):
+        if (raw := versions.body(cursor, old.edition)) is not None:
+            selectors = Selectors.from_text(old.edition.selectors)
             content = read_edition(raw, old.url, cast(Format, old.filetype), old.edition, selectors, settings)
+    content = content or Content(
+        old.title, old.text, description=old.description, language=old.language, published=old.day
+    )
     content.links = old.links
     prepared = prepare(old.url, content, old.edition, None, filetype=old.filetype, modified=old.day)
     return replace(prepared, page=replace(prepared.page, fetched_at=old.fetched_at))

@@ -10,6 +10,7 @@ from silkline.crawl.crew import Crew
 from silkline.crawl.start import pause_if_unwanted
 from silkline.db import Database
 from silkline.db.locks import Lock, hold, release
+from silkline.db.pool import OUTAGE_SECONDS
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import crawls
 from silkline.frontier.crawls import Crawl
@@ -18,7 +19,6 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _IDLE_POLL_SECONDS = 0.5
-_OUTAGE_SECONDS = 60
 _LINGER_SECONDS = 10
 
 
@@ -40,7 +40,7 @@ def run_crawl(database: Database, crew: Crew, crawl_id: int, observe: Callable[[
                     crew.muster(database, crawl_id)
                     time.sleep(_POLL_SECONDS)
         except DatabaseUnavailableError:
-            if time.monotonic() > last_contact + _OUTAGE_SECONDS:
+            if time.monotonic() > last_contact + OUTAGE_SECONDS:
                 raise
             time.sleep(_IDLE_POLL_SECONDS)
 

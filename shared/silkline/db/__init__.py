@@ -2,6 +2,6 @@
 
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
-from silkline.db.pool import Database, RowGoneError
+from silkline.db.pool import Database, RowGoneError, patiently
 
-__all__ = ["Cursor", "Database", "RowGoneError"]
+__all__ = ["Cursor", "Database", "RowGoneError", "patiently"]

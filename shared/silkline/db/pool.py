@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from typing import TypeVar
 
 import psycopg2
@@ -15,14 +16,17 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE, connection
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
 from silkline.config.schema import DatabaseSettings
-from silkline.errors import DatabaseBusyError, DatabaseUnavailableError
+from silkline.errors import DatabaseBusyError, DatabaseUnavailableError, DiskFullError
 
 T = TypeVar("T")
 
 _MAX_IDLE_CONNECTIONS = 8
 _RACE_ATTEMPTS = 6
+OUTAGE_SECONDS = 60
 # What a transaction meets when another one got there first.
 _RACES = (errors.DeadlockDetected, errors.UniqueViolation, errors.ForeignKeyViolation)
+# The server is going down, has become a standby, or is a standby that has cancelled our read.
+_LOSSES = (errors.AdminShutdown, errors.CrashShutdown, errors.ReadOnlySqlTransaction, errors.SerializationFailure)
 # A failed connection carries no error code. A paused Aurora shows as a time-out.
 _BUSY = re.compile("too many|connection slots|starting up|not yet accepting|timeout expired")
 # Our statements look rows up by key, in tables that can grow a thousandfold before they are
@@ -47,6 +51,9 @@ class Database:
         self.address = address
         self._idle: list[connection] = []
         self._guard = threading.Lock()
+
+    def replica(self) -> "Database":
+        return Database(lambda: replace(own := self.address(), host=own.replica), self._admit)
 
     def transaction(self) -> AbstractContextManager[Cursor]:
         return self._run("BEGIN ISOLATION LEVEL READ COMMITTED")
@@ -144,11 +151,34 @@ class Database:
         link.close()
 
 
+def patiently(work: Callable[[], T]) -> T:
+    """Tries again through a restart or a failover. `work` must be safe to repeat."""
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(DatabaseUnavailableError):
+            return work()
+        time.sleep(0.3)
+    return work()
+
+
+def _endpoints(address: DatabaseSettings) -> list[tuple[str, str]]:
+    """`host` is a socket's folder, or one or more servers that may each have their own port."""
+    found = []
+    for item in [address.host] if address.host.startswith("/") else re.findall(r"[^\s,;]+", address.host):
+        with_port = re.fullmatch(r"(\[.*\]|[^:/]*):(\d+)", item)
+        found.append(
+            ((with_port[1] if with_port else item).strip("[]"), with_port[2] if with_port else str(address.port))
+        )
+    return found or [(address.host, str(address.port))]
+
+
 def connect(address: DatabaseSettings) -> connection:
+    hosts, ports = zip(*(endpoints := _endpoints(address)), strict=True)
     try:
         link = psycopg2.connect(
-            host=address.host,
-            port=address.port,
+            host=",".join(hosts),
+            port=",".join(ports),
+            target_session_attrs="any" if address.host == address.replica else "read-write",
             dbname=address.name,
             user=address.user or None,
             password=address.password or None,
@@ -166,7 +196,7 @@ def connect(address: DatabaseSettings) -> connection:
     except psycopg2.OperationalError as error:
         cause = _first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
         raise (DatabaseBusyError if _BUSY.search(cause) else DatabaseUnavailableError)(
-            f"cannot use PostgreSQL at {address.host}:{address.port} ({cause}): check that it runs and "
+            f"cannot use PostgreSQL at {', '.join(map(':'.join, endpoints))} ({cause}): check that it runs and "
             "that [database] in config.ini is right, or leave host empty for the embedded server"
         ) from error
     return link
@@ -185,9 +215,9 @@ def _reporting_loss(link: connection) -> Iterator[None]:
     try:
         yield
     except errors.DiskFull as error:
-        raise DatabaseUnavailableError("the database's disk is full: free some space") from error
+        raise DiskFullError("the database's disk is full: free some space") from error
     except psycopg2.Error as error:
-        if link.closed or isinstance(error, errors.AdminShutdown | errors.CrashShutdown):
+        if link.closed or isinstance(error, _LOSSES):
             link.close()
             raise DatabaseUnavailableError(
                 f"lost the connection to PostgreSQL ({_first_line(error)}): check that it runs, and try again"

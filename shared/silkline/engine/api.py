@@ -134,14 +134,14 @@ class Engine:
             correct=correct,
         )
         searcher = self._installation.searcher
-        return self._installation.database.reading(
+        return self._installation.searching(
             lambda cursor: searcher.search(cursor, rights.generations(cursor, self._user, project), request)
         )
 
     def suggest(self, text: str, *, project: str | Sequence[str] = DEFAULT_PROJECT) -> list[str]:
         """Completions for a half-typed query."""
         searcher = self._installation.searcher
-        return self._installation.database.reading(
+        return self._installation.searching(
             lambda cursor: searcher.suggest(cursor, rights.generations(cursor, self._user, project), text)
         )
 

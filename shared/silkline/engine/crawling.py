@@ -10,6 +10,7 @@ from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
 from silkline.crawl.start import start
+from silkline.db import patiently
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.request import CrawlRequest
 from silkline.engine.rights import managed
@@ -128,8 +129,8 @@ def work_on(
             crew.dismiss()
             index_step(installation.database)  # so that what was fetched can be found
             raise
-    do_letters(installation)
-    return conclude(*look(installation, ticket), began)
+    patiently(lambda: do_letters(installation))
+    return conclude(*patiently(lambda: look(installation, ticket)), began)
 
 
 def work_on_all(installation: Installation, tickets: list[Ticket]) -> None:

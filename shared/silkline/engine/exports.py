@@ -1,6 +1,5 @@
 """Exports: streamed to whoever runs the command, or ordered and then collected from a link."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,7 +11,8 @@ from silkline.corpus.exporting import Wishes, export
 from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
-from silkline.errors import NotFoundError, SilklineError
+from silkline.errors import NotFoundError
+from silkline.files import replacing
 from silkline.frontier import entries, tasks
 from silkline.pages import versions
 from silkline.projects import exports
@@ -34,20 +34,9 @@ def stream(installation: Installation, user: User, name: str, wishes: Wishes) ->
 
 
 def write_file(path: Path, chunks: Iterable[bytes]) -> int:
-    """An export that fails leaves the file as it was. Returns its size."""
-    is_special = path.exists() and not path.is_file()  # a pipe or a device
-    draft = path if is_special else path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            size = sum(map(file.write, chunks))
-        if not is_special:
-            draft.replace(path)
-    except OSError as error:
-        raise SilklineError(f"cannot write {path} ({error.strerror or error}): choose another --out") from error
-    finally:
-        if not is_special:
-            draft.unlink(missing_ok=True)
-    return size
+    """Returns its size."""
+    with replacing(path) as file:
+        return sum(map(file.write, chunks))
 
 
 def order(installation: Installation, user: User, name: str, **given: Any) -> Export:

@@ -1,9 +1,13 @@
 """One installation's settings and database, opened on first use."""
 
+import logging
+import math
 import threading
+import time
 import weakref
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from silkline.accounts.users import OPERATOR
 from silkline.config import Settings
@@ -11,9 +15,14 @@ from silkline.db import Cursor, Database
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.migrate import migrate
 from silkline.engine.rights import readable
+from silkline.errors import DatabaseUnavailableError
 
 if TYPE_CHECKING:
     from silkline.search.searcher import Searcher
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_REPLICA_REST_SECONDS = 30
 
 
 class Installation:
@@ -27,6 +36,8 @@ class Installation:
             self._embedded = EmbeddedDatabase(settings.storage.folder, settings.database.programs)
             database = Database(self._embedded.address)
         self._database = database or Database(lambda: settings.database)
+        self._replica = self._database.replica()
+        self._replica_back_at = 0.0 if settings.database.replica else math.inf
         self._migrated = False
         self._guard = threading.Lock()
         # A script that forgets to close leaves no server behind either.
@@ -39,6 +50,17 @@ class Installation:
                 migrate(self._database)
                 self._migrated = True
         return self._database
+
+    def searching(self, work: Callable[[Cursor], T]) -> T:
+        """`Database.reading`, on a replica while there is one that answers."""
+        primary = self.database
+        if time.monotonic() >= self._replica_back_at:
+            try:
+                return self._replica.reading(work)
+            except DatabaseUnavailableError as error:
+                log.warning("searching without [database] replica for a while: %s", error)
+                self._replica_back_at = time.monotonic() + _REPLICA_REST_SECONDS
+        return primary.reading(work)
 
     @cached_property
     def searcher(self) -> "Searcher":
@@ -53,6 +75,7 @@ class Installation:
         return None
 
     def close(self) -> None:
+        self._replica.close()
         _close(self._database, self._embedded)
 
 

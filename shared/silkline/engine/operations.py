@@ -66,6 +66,8 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "remove": _in("pages", "remove"),
     "reindex": _in("pages", "reindex"),
     "backlog": _in("pages", "backlog"),
+    "check": _in("upkeep", "check"),
+    "repair": _in("upkeep", "repair"),
     "download": _in("downloading", "begin"),
     "download_part": _in("downloading", "part"),
     **{f"project_{name}": _as_operator("projects", name) for name in ("create", "change", "show", "report", "delete")},

@@ -74,6 +74,11 @@ def unclaim(cursor: Cursor, tokens: list[str]) -> None:
         origins.rest(cursor, host, delay)
 
 
+def excuse(cursor: Cursor, worker_id: int) -> None:
+    """For a worker that is about to end through no fault of its URLs."""
+    cursor.execute("UPDATE leases SET claimed = false WHERE worker_id = %s", (worker_id,))
+
+
 def abandon(cursor: Cursor, token: str, reason: str) -> None:
     """Ends a lease, and fails the URLs that it still holds."""
     cursor.execute("DELETE FROM leases WHERE token = %s RETURNING url_ids", (token,))

@@ -69,7 +69,8 @@ def lease(cursor: Cursor, count: int, *, worker_id: int | None = None, crawl_id:
     """Up to `count` batches. A worker's leases end with it; the others expire."""
     lock_frontier(cursor)
     leases.reclaim(cursor)
-    running = [crawl for crawl in crawls.in_state(cursor, "running") if crawl_id in (None, crawl.id)]
+    everyone = crawls.in_state(cursor, "running")
+    running = [crawl for crawl in everyone if crawl_id in (None, crawl.id)]
     random.shuffle(running)
     batches: list[Batch] = []
     for turn, crawl in enumerate(running):
@@ -80,6 +81,8 @@ def lease(cursor: Cursor, count: int, *, worker_id: int | None = None, crawl_id:
             crawls.begin_closing(cursor, crawl.id)
         elif room > 0 and share > 0 and crawl.pending > held:
             batches += _lease_from(cursor, crawl, share, room, worker_id)
+            if everyone[1:]:
+                origins.queue_for_hosts(cursor, crawl.id)
     return batches
 
 
@@ -119,6 +122,7 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
                     FROM leases WHERE leases.host = o.host) AS held
            WHERE o.crawl_id = %(crawl)s AND o.due_at <= clock_timestamp()
              AND hosts.due_at <= clock_timestamp() + CASE WHEN pace.shared THEN '0' ELSE %(ahead)s END::interval
+             AND (next_crawl_id = %(crawl)s OR next_until < clock_timestamp())
              AND (held.total = 0 OR pace.shared AND NOT held.exclusive
                                     AND held.total < %(per_host)s AND held.mine < %(per_worker)s)
            ORDER BY o.level, o.promise DESC, o.due_at LIMIT %(count)s""",

@@ -69,6 +69,20 @@ def any_waiting(cursor: Cursor, crawl_id: int) -> bool:
     return cursor.rowcount > 0
 
 
+def queue_for_hosts(cursor: Cursor, crawl_id: int) -> None:
+    """Books the next turn at hosts that only other crawls hold, whose workers would otherwise never let go."""
+    cursor.execute(
+        """UPDATE hosts SET next_crawl_id = %(crawl)s,
+               next_until = CASE WHEN is_served THEN '-infinity' ELSE clock_timestamp() + interval '1 second' END
+           FROM (SELECT leases.host, bool_or(leases.crawl_id = %(crawl)s) AS is_served FROM leases
+                 JOIN crawl_origins AS o ON (o.crawl_id, o.origin) = (%(crawl)s, leases.origin)
+                 WHERE o.due_at <= clock_timestamp() OR leases.crawl_id = %(crawl)s GROUP BY leases.host) AS held
+           WHERE hosts.host = held.host
+             AND CASE WHEN next_until > clock_timestamp() THEN next_crawl_id = %(crawl)s ELSE NOT is_served END""",
+        {"crawl": crawl_id},
+    )
+
+
 def use_rules(cursor: Cursor, crawl_id: int, origin: str, number: int) -> None:
     """A source's own origin goes at that source's pace, whichever link reached it first."""
     cursor.execute(

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from zstandard import ZstdError
 
 from silkline.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
 from silkline.compression import Buffer, compress, decompress, decompress_each
+from silkline.errors import SilklineError
 from silkline.index.keys import key_range, of_stem, stem_of
 from silkline.index.postings import Postings
 
@@ -18,6 +20,11 @@ _BLOCK_BYTES = 3000
 _KEY_BYTES, _POSTING_BYTES = 7, 2  # roughly, once compressed
 Number = TypeVar("Number", int, Ints)
 _HEADER = struct.Struct("<IIQ")
+
+
+class DamagedIndexError(SilklineError):
+    def __init__(self) -> None:
+        super().__init__("the index is damaged: `silkline check --repair` rebuilds it")
 
 
 class Block(NamedTuple):
@@ -34,9 +41,14 @@ class OpenBlock:
     """A stored block, of which only what is asked for is decoded."""
 
     def __init__(self, packed: Buffer) -> None:
-        data = decompress(packed)
-        self._key_count, self._postings, self._first_position = _HEADER.unpack_from(data)
+        try:
+            data = decompress(packed)
+            self._key_count, self._postings, self._first_position = _HEADER.unpack_from(data)
+        except (ZstdError, MemoryError, struct.error) as error:
+            raise DamagedIndexError from error
         end = _HEADER.size + 4 * (self._key_count + 2 * self._postings)
+        if end >= len(data):
+            raise DamagedIndexError
         self._planes = memoryview(data)[_HEADER.size : end]
         self._lines = b"\n" + data[end:]
         self._numbers: Ints | None = None
@@ -47,11 +59,13 @@ class OpenBlock:
         if (at := lines.find(wanted)) < 0:
             return None
         stop = lines.find(b"\n", lines.rfind(wanted) + 1)
-        keys = lines[at + 1 : stop if stop > 0 else None].decode().split("\n")
+        keys = lines[at + 1 : stop if stop > 0 else None].decode(errors="replace").split("\n")
         numbers = self._numbers = from_planes(self._planes) if self._numbers is None else self._numbers
         first = lines.count(b"\n", 0, at)
         sizes = numbers[: first + len(keys)].tolist()
         start, end = sum(sizes[:first]), sum(sizes)
+        if first + len(keys) > self._key_count or end > self._postings:
+            raise DamagedIndexError
         gaps, counts = numbers[self._key_count :], numbers[self._key_count + self._postings :]
         position = self._first_position + int(np.add.reduce(counts[:start]))
         return Block(keys, sizes[first:], gaps[start:end], counts[start:end], position)

@@ -129,3 +129,7 @@ def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postin
         yield combine([stream.take(bound) for stream in streams], renumberings)
         if bound is None:
             return
+
+
+def stream_postings(cursor: Cursor, segment: Segment) -> Iterator[Postings]:
+    return _merged([_Stream(cursor, segment)], [np.arange(len(segment.roster))])

@@ -45,6 +45,13 @@ def span(cursor: Cursor, project_id: int) -> tuple[int, int]:
     return first, last
 
 
+def page_ids(cursor: Cursor, project_id: int) -> tuple[set[int], set[int]]:
+    """Those waiting to enter the index, and those waiting to leave it."""
+    cursor.execute("SELECT add_page_id, drop_page_id FROM index_queue WHERE project_id = %s", (project_id,))
+    rows = cursor.fetchall()
+    return {row[0] for row in rows}, {row[1] for row in rows}
+
+
 def clear(cursor: Cursor, project_id: int) -> None:
     cursor.execute("DELETE FROM index_queue WHERE project_id = %s", (project_id,))
 

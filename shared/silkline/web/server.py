@@ -1,28 +1,61 @@
-"""Serves the app with waitress, in a thread beside whatever else the command does."""
+"""Serves the app with waitress: in a thread of the command, and in a helper process for each further core."""
 
 import errno
 import logging
+import os
+import pickle
 import socket
+import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn
 
 from waitress.server import create_server
 
+from silkline import processes
 from silkline.engine.installation import Installation
 from silkline.errors import SilklineError
-from silkline.options import DEFAULT_PROJECT
 from silkline.web.app import create_app
 from silkline.web.wsgi import MAX_STREAMS, Gateway
 
 _THREADS = 4 + MAX_STREAMS
+_MAX_DEFAULT_PROCESSES = 4
 _MAX_REQUEST_BYTES = 6 << 20  # as on Lambda
 
 
-def start_server(installation: Installation, host: str | None, port: int | None, project: str = DEFAULT_PROJECT) -> str:
-    """Returns the page's address once it answers. The server ends with the process."""
+@contextmanager
+def serving(installation: Installation, host: str | None, port: int | None, project: str) -> Iterator[str]:
+    """Gives the page's address once it answers. This process serves until it ends."""
     settings = installation.settings.server
     host = host or settings.host
     listener = _listen(host, settings.port if port is None else port)
     installation.database  # noqa: B018 - a database that is out of reach should end the command now
+    _serve_in_thread(installation, listener, project)
+    count = settings.processes or min(processes.cores(), _MAX_DEFAULT_PROCESSES)
+    helpers = [processes.spawn(__name__, "serve", [listener.fileno()]) for _ in range(count - 1)]
+    try:
+        for helper in helpers:
+            processes.tell(helper, (installation.settings, listener.fileno(), project))
+        shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        yield f"http://{shown}:{listener.getsockname()[1]}/"
+    finally:
+        processes.dismiss(helpers)
+
+
+def main() -> NoReturn:
+    """A helper's program. If one dies, the others take its share."""
+    logging.basicConfig(format="silkline: %(message)s")
+    with suppress(EOFError, pickle.UnpicklingError):  # the parent died first
+        settings, descriptor, project = pickle.load(sys.stdin.buffer)
+        installation = Installation(settings)
+        _serve_in_thread(installation, socket.socket(fileno=descriptor), project)
+        sys.stdin.buffer.read()
+        installation.close()
+    os._exit(0)
+
+
+def _serve_in_thread(installation: Installation, listener: socket.socket, project: str) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(
         Gateway(create_app(installation, project)),
@@ -35,8 +68,6 @@ def start_server(installation: Installation, host: str | None, port: int | None,
         clear_untrusted_proxy_headers=False,  # X-Forwarded-Proto only shapes the reply to whoever sent it
     )
     threading.Thread(target=server.run, daemon=True).start()
-    shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    return f"http://{shown}:{listener.getsockname()[1]}/"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -203,7 +203,9 @@ CREATE TABLE visits (
 -- Politeness holds across projects.
 CREATE TABLE hosts (
     host text COLLATE "C" PRIMARY KEY,
-    due_at timestamptz NOT NULL DEFAULT '-infinity'
+    due_at timestamptz NOT NULL DEFAULT '-infinity',
+    next_crawl_id int, -- one that found the host taken, and has the next turn
+    next_until timestamptz NOT NULL DEFAULT '-infinity' -- unless it stops asking
 );
 
 CREATE TABLE crawl_origins (

@@ -1,0 +1,83 @@
+"""Verifies a project's index against its stored pages."""
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import zstandard
+
+from silkline.analysis.document import Document, Field, Label, Traits
+from silkline.arrays import Ints, from_gaps, run_starts
+from silkline.db import Cursor, RowGoneError
+from silkline.index import queue, segments
+from silkline.index.blocks import DamagedIndexError
+from silkline.index.merging import stream_postings
+from silkline.index.postings import Postings, invert
+from silkline.pages import versions
+from silkline.pages.versions import Version
+
+_DAMAGE = (RowGoneError, ValueError, IndexError, DamagedIndexError, zstandard.ZstdError)
+# The other fields are read from the page's bytes, by rules that may have improved since.
+_CHECKED_FIELDS = (f"{Field.TITLE:d}", f"{Field.BODY:d}")
+
+
+def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[str]:
+    """Call it in a snapshot. It adds up the `pages` and `segments` that it reads in `counts`."""
+    indexed: dict[int, int] = {}
+    for segment_id, deleted in segments.deletions(cursor, [project_id]).items():
+        counts["segments"] += 1
+        try:
+            (segment,) = segments.load(cursor, [segment_id])
+            prints = np.zeros(len(segment.roster), np.uint64)
+            for postings in stream_postings(cursor, segment):
+                _add_prints(prints, postings)
+        except _DAMAGE:
+            yield f"segment {segment_id} is damaged"
+            continue
+        if not segment.holds_links:
+            for page_id, own in zip(segment.roster["page"][~deleted].tolist(), prints[~deleted].tolist(), strict=True):
+                if page_id in indexed:
+                    yield f"page {page_id} is in the index twice"
+                indexed[page_id] = own
+    entering, leaving = queue.page_ids(cursor, project_id)
+    for batch in versions.indexed_at(cursor, project_id, None, replaced=False):
+        counts["pages"] += len(batch)
+        whole = [page for page in batch if _is_whole(cursor, page)]
+        expected = dict(zip((page.id for page in whole), _prints_of(whole), strict=True))
+        for page in batch:
+            found = indexed.pop(page.id, None)
+            if page.id not in expected:
+                yield f"the stored copy of {page.url} is damaged"
+            elif found is None and page.id not in entering:
+                yield f"{page.url} is missing from the index"
+            elif found not in (None, expected[page.id]):
+                yield f"the index has other words for {page.url} than its stored text"
+    yield from (f"page {page_id} is in the index but is not stored" for page_id in indexed.keys() - leaving)
+
+
+def _is_whole(cursor: Cursor, page: Version) -> bool:
+    try:
+        _ = page.text, page.links
+        wanted = page.edition.body_hash
+        return wanted is None or hashlib.sha256(versions.body(cursor, page.edition) or b"").digest() == wanted
+    except (*_DAMAGE, KeyError):
+        return False
+
+
+def _prints_of(pages: list[Version]) -> list[int]:
+    prints = np.zeros(len(pages), np.uint64)
+    texts = (({Field.TITLE: page.title, Field.BODY: page.text}, Label(language=page.language)) for page in pages)
+    if documents := [Document.of(own, Traits(label))[0] for own, label in texts]:
+        _add_prints(prints, invert(documents))
+    return list(prints.tolist())
+
+
+def _add_prints(prints: Ints, postings: Postings) -> None:
+    """A document's print depends on each of its keys and positions, and not on how they are stored."""
+    if postings.keys:
+        hashes = [zlib.crc32(key.encode()) * key.endswith(_CHECKED_FIELDS) for key in postings.keys]
+        counts = postings.counts.astype(np.int64)
+        places = np.add.reduceat((from_gaps(postings.gaps, counts).astype(np.uint64) + 1) ** 2, run_starts(counts))
+        np.add.at(prints, postings.documents, np.array(hashes, np.uint64).repeat(postings.sizes) * places)

@@ -1,0 +1,146 @@
+"""A whole installation as one stream, which any PostgreSQL that Silkline supports can load.
+
+It is one Zstandard frame with a checksum. Inside, pieces stand behind their 4-byte lengths: a JSON header, then for
+each table its binary COPY data, ended by an empty piece. pg_dump is not used, since it must match the server's version.
+"""
+
+import graphlib
+import io
+import json
+import struct
+from collections.abc import Callable
+from typing import IO, Any
+
+import psycopg2
+import zstandard
+from psycopg2 import errors
+from psycopg2.extensions import cursor as Cursor  # noqa: N812
+from psycopg2.extensions import quote_ident
+
+from silkline.db import migrate
+from silkline.db.locks import Lock, lock
+from silkline.errors import SilklineError, UsageError
+
+_MAGIC = b"Silkline backup 1\n"
+_SIZE = struct.Struct("!I")
+_MAX_PIECE = 1 << 20
+# An error of ours during a COPY comes back as its cancellation.
+_BAD_DATA = (psycopg2.DataError, psycopg2.IntegrityError, errors.QueryCanceled)
+
+
+def _tables(cursor: Cursor) -> dict[str, list[str]]:
+    """Ours, with their columns, each after those that it refers to."""
+    cursor.execute(
+        """SELECT relname::text,
+                  ARRAY(SELECT attname::text FROM pg_attribute
+                        WHERE attrelid = own.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+                  ARRAY(SELECT relname::text FROM pg_constraint JOIN pg_class ON pg_class.oid = confrelid
+                        WHERE conrelid = own.oid AND confrelid <> own.oid)
+           FROM pg_class AS own WHERE oid IN (SELECT to_regclass(name) FROM unnest(%s::text[]) AS name)""",
+        (migrate.table_names(),),
+    )
+    rows = cursor.fetchall()
+    columns = {name: own for name, own, _ in rows}
+    order = graphlib.TopologicalSorter({name: needs for name, _, needs in rows}).static_order()
+    return {name: columns[name] for name in order}
+
+
+def _copy(cursor: Cursor, table: str, columns: list[str], direction: str) -> str:
+    names = ", ".join(quote_ident(name, cursor) for name in columns)
+    return f"COPY {quote_ident(table, cursor)} ({names}) {direction} (FORMAT binary)"
+
+
+class _PieceWriter(io.RawIOBase):
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write = write
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        piece = bytes(data[:_MAX_PIECE])
+        self._write(_SIZE.pack(len(piece)) + piece)
+        return len(piece)
+
+
+def write_backup(cursor: Cursor, write: Callable[[bytes], object]) -> None:
+    """Call it in a snapshot. Crawls may go on meanwhile."""
+    tables = _tables(cursor)
+    cursor.execute(
+        "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = current_schema() AND sequencename IN %s",
+        (tuple(f"{table}_id_seq" for table in tables),),
+    )
+    header = {"sequences": dict(cursor.fetchall()), "schema": migrate.applied(cursor), "tables": tables}
+    packer = zstandard.ZstdCompressor(level=1, write_checksum=True).compressobj()
+    write(_MAGIC)
+    pieces = _PieceWriter(lambda data: write(packer.compress(data)))
+    pieces.write(json.dumps(header).encode())
+    for table, columns in tables.items():
+        buffered = io.BufferedWriter(pieces, _MAX_PIECE)
+        cursor.copy_expert(_copy(cursor, table, columns, "TO STDOUT"), buffered)
+        buffered.detach()  # flushes it
+        pieces.write(b"")
+    write(packer.flush())
+
+
+class _PieceReader:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._unpacker = zstandard.ZstdDecompressor().decompressobj()
+        self._pending = bytearray()
+
+    def read(self, _size: int = -1) -> bytes:
+        (size,) = _SIZE.unpack(self._exactly(_SIZE.size))
+        return self._exactly(size)
+
+    def finish(self) -> None:
+        """The checksum comes last."""
+        while not self._unpacker.eof:
+            self._fill()
+
+    def _exactly(self, size: int) -> bytes:
+        if size > _MAX_PIECE:
+            raise EOFError
+        while len(self._pending) < size:
+            self._fill()
+        taken = bytes(self._pending[:size])
+        del self._pending[:size]
+        return taken
+
+    def _fill(self) -> None:
+        if not (data := self._file.read(1 << 16)):
+            raise EOFError
+        self._pending += self._unpacker.decompress(data)
+
+
+def read_backup(cursor: Cursor, file: IO[bytes]) -> None:
+    """Call it in a transaction, so that a damaged file leaves nothing behind."""
+    if file.read(len(_MAGIC)) != _MAGIC:
+        raise UsageError("that is not a backup that this Silkline can read: give a file made by `silkline backup`")
+    lock(cursor, Lock.MIGRATIONS)
+    cursor.execute("LOCK projects, users; SELECT FROM projects UNION ALL SELECT FROM users LIMIT 1")
+    if cursor.rowcount:
+        raise SilklineError(
+            "this installation has projects or accounts, and a restore never overwrites: "
+            "set [storage] data_dir or [database] name to an empty one"
+        )
+    pieces = _PieceReader(file)
+    try:
+        header = json.loads(pieces.read())
+        cursor.execute(f"DROP TABLE {', '.join(_tables(cursor))}; DELETE FROM silkline_migrations")
+        migrate.apply(cursor, up_to=header["schema"])
+        for table in _in_order(cursor, header["tables"]):
+            cursor.copy_expert(_copy(cursor, table, header["tables"][table], "FROM STDIN"), pieces)  # type: ignore[arg-type]
+        pieces.finish()
+    except (EOFError, ValueError, zstandard.ZstdError, *_BAD_DATA) as error:
+        raise SilklineError("the backup is damaged or cut off, and nothing was restored: copy it again") from error
+    for name, value in header["sequences"].items():
+        cursor.execute("SELECT setval(to_regclass(quote_ident(%s)), %s)", (name, value))
+    migrate.apply(cursor)
+    cursor.execute(f"ANALYZE {', '.join(_tables(cursor))}")
+
+
+def _in_order(cursor: Cursor, stored: dict[str, list[str]]) -> list[str]:
+    if stored.keys() != _tables(cursor).keys():
+        raise ValueError("these are not the tables of that schema")
+    return list(stored)

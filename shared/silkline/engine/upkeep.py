@@ -1,0 +1,62 @@
+"""Checks, repairs, backs up and restores an installation."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import IO
+
+from silkline.accounts.users import OPERATOR
+from silkline.crawl import checking
+from silkline.crawl.link_text import rebuild_link_text
+from silkline.crawl.reindexing import queue_reindex
+from silkline.db import backup
+from silkline.db.locks import Lock, lock
+from silkline.engine import rights
+from silkline.engine.installation import Installation, existing_project
+from silkline.index import segments
+
+_MAX_PROBLEMS = 100
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    ok: bool
+    pages: int
+    segments: int
+    problems: list[str]  # the first
+    damaged: list[str]  # the projects that have any
+
+
+def check(installation: Installation, project: str | None = None) -> CheckReport:
+    counts: Counter[str] = Counter()
+    problems: list[str] = []
+    damaged: dict[str, None] = {}
+    with installation.database.snapshot() as cursor:
+        chosen = [rights.readable(cursor, OPERATOR, project)] if project else [*rights.visible(cursor, OPERATOR)]
+        for own in filter(None, chosen):
+            for problem in checking.problems(cursor, own.id, counts):
+                problems += [f"{own.name}: {problem}"][: _MAX_PROBLEMS - len(problems)]
+                damaged[own.name] = None
+    return CheckReport(not problems, counts["pages"], counts["segments"], problems, list(damaged))
+
+
+def repair(installation: Installation, project: str) -> None:
+    """Throws the index away and queues its rebuilding. Until that is done, searches find only part of the pages."""
+    with installation.database.transaction() as cursor:
+        if project_id := existing_project(cursor, project):
+            lock(cursor, Lock.MERGE, project_id)
+            segments.clear(cursor, project_id)
+            rebuild_link_text(cursor, project_id)
+            queue_reindex(cursor, project_id)
+    installation.wake()
+
+
+def back_up(installation: Installation, write: Callable[[bytes], object]) -> None:
+    with installation.database.snapshot() as cursor:
+        backup.write_backup(cursor, write)
+
+
+def restore(installation: Installation, file: IO[bytes]) -> None:
+    with installation.database.transaction() as cursor:
+        backup.read_backup(cursor, file)
+    installation.wake()

@@ -1,0 +1,58 @@
+"""Helper processes. Each gets its orders on standard input, and ends when that closes, so none outlives its parent."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+Helper = subprocess.Popen[bytes]
+
+_DISMISS_SECONDS = 5
+_LEAN_RUNTIME = {
+    "OPENBLAS_NUM_THREADS": "1",  # NumPy would start a pool that nothing uses
+    "MALLOC_ARENA_MAX": "2",  # not a heap for each thread
+    # Each page's memory is kept for the next, since faulting it in again is a tenth of the work.
+    "MALLOC_MMAP_THRESHOLD_": str(8 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(24 << 20),
+}
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spawn(module: str, role: str, descriptors: Sequence[int] = ()) -> Helper:
+    """Runs the module's `main`. Not multiprocessing, which would run the top level of the caller's script again."""
+    # The path serves a checkout that is not installed.
+    program = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); import {module} as m; m.main()"
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", program, role],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        pass_fds=descriptors,
+        env={**os.environ, **_LEAN_RUNTIME},
+        process_group=0,  # Ctrl-C goes to the parent, which dismisses its helpers in good order
+    )
+
+
+def tell(helper: Helper, orders: object) -> None:
+    with suppress(BrokenPipeError):
+        if helper.stdin:
+            helper.stdin.write(pickle.dumps(orders))
+
+
+def dismiss(helpers: Sequence[Helper]) -> None:
+    for helper in helpers:
+        with suppress(BrokenPipeError):
+            if helper.stdin:
+                helper.stdin.close()
+    for helper in helpers:
+        try:
+            helper.wait(_DISMISS_SECONDS)
+        except subprocess.TimeoutExpired:
+            helper.kill()
+            helper.wait()

@@ -1,0 +1,26 @@
+"""The long form of the fault suite: python -m tests.benchmarks.faults [--seed N] [--count N]"""
+
+import argparse
+import random
+from collections import Counter
+
+from tests.support.faults import KINDS, Trial
+from tests.support.postgres import programs
+
+FAULTS_PER_TRIAL = 24
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=200)
+    arguments = parser.parse_args()
+    made, searches, seed = Counter(), 0, arguments.seed
+    while made.total() < arguments.count:
+        with Trial(programs(), seed, pages=600) as trial:
+            trial.suffer(random.Random(seed).choices(KINDS, k=FAULTS_PER_TRIAL))
+        with Trial(programs(), seed, standby=True) as failover:
+            failover.fail_over()
+        made += trial.made + failover.made
+        searches += trial.watcher.searches + failover.watcher.searches
+        print(f"seed {seed}: nothing lost in {made.total()} faults {dict(made)} and {searches:,} searches", flush=True)
+        seed += 1

@@ -1,0 +1,43 @@
+"""The short form of the fault suite. `make faults` is the long one."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from silkline.config import Settings
+from tests.support.driving import Driver, wait_for
+from tests.support.faults import KINDS, Trial
+from tests.support.postgres import ExternalServer, programs
+
+pytestmark = pytest.mark.skipif(not programs(), reason="set TEST_POSTGRES_PROGRAMS to a folder that `nobody` can read")
+
+
+def test_no_fault_loses_or_doubles_a_page():
+    with Trial(programs(), seed=1) as trial:
+        trial.suffer(KINDS)
+    assert trial.made.total() >= len(KINDS) - 1
+
+
+def test_work_carries_on_after_a_standby_is_promoted():
+    with Trial(programs(), seed=2, standby=True) as trial:
+        trial.fail_over()
+        assert trial.standby.sql("SELECT pg_is_in_recovery()") == [(False,)]
+
+
+def test_searches_use_the_replica_and_outlast_it():
+    primary = ExternalServer(programs()).create()
+    replica = primary.standby()
+    silk = Driver(Settings(database=replace(primary.address(), replica=f"127.0.0.1:{replica.port}")))
+    try:
+        with closing(silk.installation):
+            silk.index({"a": ("", "wolf")})
+            wait_for(lambda: silk.urls("wolf"))
+            primary.kill()
+            assert silk.urls("wolf") == ["a"]
+            primary.start()
+            replica.kill()
+            assert silk.urls("wolf") == ["a"]
+    finally:
+        for server in (replica, primary):
+            server.release()

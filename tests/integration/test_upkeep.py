@@ -1,0 +1,114 @@
+import io
+import json
+import random
+
+import pytest
+
+from silkline import SilklineError
+from silkline.config import Settings
+from silkline.db import migrate
+from silkline.engine import accounts, upkeep
+from tests.support.driving import Driver
+from tests.support.site import graph_routes, random_graph
+from tests.support.web import PASSWORD
+
+
+@pytest.fixture
+def site(silk, serve):
+    site = serve(graph_routes(random_graph(random.Random(0), 30)))
+    silk.crawl(site.url())
+    return site
+
+
+@pytest.fixture
+def other(new_database):
+    driver = Driver(Settings(database=new_database()))
+    yield driver
+    driver.installation.close()
+
+
+def backup_of(silk):
+    upkeep.back_up(silk.installation, (file := io.BytesIO()).write)
+    return file.getvalue()
+
+
+def test_a_sound_index_passes_even_with_pages_waiting(silk, site):
+    silk.put({site.url(): ("New", "Другой 東京 read_csv"), "fresh": ("", ""), site.url("/p1"): None})
+    assert upkeep.check(silk.installation).problems == []
+    silk.catch_up()
+    assert (upkeep.check(silk.installation).ok, upkeep.check(silk.installation).pages) == (
+        True,
+        silk.engine.status().documents,
+    )
+
+
+@pytest.mark.parametrize(
+    ("harm", "problem"),
+    [
+        ("UPDATE pages SET title = 'other' WHERE url LIKE '%/p1'", "other words for"),
+        ("UPDATE segments SET deleted = '\\x80'", "missing from the index"),
+        ("DELETE FROM pages WHERE url LIKE '%/p1'", "is not stored"),
+        ("DELETE FROM segment_parts WHERE number = -1", "is damaged"),
+        ("UPDATE segment_parts SET data = 'junk' WHERE number = 0", "is damaged"),
+    ],
+)
+def test_check_finds_harm_and_repair_mends_it(silk, site, harm, problem):
+    silk.sql(harm)
+    assert problem in upkeep.check(silk.installation).problems[0]
+    upkeep.repair(silk.installation, "default")
+    silk.catch_up()
+    assert upkeep.check(silk.installation).problems == []
+    assert len(silk.paths()) == silk.sql("SELECT count(*) FROM pages WHERE withheld IS NULL")[0][0]
+
+
+def test_check_finds_a_damaged_copy(silk, site, cli):
+    silk.sql("UPDATE bodies SET data = 'junk'")
+    done = cli("check")
+    assert (done.returncode, "stored copy" in done.stdout) == (1, True)
+
+
+def test_a_restore_has_every_row_and_goes_on_from_there(silk, site, other):
+    accounts.add(silk.installation, "ann", PASSWORD)
+    silk.begin(site.url())
+    silk.lease()
+    upkeep.restore(other.installation, io.BytesIO(backup_of(silk)))
+    for table in migrate.table_names():
+        rows = f"SELECT own::text FROM {table} AS own ORDER BY 1"
+        assert other.sql(rows) == silk.sql(rows)
+    other.sql("UPDATE leases SET expires_at = now()")
+    site.routes["/p1"] = site.routes["/p1"].replace("everywhere", "changed")
+    assert (other.crawl(site.url()).changed, other.paths("changed")) == (1, ["/p1"])
+
+
+def test_a_restore_never_overwrites_and_a_damaged_file_leaves_nothing(silk, site, other):
+    data, rng = backup_of(silk), random.Random(0)
+    with pytest.raises(SilklineError, match="never overwrites"):
+        upkeep.restore(silk.installation, io.BytesIO(data))
+    for at in (0, len(data) - 1, *rng.sample(range(40, len(data)), 6)):
+        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]):
+            with pytest.raises(SilklineError, match="backup"):
+                upkeep.restore(other.installation, io.BytesIO(damaged))
+    assert other.engine.projects() == []
+
+
+def test_an_older_backup_is_migrated(silk, site, other, tmp_path, monkeypatch):
+    data = backup_of(silk)
+    (tmp_path / "later.sql").write_text("ALTER TABLE pages ADD later int NOT NULL DEFAULT 7")
+    files = migrate._files()
+    monkeypatch.setattr(migrate, "_files", lambda: files | {max(files) + 1: tmp_path / "later.sql"})
+    upkeep.restore(other.installation, io.BytesIO(data))
+    assert (other.paths(), other.sql("SELECT DISTINCT later FROM pages")) == (silk.paths(), [(7,)])
+
+
+def test_moving_to_the_embedded_database_and_back(silk, site, cli, other, tmp_path):
+    """Between major versions, where TEST_POSTGRES_PROGRAMS is set."""
+    embedded = {"SILKLINE_DATABASE_HOST": ""}
+    assert cli("backup", "first").returncode == cli("restore", "first", **embedded).returncode == 0
+    assert (tmp_path / "first").stat().st_mode & 0o077 == 0
+    assert json.loads(cli("check", "--json", **embedded).stdout)["pages"] == len(silk.paths())
+    assert (
+        cli("backup", "second", **embedded).returncode
+        == cli("restore", "second", **other.environment()).returncode
+        == 0
+    )
+    assert other.engine.search("everywhere").results == silk.engine.search("everywhere").results
