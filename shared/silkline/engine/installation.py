@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _REPLICA_REST_SECONDS = 30
+_TURN_SECONDS = 0.1
 
 
 class Installation:
@@ -38,6 +39,7 @@ class Installation:
         self._database = database or Database(lambda: settings.database)
         self._replica = self._database.replica()
         self._replica_back_at = 0.0 if settings.database.replica else math.inf
+        self._turn = threading.Lock()
         self._migrated = False
         self._guard = threading.Lock()
         # A script that forgets to close leaves no server behind either.
@@ -52,7 +54,18 @@ class Installation:
         return self._database
 
     def searching(self, work: Callable[[Cursor], T]) -> T:
-        """`Database.reading`, on a replica while there is one that answers."""
+        """`Database.reading`, on a replica while there is one that answers.
+
+        Searches that run at once pass the GIL around at every NumPy call, so they take turns unless one is slow.
+        """
+        has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
+        try:
+            return self._search(work)
+        finally:
+            if has_turn:
+                self._turn.release()
+
+    def _search(self, work: Callable[[Cursor], T]) -> T:
         primary = self.database
         if time.monotonic() >= self._replica_back_at:
             try:

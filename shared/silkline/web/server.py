@@ -7,10 +7,13 @@ import pickle
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NoReturn
 
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from silkline import processes
@@ -20,8 +23,21 @@ from silkline.web.app import create_app
 from silkline.web.wsgi import MAX_STREAMS, Gateway
 
 _THREADS = 4 + MAX_STREAMS
+_BUFFERED_BYTES = 1 << 20
 _MAX_DEFAULT_PROCESSES = 4
 _MAX_REQUEST_BYTES = 6 << 20  # as on Lambda
+
+
+class _Channel(HTTPChannel):
+    def writable(self) -> bool:
+        """Waitress spins, holding the GIL, on a reply that is still being written. A small one can wait to be whole."""
+        is_due = not self.requests or self.will_close or self.total_outbufs_len >= _BUFFERED_BYTES
+        return is_due and bool(super().writable())
+
+
+def _accept_in_turn(accept: Callable[[], None]) -> None:
+    accept()
+    time.sleep(0.001)  # or one process would take every connection of a burst, and keep them
 
 
 @contextmanager
@@ -67,6 +83,8 @@ def _serve_in_thread(installation: Installation, listener: socket.socket, projec
         asyncore_use_poll=True,
         clear_untrusted_proxy_headers=False,  # X-Forwarded-Proto only shapes the reply to whoever sent it
     )
+    server.channel_class, server.adj.send_bytes = _Channel, _BUFFERED_BYTES  # type: ignore[union-attr]
+    server.handle_accept = partial(_accept_in_turn, server.handle_accept)  # type: ignore[union-attr, method-assign]
     threading.Thread(target=server.run, daemon=True).start()
 
 
