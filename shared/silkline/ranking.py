@@ -33,9 +33,11 @@ def occurrence_weights(lengths: Ints, averages: Floats) -> Floats:
     BM25F: Robertson and Zaragoza, "The Probabilistic Relevance Framework: BM25 and Beyond", 2009.
     """
     weights, dilution = np.array([FIELDS[field] for field in Field]).T[:, :, None]
-    relative_lengths = lengths / np.maximum(averages, 1e-9)[:, None]
-    result: Floats = (weights / (1 - dilution + dilution * relative_lengths)).astype(np.float32)
-    return result
+    slopes = (dilution / np.maximum(averages, 1e-9)[:, None] / weights).astype(np.float32)
+    result: Floats = lengths.astype(np.float32)
+    result *= slopes
+    result += ((1 - dilution) / weights).astype(np.float32)
+    return np.reciprocal(result, out=result)
 
 
 def rarity(matching_pages: int, all_pages: int) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from silkline.index.duplicates import group_copies
-from silkline.index.segments import ROSTER
+from silkline.index.roster import Roster
 from tests.support.site import essay, graph_routes, html, pdf, redirect, reply
 
 
@@ -51,16 +51,16 @@ def test_copies_give_one_result_and_the_next_takes_over(silk, serve):
 def test_groups_of_copies_agree_with_comparing_every_pair():
     rng = random.Random(4)
     for _ in range(50):
-        roster = np.zeros(size := rng.randint(0, 14), ROSTER)
-        for row in roster:
-            row["title_key"], row["address_key"] = rng.randint(0, 4), rng.randint(0, 30)
-            row["text_key"] = rng.choice([0, 0, 0, 1, 2])
-            row["sketch"] = rng.choice([0, 15, 255, 2**60 - 1]), 0
+        roster = Roster.blank(size := rng.randint(0, 14))
+        for n in range(size):
+            roster["title_key"][n], roster["address_key"][n] = rng.randint(0, 4), rng.randint(0, 30)
+            roster["text_key"][n] = rng.choice([0, 0, 0, 1, 2])
+            roster["sketch"][0, n] = rng.choice([0, 15, 255, 2**60 - 1])
         live = np.array([rng.random() < 0.9 for _ in range(size)], bool)
         expected = [{n} for n in range(size)]
         for a in live.nonzero()[0]:
             for b in live.nonzero()[0]:
-                bits = (int(roster["sketch"][a, 0]) ^ int(roster["sketch"][b, 0])).bit_count()
+                bits = (int(roster["sketch"][0, a]) ^ int(roster["sketch"][0, b])).bit_count()
                 near = bits <= (40 if roster["address_key"][a] == roster["address_key"][b] else 6)
                 same_title, same_text = (roster[key][a] == roster[key][b] != 0 for key in ("title_key", "text_key"))
                 if same_text or (same_title and near):

@@ -9,7 +9,9 @@ import pytest
 
 from silkline import ranking
 from silkline.analysis.document import Field
-from silkline.index import blocks, merging, segments
+from silkline.crawl import link_text, upkeep
+from silkline.index import blocks, layouts, merging, reading, segments
+from tests.support.site import essay, html
 
 # Each word with the stem that it is found under, written out so that the oracle needs no analyser.
 STEMS = {"run": "run", "runs": "run", "running": "run", "мир": "мир", "мира": "мир", "c": "c", "zebra": "zebra"}
@@ -174,3 +176,36 @@ def test_a_search_that_loses_its_segments_to_a_merge_starts_again(silk, monkeypa
 
     monkeypatch.setattr(segments, "read_parts", merge_first)
     assert silk.paths("shared") == ["/0", "/1", "/2"]
+
+
+def test_the_ways_of_a_large_index_give_the_same_results(silk, serve, monkeypatch):
+    def page(number):
+        links = "".join(f'<a href="/{other % 40}">word{other % 7} wolf</a>' for other in range(number, number + 9))
+        return html(f"wolf {essay(number // 2)}", title="Same") + f"<nav>{links}</nav>"
+
+    def results(project):
+        silk.crawl(site.url("/0"), project=project)
+        found = (silk.engine.search(query, project=project, limit=50).results for query in ("wolf", "word3"))
+        return {(place, hit.url): hit.score for place, hits in enumerate(found) for hit in hits}
+
+    site = serve({f"/{number}": page(number) for number in range(40)})
+    usual = results("usual")
+    monkeypatch.setattr(layouts, "LARGE", 1)
+    monkeypatch.setattr(link_text, "_TARGETS_PER_SHARE", 7)
+    monkeypatch.setattr(link_text, "_LINKS_IN_MEMORY", 10)
+    assert sorted(results("large").values()) == pytest.approx(sorted(usual.values()))
+    assert silk.sql("SELECT count(layout) FROM manifests") == [(1,)]
+
+
+def test_a_very_large_index_may_lag_while_it_changes_but_shows_no_removed_page(silk, monkeypatch):
+    monkeypatch.setattr(layouts, "LARGE", 1)
+    monkeypatch.setattr(reading, "_VERY_LARGE", 1)
+    monkeypatch.setattr(reading, "_STALE_SECONDS_PER_DOCUMENT", 1000)
+    project_id = silk.index({"a": ("", "wolf")})
+    assert silk.urls("wolf") == ["a"]
+    silk.index({"b": ("", "wolf")})
+    assert silk.urls("wolf") == ["a"]
+    upkeep.settle(silk.database, project_id)
+    assert silk.urls("wolf") == ["a", "b"]
+    silk.index({"a": None})
+    assert silk.urls("wolf") == ["b"]

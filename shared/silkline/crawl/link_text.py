@@ -1,74 +1,111 @@
 """Indexes the text of links under the pages that they point to. It arrives too late for those pages' own segments."""
 
 import itertools
+import marshal
+import tempfile
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import IO
 
 import numpy as np
 
 from silkline.analysis.document import Document, Field, Label
 from silkline.analysis.likeness import short_hash
-from silkline.compression import decompress
+from silkline.compression import compress, decompress
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.index import segments
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
+from silkline.index.roster import Roster
+from silkline.pages import store as pages
 from silkline.pages import versions
 
-# Larger projects take several passes, each for a share of the targets, so that memory stays flat.
-_TARGETS_PER_PASS = 50_000
+# A larger project's links wait on disk, in shares by their targets, so that memory stays flat.
+_TARGETS_PER_SHARE = 50_000
+_LINKS_IN_MEMORY = 400_000
 _MAX_CHARACTERS_PER_TARGET = 20_000
 _CHARACTERS_PER_SEGMENT = 12_000_000
 _CHARACTERS_PER_BUNDLE = 100_000
 _MAX_REPEATS = 4
+_MAX_REDIRECTS = 2
 
 Target = tuple[str, str]  # a URL, and what links say of it
+
+
+class _Share:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+        self.pages: list[tuple[str, str]] = []  # URL and language
+        self.links: list[tuple[bytes, bytes, int]] = []  # target, text, and the number of pages that say it
+
+    def spill(self) -> None:
+        self._sizes.append(self._file.write(compress(marshal.dumps((self.pages, self.links)))))
+        self.pages, self.links = [], []
+
+    def read(self) -> tuple[dict[str, str], list[Target]]:
+        """The language of each of its pages, and what is said of them."""
+        self._file.seek(0)
+        spilt = (marshal.loads(decompress(self._file.read(size))) for size in self._sizes)
+        languages: dict[str, str] = {}
+        said: defaultdict[bytes, dict[bytes, int]] = defaultdict(dict)
+        for own, links in itertools.chain(spilt, [(self.pages, self.links)]):
+            languages.update(own)
+            for url, text, count in links:
+                said[url][text] = said[url].get(text, 0) + count
+        self.pages, self.links = [], []
+        return languages, [(url, _joined(texts)) for name, texts in said.items() if (url := name.decode()) in languages]
+
+
+def _joined(texts: dict[bytes, int]) -> str:
+    # A menu on a thousand pages says little more than on ten.
+    commonest = sorted(texts, key=texts.__getitem__, reverse=True)
+    repeated = ((text + b" ") * min(texts[text].bit_length(), _MAX_REPEATS) for text in commonest)
+    return b"".join(repeated).decode()[:_MAX_CHARACTERS_PER_TARGET]
 
 
 def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
     """Hold the project's merge lock."""
     old = segments.link_segment_ids(cursor, project_id)
-    languages = versions.indexed_languages(cursor, project_id)
-    redirects = entries.redirects(cursor, project_id)
-    passes = len(languages) // _TARGETS_PER_PASS + 1
-    for share in range(passes):
-        incoming = _incoming(cursor, project_id, languages, redirects, share, passes)
-        for batch in _runs(incoming, _CHARACTERS_PER_SEGMENT, _TARGETS_PER_PASS):
-            _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
+    with ExitStack() as files:
+        count = pages.count(cursor, project_id) // _TARGETS_PER_SHARE + 1
+        shares = [_Share(files.enter_context(tempfile.TemporaryFile())) for _ in range(count)]
+        _distribute(cursor, project_id, shares)
+        for share in shares:
+            languages, targets = share.read()
+            for batch in _runs(targets, _CHARACTERS_PER_SEGMENT, 2 * _TARGETS_PER_SHARE):
+                _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
     segments.drop_parts(cursor, old)
     segments.begin_change(cursor, project_id)
     segments.drop(cursor, old)
 
 
-def _incoming(
-    cursor: Cursor, project_id: int, targets: dict[str, str], redirects: dict[str, str], share: int, passes: int
-) -> Iterator[Target]:
-    def destination(url: str) -> str:
-        return redirects.get(redirects.get(url, url), redirects.get(url, url))
-
-    wanted = {
-        url.encode(): target
-        for url in (*targets, *redirects)
-        if (target := destination(url)) in targets and zlib.crc32(target.encode()) % passes == share
-    }
+def _distribute(cursor: Cursor, project_id: int, shares: list[_Share]) -> None:
+    redirects = {old.encode(): new.encode() for old, new in entries.redirects(cursor, project_id).items()}
     pages_saying: Counter[bytes] = Counter()
-    for _, url, is_indexed, packed in versions.all_links(cursor, project_id):
+
+    def hand_out() -> None:
+        for line, count in pages_saying.items():
+            url, _, text = line[2:].partition(b"\t")
+            for _hop in range(_MAX_REDIRECTS if url in redirects else 0):
+                url = redirects.get(url, url)
+            if text:
+                shares[zlib.crc32(url) % len(shares)].links.append((url, text, count))
+        pages_saying.clear()
+
+    for url, language, is_indexed, packed in versions.all_links(cursor, project_id):
         if is_indexed:
-            own = f"a\t{url}\t".encode()
-            lines = decompress(packed).split(b"\n")
-            if passes > 1:
-                lines = [line for line in lines if line[2:].partition(b"\t")[0] in wanted]
-            pages_saying.update([line for line in lines if not line.startswith(own)])
-    texts: defaultdict[str, list[bytes]] = defaultdict(list)
-    for line, count in pages_saying.most_common():
-        address, _, text = line[2:].partition(b"\t")
-        if text and address in wanted:
-            # A menu on a thousand pages says little more than on ten.
-            texts[wanted[address]] += [text] * min(count.bit_length(), _MAX_REPEATS)
-    del pages_saying
-    for url, said in texts.items():
-        yield url, b" ".join(said).decode()[:_MAX_CHARACTERS_PER_TARGET]
+            shares[zlib.crc32(url.encode()) % len(shares)].pages.append((url, language))
+            data, own = decompress(packed), f"a\t{url}\t".encode()
+            lines = data.split(b"\n")
+            pages_saying.update([line for line in lines if not line.startswith(own)] if own in data else lines)
+        if len(pages_saying) > _LINKS_IN_MEMORY:
+            hand_out()
+            for share in shares:
+                share.spill()
+    hand_out()
 
 
 def _runs(targets: Iterable[Target], characters: int, count: int) -> Iterator[list[Target]]:
@@ -96,9 +133,9 @@ def _write(cursor: Cursor, project_id: int, targets: list[Target], languages: di
         ]
         lengths += (length for bundle in bundles for length in bundle.lengths)
         parts.append(invert(bundles))
-    roster = np.zeros(len(targets), segments.ROSTER)
-    roster["url_key"] = np.array([short_hash(url) for url, _ in targets], np.uint64)
-    roster["lengths"] = np.reshape(lengths, (-1, len(Field)))
+    roster = Roster.blank(len(targets))
+    roster["url_key"][:] = np.array([short_hash(url) for url, _ in targets], np.uint64)
+    roster["lengths"][:] = np.reshape(lengths, (-1, len(Field))).T
     writer = segments.SegmentWriter(cursor, holds_links=True)
     writer.add(combine(parts, [np.arange(first, len(targets)) for first in firsts]) if parts[1:] else parts[0])
     writer.finish(project_id, roster, [Label()])

@@ -12,7 +12,7 @@ from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock, try_lock
 from silkline.frontier import crawls, entries, lock_frontier, log, tasks
 from silkline.frontier.crawls import Crawl
-from silkline.index import merging, queue, segments
+from silkline.index import layouts, merging, queue, segments
 from silkline.moments import now, stamp
 from silkline.pages import store as pages
 from silkline.projects import store as projects
@@ -21,7 +21,7 @@ from silkline.projects import store as projects
 _COLLECTION_SECONDS = 86_400
 _PAGES_PER_DELETION = 2000
 # What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
-_TAIL_POSITIONS_PER_PAGE = 350
+_TAIL_POSITIONS_PER_PAGE = 450
 
 
 class _ReopenedError(Exception):
@@ -57,6 +57,12 @@ def merge_step(database: Database, project_id: int) -> bool:
         return merging.merge_next(cursor, project_id)
 
 
+def settle(database: Database, project_id: int) -> None:
+    """After the last of a series of changes."""
+    with database.transaction() as cursor:
+        layouts.store(cursor, project_id)
+
+
 def close_step(database: Database) -> bool:
     """Takes each crawl that has nothing left to fetch a step towards done. Says whether it did any."""
     with database.snapshot() as cursor:
@@ -90,6 +96,7 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
             crawl.added or crawl.changed or crawl.removed or not segments.link_segment_ids(cursor, crawl.project_id)
         ):
             rebuild_link_text(cursor, crawl.project_id)
+        layouts.store(cursor, crawl.project_id)
         report = reports.compile_report(cursor, crawl) if crawl.plan.indexes else None
     lock_frontier(cursor)
     if crawls.get(cursor, crawl.id) != crawl:

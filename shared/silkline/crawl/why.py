@@ -82,7 +82,7 @@ def _of_unvisited(cursor: Cursor, project_id: int, url: str) -> tuple[str, list[
         old: Link(LinkKind.REDIRECT, url) for old, new in entries.redirects(cursor, project_id).items() if new == url
     }
     needle = f"\t{url}\t".encode()
-    for _, referrer, _, packed in versions.all_links(cursor, project_id):
+    for referrer, _, _, packed in versions.all_links(cursor, project_id):
         if len(found) < _MAX_REFERRERS and needle in decompress(packed):
             found[referrer] = next(link for link in unpack_links(packed) if link.url == url)
     referrers = sorted(entries.by_urls(cursor, project_id, found).values(), key=lambda entry: min(entry.reach.values()))

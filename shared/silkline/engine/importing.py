@@ -42,6 +42,8 @@ def import_rows(rows: Iterable[Row], send: Callable[[list[Document]], dict[str, 
         stored = send(batch)
         report.imported += stored["imported"]
         report.updated += stored["updated"]
+    if report.imported:
+        send([])
     return report
 
 
@@ -89,7 +91,7 @@ def _document(values: dict[str, Any]) -> Document | str:
 
 
 def store(installation: Installation, project: str, documents: list[Document]) -> dict[str, int]:
-    """Returns once they are searchable."""
+    """Returns once they are searchable. An empty batch says that no more will come."""
     database = installation.database
     with database.transaction() as cursor:
         project_id = projects.ensure(cursor, project)
@@ -104,5 +106,7 @@ def store(installation: Installation, project: str, documents: list[Document]) -
     upkeep.index_all(database, project_id)
     while upkeep.merge_step(database, project_id):
         pass
+    if not documents:
+        upkeep.settle(database, project_id)
     imported = len(documents) - sum(document["url"] in removed for document in documents)
     return {"imported": imported, "updated": len(replaced) + imported - len(new)}

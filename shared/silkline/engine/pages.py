@@ -50,6 +50,7 @@ def remove(installation: Installation, url: str, project: str, undo: bool = Fals
     for member in () if undo else family:
         was_indexed |= database.retrying(lambda cursor: blank_page(cursor, member, url))  # noqa: B023
         upkeep.index_all(database, member)
+        upkeep.settle(database, member)
     return {"url": url, "removed": was_indexed}
 
 
@@ -67,4 +68,7 @@ def backlog(installation: Installation, project: str) -> int:
         left, given_up = tasks.left(cursor, project_id, "reindex")
         if given_up and not left:
             raise SilklineError(f"{given_up} parts of the work kept failing: see the workers' log, then run it again")
-        return left + queue.waiting(cursor, project_id)
+        left += queue.waiting(cursor, project_id)
+    if not left:
+        upkeep.settle(installation.database, project_id)
+    return left

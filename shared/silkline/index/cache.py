@@ -42,8 +42,7 @@ class Cache(Generic[V]):
     def put_many(self, entries: Iterable[tuple[Hashable, V, int]]) -> None:
         with self._guard:
             for key, value, size in entries:
-                if key not in self._entries:
-                    self._entries[key] = value, size
-                    self._room -= size
+                self._room += self._entries.pop(key, (value, 0))[1] - size
+                self._entries[key] = value, size
             while self._room < 0 and len(self._entries) > 1:
                 self._room += self._entries.popitem(last=False)[1][1]

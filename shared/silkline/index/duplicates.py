@@ -10,7 +10,7 @@ import numpy as np
 
 from silkline.analysis.likeness import MAX_DIFFERING_BITS, MAX_DIFFERING_BITS_IF_CANONICAL
 from silkline.arrays import Ints, Mask
-from silkline.index.segments import Roster
+from silkline.index.roster import Roster
 
 # Among many pages of one title, each is compared with this many neighbours in each of three orders.
 _NEIGHBOURS = 6
@@ -43,15 +43,15 @@ def _identical_pairs(roster: Roster, live: Mask) -> tuple[Ints, Ints]:
 
 def _alike_pairs(roster: Roster, live: Mask) -> Iterator[tuple[Ints, Ints]]:
     found = _sharing(roster["title_key"], live)
-    titles, addresses, sketches = (roster[name][found] for name in ("title_key", "address_key", "sketch"))
-    for key in (addresses, sketches[:, 0], sketches[:, 1]):
+    titles, addresses, sketches = (roster[name][..., found] for name in ("title_key", "address_key", "sketch"))
+    for key in (addresses, *sketches):
         order = np.lexsort((key, titles))
         for distance in range(1, _NEIGHBOURS + 1):
             left, right = order[:-distance], order[distance:]
             same = titles[left] == titles[right]
             left, right = left[same], right[same]
             allowed = np.where(addresses[left] == addresses[right], MAX_DIFFERING_BITS_IF_CANONICAL, MAX_DIFFERING_BITS)
-            alike = np.bitwise_count(sketches[left] ^ sketches[right]).sum(axis=1) <= allowed
+            alike = np.bitwise_count(sketches[:, left] ^ sketches[:, right]).sum(axis=0) <= allowed
             yield found[left[alike]], found[right[alike]]
 
 

@@ -14,12 +14,14 @@ from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
 from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
 from silkline.index.postings import Postings, combine
+from silkline.index.roster import FACTS, PAGES, Roster
 from silkline.index.segments import Segment, Summary
 
 MERGE_FACTOR = 8
 # Sizes are in positions. The cap keeps any one merge to about a minute.
 _SMALLEST_TIER = 1 << 14
 _MAX_SEGMENT = 1 << 27
+_POSITIONS_PER_DOCUMENT = 100  # for its place in the roster, which a merge holds in memory
 _MAX_DELETED_SHARE = 0.3
 _BLOCKS_PER_READ = 32
 
@@ -50,7 +52,7 @@ def choose_tail(summaries: list[Summary], positions: float) -> list[int]:
 
 
 def _live_size(summary: Summary) -> float:
-    return summary.positions * summary.live_documents / summary.documents
+    return (summary.positions / summary.documents + _POSITIONS_PER_DOCUMENT) * summary.live_documents
 
 
 def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]], list[int]] = choose) -> bool:
@@ -63,8 +65,8 @@ def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]]
     inputs = segments.load(cursor, ids)
     deleted = segments.deletions(cursor, [project_id])
     kept = [~deleted[segment.id] for segment in inputs]
-    roster, labels = segments.join_rosters(inputs)
-    roster = roster[np.concatenate(kept)]
+    roster, labels = segments.join_rosters(inputs, PAGES, FACTS)
+    roster = Roster(roster.columns | segments.likeness(cursor, inputs).columns).where(np.concatenate(kept))
     writer = segments.SegmentWriter(cursor)
     if len(roster):
         firsts = np.cumsum([0] + [mask.sum() for mask in kept])

@@ -8,6 +8,7 @@ from silkline.db import Cursor
 from silkline.db.bulk import copy_rows
 from silkline.index import segments
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert
+from silkline.index.roster import Roster
 
 # Packed words, which bounds a step's memory at about 100 MB.
 _BATCH_BYTES = 3 << 20
@@ -79,5 +80,5 @@ def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
     if added:
         writer = segments.SegmentWriter(cursor)
         writer.add(invert(list(added.values())))
-        writer.finish(project_id, *segments.roster_of(added))
+        writer.finish(project_id, *Roster.of(added))
     return list(dropped)

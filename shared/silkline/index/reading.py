@@ -1,13 +1,16 @@
 """Reads postings and positions for a search, through bounded caches."""
 
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
 from silkline.arrays import Ints, changes, from_gaps, run_indices
 from silkline.db import Cursor
-from silkline.index import segments
+from silkline.index import layouts, segments
 from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
 from silkline.index.cache import Cache
 from silkline.index.lexicon import Lexicon
@@ -19,32 +22,64 @@ Part = tuple[int, int]  # a segment's id and a number in it
 Generations = tuple[tuple[int, int], ...]  # each project's id, and that of its manifest
 MEGABYTE = 1 << 20
 _ENTRY_BYTES = 300
+_VERY_LARGE, _STALE_SECONDS_PER_DOCUMENT = 100_000, 1 / 30_000
 
 
 class TooManyKeysError(Exception):
     pass
 
 
+@dataclass
+class _Latest:
+    generations: Generations
+    snapshot: Snapshot
+    taken_at: float
+
+
 class IndexReader:
     """Segments never change, so what has been read of them is kept, within a budget."""
 
     def __init__(self) -> None:
-        self.snapshots: Cache[Snapshot] = Cache(24 * MEGABYTE)
-        self.segments: Cache[Segment] = Cache(64 * MEGABYTE)
+        self._snapshots: Cache[_Latest] = Cache(24 * MEGABYTE)
+        self._segments: Cache[Segment] = Cache(32 * MEGABYTE)
         self.lexicons: Cache[Lexicon] = Cache(48 * MEGABYTE)
         self.parts: Cache[bytes] = Cache(72 * MEGABYTE)  # still compressed
 
     def open(self, cursor: Cursor, generations: Generations) -> "View":
-        snapshot = self.snapshots.get(generations)
-        if snapshot is None:
-            deleted = segments.deletions(cursor, [project_id for project_id, _ in generations])
-            found = {segment_id: self.segments.get(segment_id) for segment_id in deleted}
-            for segment in segments.load(cursor, [segment_id for segment_id, hit in found.items() if hit is None]):
-                size = segment.roster.nbytes + 70 * len(segment.directory)
-                found[segment.id] = self.segments.put(segment.id, segment, size)
-            snapshot = Snapshot([segment for segment in found.values() if segment], deleted)
-            self.snapshots.put(generations, snapshot, MEGABYTE + 2 * snapshot.roster.nbytes)
+        project_ids = tuple(project_id for project_id, _ in generations)
+        latest = self._snapshots.get(project_ids)
+        if latest and (latest.generations == generations or _will_do(latest, cursor, generations)):
+            return View(self, cursor, latest.snapshot)
+        if latest:
+            latest.taken_at = time.monotonic()  # other threads need not do the same
+        snapshot = self._take_snapshot(cursor, generations)
+        self._snapshots.put(
+            project_ids, _Latest(generations, snapshot, time.monotonic()), MEGABYTE + 3 * snapshot.roster.memory
+        )
         return View(self, cursor, snapshot)
+
+    def _take_snapshot(self, cursor: Cursor, generations: Generations) -> Snapshot:
+        deleted = segments.deletions(cursor, [project_id for project_id, _ in generations])
+        found, missing = self._segments.get_many(deleted)
+        for segment in segments.load(cursor, missing):
+            found[segment.id] = self._segments.put(
+                segment.id, segment, segment.roster.memory + 70 * len(segment.directory)
+            )
+        parts = [found[segment_id] for segment_id in deleted]
+        size = sum(len(part.roster) for part in parts if not part.holds_links)
+        stored = (
+            layouts.stored(cursor, *generations[0], size) if len(generations) == 1 and size >= layouts.LARGE else None
+        )
+        return Snapshot(parts, deleted, stored or layouts.work_out(cursor, parts, deleted))
+
+
+def _will_do(latest: _Latest, cursor: Cursor, generations: Generations) -> bool:
+    """A very large index that keeps changing is looked at anew only now and then, since that takes long."""
+    size = latest.snapshot.size
+    is_second_try = cursor.connection.info.transaction_status != TRANSACTION_STATUS_IDLE  # see `Database.reading`
+    if size < _VERY_LARGE or is_second_try or time.monotonic() > latest.taken_at + size * _STALE_SECONDS_PER_DOCUMENT:
+        return False
+    return not all(layouts.is_stored(cursor, *own) for own in set(generations) - set(latest.generations))
 
 
 class View:

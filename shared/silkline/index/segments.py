@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from silkline.analysis.document import Document, Field, Label
+from silkline.analysis.document import Label
 from silkline.arrays import Ints, Mask
 from silkline.compression import Buffer, compress, decompress
 from silkline.db import Cursor, RowGoneError
@@ -17,23 +16,8 @@ from silkline.db.prepared import Prepared, array
 from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
+from silkline.index.roster import FACTS, LIKENESS, PAGES, Columns, Roster
 
-# What a segment knows of each of its documents.
-ROSTER = np.dtype(
-    [
-        ("page", "<i8"),
-        ("lengths", "<u4", (len(Field),)),
-        ("label", "<u4"),  # its place among the segment's labels
-        ("day", "<i4"),
-        ("url_key", "<u8"),
-        ("title_key", "<u8"),
-        ("address_key", "<u8"),
-        ("text_key", "<u8"),
-        ("sketch", "<u8", (2,)),
-        ("deference", "<u4"),
-    ]
-)
-Roster = NDArray[Any]
 LEXICON_PART = 2**31 - 1
 
 
@@ -53,19 +37,13 @@ class Segment(NamedTuple):
     directory: list[str]  # the first stem of each block
 
 
-def roster_of(documents: dict[int, Document]) -> tuple[Roster, list[Label]]:
-    labels = {label: place for place, label in enumerate({document.traits.label for document in documents.values()})}
-    rows = [(page, own.lengths, labels[own.traits.label], *own.traits[1:]) for page, own in documents.items()]
-    return np.array(rows, ROSTER), list(labels)
-
-
-def join_rosters(parts: Sequence[Segment]) -> tuple[Roster, list[Label]]:
+def join_rosters(parts: Sequence[Segment], *groups: Columns) -> tuple[Roster, list[Label]]:
     labels: dict[Label, int] = {}
-    roster = np.concatenate([np.empty(0, ROSTER), *(part.roster for part in parts)])
+    roster = Roster.join([part.roster for part in parts], [name for group in groups for name in group])
     start = 0
     for part in parts:
-        places = np.array([labels.setdefault(label, len(labels)) for label in part.labels])
-        roster["label"][start : start + len(part.roster)] = places[part.roster["label"]]
+        places = np.array([labels.setdefault(label, len(labels)) for label in part.labels], np.uint32)
+        roster["label"][start : start + len(part.roster)] = places.take(part.roster["label"])
         start += len(part.roster)
     return roster, list(labels)
 
@@ -100,21 +78,17 @@ class SegmentWriter:
             [(self.id, LEXICON_PART, self._lexicon.pack())],
             np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)),
         )
-        planes = roster.view(np.uint8).reshape(len(roster), -1).T.tobytes()
-        self._cursor.execute(
-            """INSERT INTO segments (id, project_id, holds_links, documents, live_documents, positions,
-                                     first_page_id, last_page_id, roster, labels, directory)
-               VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s)""",
-            (
-                *(self.id, project_id, self._holds_links, len(roster), len(roster), self._positions),
-                *(int(roster["page"].min()), int(roster["page"].max())),
-                *(
-                    compress(planes),
-                    compress(json.dumps(labels).encode()),
-                    compress("\n".join(self._directory).encode()),
-                ),
-            ),
+        row = (
+            *(self.id, project_id, self._holds_links, len(roster), len(roster), self._positions),
+            *(int(roster["page"].min()), int(roster["page"].max()), *map(roster.pack, (PAGES, FACTS, LIKENESS))),
+            *(compress(json.dumps(labels).encode()), compress("\n".join(self._directory).encode())),
         )
+        columns = (
+            "id bigint, project_id int, holds_links bool, documents int, live_documents int, positions bigint, "
+            "first_page_id bigint, last_page_id bigint, page_ids bytea, facts bytea, likeness bytea, labels bytea, "
+            "directory bytea"
+        )
+        copy_rows(self._cursor, "segments", columns, [row])
 
     def _write(self, rows: list[tuple[int, int, bytes]], gaps: Ints) -> None:
         whole = len(gaps) - len(gaps) % PAGE_POSITIONS
@@ -140,29 +114,33 @@ def link_segment_ids(cursor: Cursor, project_id: int) -> list[int]:
 
 
 def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
-    cursor.execute(
-        """SELECT id, holds_links, positions, roster, labels, directory FROM segments
-           WHERE id = ANY(%s::bigint[]) ORDER BY id""",
-        (list(ids),),
-    )
-    if cursor.rowcount < len(ids):
-        raise RowGoneError
-    return [
-        Segment(
-            segment_id,
-            holds_links,
-            positions,
-            _unpack_roster(roster),
-            [Label(*label) for label in json.loads(decompress(labels))],
-            _unpack_directory(directory),
+    """Their rosters lack the columns of `likeness`."""
+    found = []
+    for segment_id in sorted(ids):  # one at a time, to bound memory
+        cursor.execute(
+            "SELECT holds_links, positions, documents, page_ids, facts, labels, directory FROM segments WHERE id = %s",
+            (segment_id,),
         )
-        for segment_id, holds_links, positions, roster, labels, directory in cursor.fetchall()
-    ]
+        holds_links, positions, size, page_ids, facts, labels, directory = _the_row(cursor)
+        roster = Roster.unpack(size, [(PAGES, page_ids), (FACTS, facts)])
+        own_labels = [Label(*label) for label in json.loads(decompress(labels))]
+        found.append(Segment(segment_id, holds_links, positions, roster, own_labels, _unpack_directory(directory)))
+    return found
 
 
-def _unpack_roster(packed: Buffer) -> Roster:
-    planes = np.frombuffer(decompress(packed), np.uint8).reshape(ROSTER.itemsize, -1)
-    return np.ascontiguousarray(planes.T).view(ROSTER).ravel()
+def likeness(cursor: Cursor, parts: Sequence[Segment]) -> Roster:
+    """Those columns of these segments, end to end."""
+    rosters = []
+    for part in parts:
+        cursor.execute("SELECT likeness FROM segments WHERE id = %s", (part.id,))
+        rosters.append(Roster.unpack(len(part.roster), [(LIKENESS, _the_row(cursor)[0])]))
+    return Roster.join(rosters, LIKENESS)
+
+
+def _the_row(cursor: Cursor) -> tuple[Any, ...]:
+    if (row := cursor.fetchone()) is None:
+        raise RowGoneError
+    return row
 
 
 def _unpack_directory(packed: Buffer) -> list[str]:
@@ -208,12 +186,12 @@ def set_deleted(cursor: Cursor, segment_id: int, deleted: Mask) -> None:
 
 def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> None:
     cursor.execute(
-        """SELECT id, documents, deleted, roster FROM segments WHERE project_id = %s AND NOT holds_links
+        """SELECT id, documents, deleted, page_ids FROM segments WHERE project_id = %s AND NOT holds_links
            AND EXISTS (SELECT FROM unnest(%s::bigint[]) AS page WHERE page BETWEEN first_page_id AND last_page_id)""",
         (project_id, list(page_ids)),
     )
-    for segment_id, documents, bits, roster in cursor.fetchall():
-        dropped = np.isin(_unpack_roster(roster)["page"], page_ids)
+    for segment_id, documents, bits, packed in cursor.fetchall():
+        dropped = np.isin(Roster.unpack(documents, [(PAGES, packed)])["page"], page_ids)
         if dropped.any():
             set_deleted(cursor, segment_id, dropped | _unpack_mask(bits, documents))
 
@@ -237,6 +215,8 @@ def clear(cursor: Cursor, project_id: int) -> None:
 def begin_change(cursor: Cursor, project_id: int) -> None:
     """Makes this transaction the project's one writer, and tells searches to look again once it commits."""
     lock(cursor, Lock.MANIFEST, project_id)
-    cursor.execute("UPDATE manifests SET generation = generation + 1 WHERE project_id = %s", (project_id,))
+    cursor.execute(
+        "UPDATE manifests SET generation = generation + 1, layout = NULL WHERE project_id = %s", (project_id,)
+    )
     if not cursor.rowcount:
         cursor.execute("INSERT INTO manifests VALUES (%s, 1)", (project_id,))

@@ -1,6 +1,5 @@
 """Reads whole versions of pages."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -86,12 +85,12 @@ def body(cursor: Cursor, edition: Edition) -> bytes | None:
     return packed and decompress(packed)
 
 
-def all_links(cursor: Cursor, project_id: int) -> Iterator[tuple[int, str, bool, Buffer]]:
-    """Each current page's id, URL, whether it is indexed, and packed links."""
+def all_links(cursor: Cursor, project_id: int) -> Iterator[tuple[str, str, bool, Buffer]]:
+    """Each current page's URL, language, whether it is indexed, and packed links."""
     after = ""
     while True:
         cursor.execute(
-            """SELECT id, url, withheld IS NULL, links FROM pages
+            """SELECT url, language, withheld IS NULL, links FROM pages
                WHERE project_id = %s AND url > %s AND retired_at IS NULL ORDER BY url LIMIT %s""",
             (project_id, after, 5 * _ROWS_AT_ONCE),
         )
@@ -99,18 +98,9 @@ def all_links(cursor: Cursor, project_id: int) -> Iterator[tuple[int, str, bool,
         if not rows:
             return
         yield from rows
-        after = rows[-1][1]
+        after = rows[-1][0]
 
 
 def current_ids(cursor: Cursor, project_id: int) -> list[int]:
     cursor.execute("SELECT id FROM pages WHERE project_id = %s AND retired_at IS NULL ORDER BY id", (project_id,))
     return [row[0] for row in cursor.fetchall()]
-
-
-def indexed_languages(cursor: Cursor, project_id: int) -> dict[str, str]:
-    """The language of each indexed page, by URL."""
-    cursor.execute(
-        "SELECT url, language FROM pages WHERE project_id = %s AND retired_at IS NULL AND withheld IS NULL",
-        (project_id,),
-    )
-    return {url: sys.intern(language) for url, language in cursor}

@@ -60,7 +60,7 @@ class Found:
 
 class Leaves:
     def __init__(self) -> None:
-        self._cache: Cache[Found] = Cache(64 * MEGABYTE)
+        self._cache: Cache[Found] = Cache(96 * MEGABYTE)
 
     def find(self, view: View, leaves: Iterable[Leaf], rank: Rank) -> dict[Leaf, Found]:
         snapshot = view.snapshot

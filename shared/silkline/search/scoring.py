@@ -69,7 +69,7 @@ def without_copies(snapshot: Snapshot, documents: Ints, scores: Floats) -> tuple
 
 def best(snapshot: Snapshot, documents: Ints, scores: Floats, count: int, *, newest: bool = False) -> Ints:
     """Places in `documents`, best first. Ties go to the page stored first, so paging is stable."""
-    foremost = snapshot.roster["day"][documents] if newest else scores
+    foremost = snapshot.roster["day"][documents].astype(np.int32) if newest else scores
     candidates = np.arange(len(scores))
     if count < len(candidates):
         candidates = (foremost >= np.partition(foremost, -count)[-count]).nonzero()[0]

@@ -322,7 +322,8 @@ CREATE INDEX index_queue_by_project ON index_queue (project_id, id);
 
 CREATE TABLE manifests (
     project_id int PRIMARY KEY REFERENCES projects ON DELETE CASCADE,
-    generation bigint NOT NULL
+    generation bigint NOT NULL,
+    layout bytea -- of this generation, for a large index that has settled
 );
 
 CREATE TABLE segments (
@@ -334,12 +335,15 @@ CREATE TABLE segments (
     positions bigint NOT NULL,
     first_page_id bigint NOT NULL,
     last_page_id bigint NOT NULL,
-    roster bytea NOT NULL,
+    page_ids bytea NOT NULL,
+    facts bytea NOT NULL,
+    likeness bytea NOT NULL,
     labels bytea NOT NULL,
     directory bytea NOT NULL,
     deleted bytea NOT NULL DEFAULT '' -- a bit for each document; the only column that changes
 );
-ALTER TABLE segments ALTER roster SET STORAGE EXTERNAL, ALTER directory SET STORAGE EXTERNAL;
+ALTER TABLE segments ALTER page_ids SET STORAGE EXTERNAL, ALTER facts SET STORAGE EXTERNAL,
+    ALTER likeness SET STORAGE EXTERNAL, ALTER directory SET STORAGE EXTERNAL;
 CREATE INDEX segments_by_project ON segments (project_id);
 
 -- Blocks of postings count up from 0, and pages of positions down from -1. The lexicon is the last int.

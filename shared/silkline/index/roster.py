@@ -1,0 +1,82 @@
+"""What a segment knows of each of its documents, a column at a time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from silkline.analysis.document import Document, Field, Label, Traits
+from silkline.arrays import Mask, from_planes, to_planes
+from silkline.compression import Buffer, compress, decompress
+
+# Each column's type, and its values for one document. They are stored in these groups, so that each can be read alone.
+Columns = Mapping[str, tuple[str, tuple[int, ...]]]
+PAGES: Columns = {"page": ("<i8", ())}
+FACTS: Columns = {
+    "lengths": ("<u4", (len(Field),)),
+    "label": ("<u4", ()),  # its place among the segment's labels
+    "day": ("<u4", ()),
+    "url_key": ("<u8", ()),
+}
+LIKENESS: Columns = {
+    "title_key": ("<u8", ()),
+    "address_key": ("<u8", ()),
+    "text_key": ("<u8", ()),
+    "sketch": ("<u8", (2,)),
+    "deference": ("<u4", ()),
+}
+_ALL: Columns = {**PAGES, **FACTS, **LIKENESS}
+
+
+class Roster:
+    """The last axis of every column runs over the documents."""
+
+    def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
+        self.columns = columns
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    def __len__(self) -> int:
+        return int(next(iter(self.columns.values())).shape[-1])
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls({name: np.zeros((*shape, size), kind) for name, (kind, shape) in _ALL.items()})
+
+    @classmethod
+    def of(cls, documents: dict[int, Document]) -> tuple[Self, list[Label]]:
+        """`documents` are by their pages' ids."""
+        values = dict(zip(Traits._fields, zip(*(own.traits for own in documents.values()), strict=True), strict=True))
+        labels = {label: place for place, label in enumerate(set(values["label"]))}
+        values["label"], values["page"] = tuple(labels[label] for label in values["label"]), tuple(documents)
+        values["lengths"] = tuple(own.lengths for own in documents.values())
+        return cls({name: np.array(values[name], kind).T for name, (kind, _) in _ALL.items()}), list(labels)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self], names: Iterable[str] = _ALL) -> Self:
+        return cls({name: np.concatenate([part[name] for part in (cls.blank(0), *parts)], axis=-1) for name in names})
+
+    def where(self, kept: Mask) -> "Roster":
+        return Roster({name: column[..., kept] for name, column in self.columns.items()})
+
+    def pack(self, group: Columns) -> bytes:
+        rows = (row for name in group for row in np.atleast_2d(self[name]))
+        return compress(b"".join(to_planes(row) if row.itemsize == 4 else row.tobytes() for row in rows))
+
+    @classmethod
+    def unpack(cls, size: int, groups: Iterable[tuple[Columns, Buffer]]) -> Self:
+        columns = {}
+        for group, packed in groups:
+            data = memoryview(decompress(packed))
+            for name, (kind, shape) in group.items():
+                columns[name] = np.empty((*shape, size), kind)
+                for row in np.atleast_2d(columns[name]):
+                    own, data = data[: row.nbytes], data[row.nbytes :]
+                    row[:] = from_planes(own) if row.itemsize == 4 else np.frombuffer(own, kind)
+        return cls(columns)
+
+    @property
+    def memory(self) -> int:
+        return sum(column.nbytes for column in self.columns.values())
