@@ -53,7 +53,7 @@ def to_planes(values: Ints) -> bytes:
 
     Small numbers leave the later planes zero, which compresses to almost nothing.
     """
-    return values.astype("<u4", copy=False).view(np.uint8).reshape(-1, 4).T.tobytes()
+    return np.ascontiguousarray(values, "<u4").view(np.uint8).reshape(-1, 4).T.tobytes()
 
 
 def from_planes(data: Buffer) -> Ints:

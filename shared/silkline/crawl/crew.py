@@ -12,7 +12,7 @@ from silkline.errors import SilklineError
 Role = Literal["crawl", "index"]
 DATABASE_LOST = 75  # the exit status of a process that only needs starting again
 _MAX_DEFAULT_PROCESSES = 16
-_MAX_CRASHES_A_MINUTE = 30
+_MAX_CRASHES_A_MINUTE = 20  # of any one process
 _RESTART_SECONDS = 0.5
 
 
@@ -30,7 +30,7 @@ class Crew:
         self._roles: list[Role] = ["crawl"] * crawlers
         self._roles.append("index")
         self._processes: dict[int, processes.Helper] = {}
-        self._crashes: list[float] = []
+        self._crashes: list[list[float]] = [[] for _ in self._roles]
         self._restart_at = 0.0
 
     def __enter__(self) -> Self:
@@ -56,8 +56,8 @@ class Crew:
                 self._awaiting_orders = [other for other in self._awaiting_orders if other is not process]
                 self._restart_at = now + _RESTART_SECONDS
                 if process.returncode not in (0, DATABASE_LOST):
-                    self._crashes = [moment for moment in self._crashes if moment > now - 60] + [now]
-        if len(self._crashes) > _MAX_CRASHES_A_MINUTE * len(self._roles):
+                    self._crashes[place] = [moment for moment in self._crashes[place] if moment > now - 60] + [now]
+        if any(len(own) > _MAX_CRASHES_A_MINUTE for own in self._crashes):
             raise SilklineError("the workers keep dying: see the errors above, and check the free memory")
         for place, role in enumerate(self._roles):
             if place not in self._processes and now >= self._restart_at:
