@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 PORT ?= 4566
 
-.PHONY: run test lint local-cloud localstack
+.PHONY: run test lint local-cloud localstack bench faults
 
 # make run URL=https://example.org/ [FLAGS="--depth 2"]
 # The URL reaches the shell as a variable, unexpanded, so that &, quotes and $ in it stay text.
@@ -21,6 +21,22 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# docs/performance.md describes these. The peers get an environment of their own.
+bench: build/bench/.installed
+	build/bench/bin/python -m tests.benchmarks --sites $(SITES) --more-sites $(MORE_SITES) --pages $(PAGES)
+
+faults: build/bench/.installed
+	FUZZ_ROUNDS=100000 build/bench/bin/python -m pytest -q tests/unit/test_fuzzing.py
+	build/bench/bin/python -m tests.benchmarks.api_fuzzing
+	build/bench/bin/python -m tests.benchmarks.faults $(FLAGS)
+
+build/bench/.installed: requirements.txt tests/benchmarks/requirements.txt
+	$(PYTHON) -m venv build/bench
+	build/bench/bin/pip install --quiet --requirement requirements.txt --editable .
+	build/bench/bin/pip install --quiet --requirement tests/benchmarks/requirements.txt
+	build/bench/bin/python -m compileall -q shared
+	@touch $@
 
 # The AWS stack on this machine: without Docker, and with it.
 local-cloud: $(VENV)/.installed-dev

@@ -3,8 +3,10 @@
 import re
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
+from locale import locale_alias
 from typing import Any, Literal, Self, get_args
 
+from silkline.cleaning import clean_text
 from silkline.errors import UsageError
 from silkline.rules import Rules, Scope
 
@@ -51,6 +53,8 @@ class Brief:
         }
         for name in values.keys() & {"include", "exclude", "languages"}:
             values[name] = _texts(name, values[name])
+        if "query" in values:
+            values["query"] = clean_text(str(values["query"]))
         if "languages" in values:
             values["languages"] = _languages(values["languages"])
         brief = replace(self, **values)
@@ -81,8 +85,6 @@ class Brief:
     def _check(self) -> None:
         from silkline.query.parsing import check_topic  # it loads NumPy, which most commands do without
 
-        if not isinstance(self.query, str) or not self.query.isprintable():
-            raise UsageError("the query must be one line of text")
         if self.query:
             check_topic(self.query)
         self.over(Rules())
@@ -112,6 +114,6 @@ def _languages(given: tuple[str, ...]) -> tuple[str, ...]:
 
     codes = re.findall(r"[^\s,;]+", " ".join(given))
     for code in codes:
-        if not primary_tag(code):
-            raise UsageError(f"{code[:40]!r} is not a language's code: write it like en or fr")
+        if len(tag := primary_tag(code)) != 2 or not any(name[:3] in (tag, f"{tag}_") for name in locale_alias):
+            raise UsageError(f"{code[:40]!r} is not a language's two-letter code: write it like en or fr")
     return tuple(dict.fromkeys(map(primary_tag, codes)))

@@ -4,8 +4,6 @@ import re
 import secrets
 import unicodedata
 
-import numpy as np
-
 # Controls (NUL and terminal escapes among them), lone surrogates and the zero-width space.
 _SEPARATORS = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\ud800-\udfff]")
 # The soft hyphen, direction marks and joiners that sit inside a word without showing.
@@ -36,7 +34,16 @@ def clean_each(texts: list[str]) -> list[str]:
 
 def _squeeze_long(text: str) -> str:
     """Handles the common kinds of space without making a string of every word."""
+    import numpy as np  # not at the top, since commands that only manage things do without it
+
     data = np.maximum(np.frombuffer(text.replace("\xa0", " ").encode(errors="surrogatepass"), np.uint8), ord(" "))
     kept = data > ord(" ")
     kept[1:] |= kept[:-1]
     return data[kept].tobytes().decode(errors="surrogatepass").rstrip()
+
+
+def marks_as_letters(name: str) -> str:
+    """For checking a name with `\\w`, which leaves out the vowel signs of Hindi or Thai."""
+    return (
+        name if name.isascii() else "".join("a" if unicodedata.category(own)[0] == "M" else own for own in name[:200])
+    )

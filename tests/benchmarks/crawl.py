@@ -7,9 +7,10 @@ import argparse
 import json
 import statistics
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
-from tests.benchmarks.measuring import SILKLINE, measure
+from tests.benchmarks.measuring import SILKLINE, measure, record
 
 
 def silkline(urls, folder):
@@ -30,7 +31,7 @@ def show(name, run, pages):
         f"{run.cpu_seconds / pages * 1000:5.1f} ms CPU a page   peak MB {run.peak_megabytes}",
         flush=True,
     )
-    return pages / run.seconds
+    return pages / run.seconds, run.cpu_seconds / pages * 1000
 
 
 def main():
@@ -39,17 +40,16 @@ def main():
     parser.add_argument("--scrapy-python", help="a Python that has Scrapy; without it Silkline runs alone")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    rates = {"first": [], "refresh": [], "scrapy": []}
+    runs = defaultdict(list)
     for _ in range(arguments.rounds):
         with tempfile.TemporaryDirectory() as folder:
-            rates["first"].append(show("Silkline", *silkline(arguments.urls, folder)))
-            rates["refresh"].append(show("Silkline, refresh", *silkline(arguments.urls, folder)))
+            for name in ("Silkline", "Silkline, refresh"):
+                runs[name].append(show(name, *silkline(arguments.urls, folder)))
             if arguments.scrapy_python:
-                rates["scrapy"].append(show("Scrapy", *scrapy(arguments.scrapy_python, arguments.urls, folder)))
-    medians = {name: statistics.median(values) for name, values in rates.items() if values}
-    print(f"a refresh is {medians['refresh'] / medians['first']:.1f} × as fast as the first crawl")
-    if "scrapy" in medians:
-        print(f"Silkline is {medians['first'] / medians['scrapy']:.1f} × as fast as Scrapy")
+                runs["Scrapy"].append(show("Scrapy", *scrapy(arguments.scrapy_python, arguments.urls, folder)))
+    for name, own in runs.items():
+        rate, cpu = map(statistics.median, zip(*own, strict=True))
+        record(f"crawl/{name}", {"pages a second": round(rate), "ms of CPU a page": round(cpu, 1)})
 
 
 if __name__ == "__main__":

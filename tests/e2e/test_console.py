@@ -81,6 +81,7 @@ def test_a_researchers_path(cli, chromium, serve, tmp_path):
     chromium.get(project_page)
     chromium.follow("Settings")
     assert chromium.one("[name=query]").get_attribute("value") == QUERY
+    assert chromium.one("[name=depth]").get_attribute("value") == ""
     chromium.follow("Save")
     chromium.follow("Delete")
     chromium.follow("Delete it for good")
@@ -101,6 +102,7 @@ def test_a_programmers_path(cli, silk, serve, tmp_path):
     assert ask("project", "start", "study")["indexed"] == 2
     silk.sql("UPDATE projects SET next_run_at = now()")
     assert [run["unchanged"] for run in ask("project", "due")["runs"]] == [2]
+    assert ask("project", "set", "study", "--reset", "every")["every"] == "month"
     assert "Errors by cause" in cli("project", "report", "study").stdout
     assert ask("export", "--project", "study")["file"] == "study.zip"
 

@@ -57,6 +57,8 @@ def test_the_file_name_chooses_the_format(silk, site, tmp_path):
         assert list(map(json.loads, lines)) == silk.rows("study")
     with pytest.raises(UsageError, match="cannot hold"):
         silk.engine.export(tmp_path / "out.warc", project="study", data="logs")
+    with pytest.raises(UsageError, match="zip"):
+        silk.engine.export(tmp_path / "out.xlsx", project="study", format="csv")
 
 
 @pytest.mark.parametrize("name", ["a.warc", "a.warc.gz"])

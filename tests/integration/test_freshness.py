@@ -144,3 +144,12 @@ def test_a_site_that_now_forbids_everything_leaves_the_index(silk, site):
     site.routes["/robots.txt"] = "User-agent: *\nDisallow: /"
     silk.crawl(site.url())
     assert silk.paths() == []
+
+
+def test_refreshing_for_years_does_not_grow_a_row(silk, serve):
+    site = serve({"/": "x"})
+    silk.crawl(site.url())
+    silk.sql("UPDATE urls SET seen_at = '2020-01-01'::timestamptz || array_fill(now(), ARRAY[30])")
+    silk.crawl(site.url())
+    (row,) = silk.rows("default")
+    assert (len(row["crawl_dates"]), row["first_seen"][:4]) == (31, "2020")

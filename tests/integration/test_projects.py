@@ -9,7 +9,7 @@ from silkline import SilklineError, UsageError
 from silkline.brief import Brief
 from silkline.engine import runs
 from silkline.query.topic import Candidate, Topic
-from tests.support.site import essay, html, random_graph, redirect, reply, with_etag
+from tests.support.site import essay, html, in_turn, random_graph, redirect, reply, with_etag
 
 QUERY = 'pesticides AND (DDT OR "santé publique")'
 
@@ -49,7 +49,7 @@ def test_a_focused_project_has_its_defaults(silk):
     assert (made.scope, made.depth, made.every, made.max_pages, made.published) == ("any", 100, "month", 200_000, False)
 
 
-@pytest.mark.parametrize("query", ["a AND", "(wolf", '"wolf', "-wolf", "lang:fr"])
+@pytest.mark.parametrize("query", ["a AND", "(wolf", '"wolf', "-wolf", "lang:fr", "wolf or fox"])
 def test_a_doubtful_query_is_refused(silk, query):
     with pytest.raises(UsageError, match="query"):
         silk.engine.create_project("study", query=query)
@@ -250,3 +250,65 @@ def test_a_mail_that_fails_fails_no_run(silk, serve):
     focus(silk, serve({"/": "wolf"}), email="ann@example.test")
     assert silk.run("study").state == "done"
     assert "could not mail" in silk.engine.project("study").history[0].text
+
+
+def test_a_search_service_is_asked_until_it_has_answered_once(silk, serve):
+    site = serve({"/": "wolf"})
+    results = json.dumps({"results": [{"url": site.url()}]})
+    service = serve(fallback=lambda path, route=in_turn(results, reply("", 500), results): route)
+    silk.set("seeds", searxng_url=service.url())
+    focus(silk, site, seeds_from="searxng")
+    assert [silk.run("study").indexed for _ in range(3)] == [1, 1, 1]
+    assert len(service.seen) == 4
+    assert any("failed after 1 results" in event.text for event in silk.engine.project("study").history)
+
+
+def test_a_source_removed_from_a_stopped_run_is_not_crawled(silk, serve):
+    right, wrong = serve({"/": "wolf"}), serve({"/": "wolf too"})
+    focus(silk, right)
+    silk.engine.set_project("study", urls=wrong.url())
+    silk.engine.start_project("study", detach=True)
+    silk.engine.stop_project("study")
+    silk.engine.set_project("study", remove_urls=wrong.url())
+    assert (silk.run("study").indexed, wrong.seen) == (1, [])
+    with pytest.raises(SilklineError, match="not a source"):
+        silk.engine.set_project("study", remove_urls=wrong.url())
+
+
+def test_an_earlier_run_has_its_own_sources_or_is_refused(silk, serve):
+    site = serve({"/": "wolf", "/b": "wolf b", "/c": "fox"})
+    silk.engine.create_project("study", urls=map(site.url, site.routes), delay=0, scope="host")
+    silk.run("study"), silk.run("study")
+    silk.engine.set_project("study", query="wolf")
+    silk.run("study")
+    silk.engine.set_project("study", query="wolf OR fox", remove_urls=site.url("/b"))
+    site.routes["/"] = None
+    silk.run("study")
+    statuses = {row["url"]: row["status"] for row in silk.rows("study", "sources", run=3)}
+    assert statuses == {site.url(): "fetched", site.url("/b"): "fetched", site.url("/c"): "off-topic"}
+    with pytest.raises(SilklineError, match="was not kept"):
+        silk.rows("study", run=1)
+
+
+def test_a_page_that_comes_to_match_is_new(silk, serve):
+    site = serve({"/": "fox"})
+    focus(silk, site)
+    silk.run("study")
+    site.routes["/"] = "wolf"
+    silk.run("study")
+    assert [page.is_new for page in silk.engine.report("study").news] == [True]
+
+
+def test_a_stopped_schedule_stays_stopped(silk, serve):
+    focus(silk, serve({"/": "wolf"}))
+    silk.run("study")
+    silk.engine.stop_project("study")
+    assert silk.engine.set_project("study", every="day").next_run_at is None
+
+
+def test_names_and_queries_in_any_script_and_languages_by_their_codes(silk):
+    made = silk.engine.create_project("हिन्दी", query="santé\u202fpublique\u3000OR می\u200cرود", languages="pt-BR")
+    assert (made.name, made.query, made.languages) == ("हिन्दी", "santé publique OR می\u200cرود", ("pt",))
+    for code in ("fra", "xx", "French"):
+        with pytest.raises(UsageError, match="two-letter"):
+            silk.engine.set_project("हिन्दी", languages=code)

@@ -88,7 +88,8 @@ def test_a_restore_never_overwrites_and_a_damaged_file_leaves_nothing(silk, site
         for damaged in (data[:at], data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]):
             with pytest.raises(SilklineError, match="backup"):
                 upkeep.restore(other.installation, io.BytesIO(damaged))
-    assert other.engine.projects() == []
+    with pytest.raises(SilklineError, match="nothing to back up"):
+        backup_of(other)
 
 
 def test_an_older_backup_is_migrated(silk, site, other, tmp_path, monkeypatch):

@@ -3,7 +3,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from silkline.brief import MAIL_ADDRESS
-from silkline.cleaning import clean_text
+from silkline.cleaning import clean_text, marks_as_letters
 from silkline.db import Cursor
 from silkline.errors import UsageError
 
@@ -29,13 +29,17 @@ def canonical(name: str) -> str:
     return unicodedata.normalize("NFKC", name[:200]).strip().casefold()
 
 
+def _is_name(name: str) -> bool:
+    return _NAME.fullmatch(marks_as_letters(canonical(name))) is not None
+
+
 def select(cursor: Cursor, condition: str, *values: object) -> list[User]:
     cursor.execute(f"SELECT id, name, nickname, email, is_admin, page_quota FROM users WHERE {condition}", values)
     return [User(*row) for row in cursor.fetchall()]
 
 
 def named(cursor: Cursor, name: str) -> User | None:
-    return next(iter(select(cursor, "name = %s", canonical(name))), None) if _NAME.fullmatch(canonical(name)) else None
+    return next(iter(select(cursor, "name = %s", canonical(name))), None) if _is_name(name) else None
 
 
 def get(cursor: Cursor, user_id: int | None) -> User | None:
@@ -51,7 +55,7 @@ def has_admin(cursor: Cursor) -> bool:
 
 
 def add(cursor: Cursor, name: str, password_hash: str, nickname: str, email: str, *, is_admin: bool) -> User:
-    if not _NAME.fullmatch(canonical(name)):
+    if not _is_name(name):
         raise UsageError(f"{name[:80]!r} cannot name an account: use up to 64 letters, digits and . @ + - _")
     cursor.execute(
         """INSERT INTO users (name, nickname, email, is_admin, password_hash) VALUES (%s, %s, %s, %s, %s)

@@ -69,13 +69,16 @@ def _save(session: Session, operation: str, name: str, files: tuple[Path, ...], 
         for key, value in given.items()
         if value not in (None, ())
     }
+    changes |= dict.fromkeys(name.replace("-", "_") for name in changes.pop("reset", None) or ())
     read = {path.name: read_seed_file(path) for path in files}
     for file_name, seeds in read.items():
         for problem in seeds.problems:
             say(f"{file_name}, {problem}.")
     details = session.call(operation, name=name, files={key: seeds.urls for key, seeds in read.items()}, **changes)
     if details["seeds_from"]:
-        details = session.call("project_seeds", name=name)
+        problem, details = session.call("project_seeds", name=name)
+        if problem:
+            say(f"The project is saved, but {problem}. Its next run asks again.")
     session.output(details, lambda: _details_text(dotted(details)))
 
 
@@ -93,11 +96,12 @@ def create(session: Session, name: str, files: tuple[Path, ...], **given: Any) -
 @project.command("set")
 @_name
 @_setting_options
+@click.option("--reset", multiple=True, metavar="SETTING", help="Bring back a default, like `depth`. Repeatable.")
 @click.option("--remove-url", "remove_urls", multiple=True, metavar="URL", help="Remove a source. Repeatable.")
 @remote_option
 @with_session
 def change(session: Session, name: str, files: tuple[Path, ...], **given: Any) -> None:
-    """Change a project, from its next run on. An empty text brings back a default."""
+    """Change a project, from its next run on."""
     _save(session, "project_change", name, files, given)
 
 

@@ -53,6 +53,8 @@ class Wishes:
             packing = "zip"
         elif endings[-1:] == ["gz"]:
             packing = "gz"
+        if packing == "zip" and endings and endings[-1] != "zip":
+            raise UsageError(f"several files go in a zip: end the name in .zip, or in .{format} for one file")
         data = data or (None if packing == "zip" else contents[0])
         return cls(data=data, format=format, packing=packing, run=run, html=html, all_versions=all_versions)
 

@@ -16,6 +16,8 @@ _MAX_PROBLEMS = 100
 _HEADER_WITHIN_LINES = 30
 _URL_COLUMN = re.compile(r"(?:(?:start|seed|source|page|web|site)[ _-]?)?(?:ur[li]|link|href|address|website)s?", re.I)
 _ADDRESS = re.compile(r"https?://[^\s<>\"“”]+", re.IGNORECASE)
+_LATER_CELL = re.compile(r'(?m)^(?!\W*http)[^,;\n]*+[,;]"?https?://')
+_FILE_WITH_SPACES = re.compile(r"https?://[^:]+(?::\d[^:]*)?\.(?:pdf|html?|txt)", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:[/?]\S*)?")
 
 
@@ -52,7 +54,7 @@ def read_typed(text: str, *, is_table: bool = False) -> Seeds:
     seeds = Seeds()
     for place, typed in _candidates(text, is_table):
         try:
-            if not (_ADDRESS.match(typed) or _BARE_ADDRESS.fullmatch(typed)):
+            if not _is_address(typed):
                 raise UsageError(f"{typed[:80]!r} is not a web address")
             seeds.urls.append(urls.parse_typed(typed))
         except UsageError as error:
@@ -62,6 +64,7 @@ def read_typed(text: str, *, is_table: bool = False) -> Seeds:
 
 
 def _candidates(text: str, is_table: bool) -> Iterator[tuple[str, str]]:
+    text = text.replace("\ufeff", "")
     opening = text.lstrip()[:2000].lower()
     if opening.startswith("<") and re.search(r"<(?:!doctype|html|a|dl)\b", opening):
         from bs4 import BeautifulSoup
@@ -70,9 +73,11 @@ def _candidates(text: str, is_table: bool) -> Iterator[tuple[str, str]]:
         return ((f"line {link.sourceline}", str(link["href"]).strip()) for link in links)
     if re.match(r"\{|\[\s*[\"{]", opening):
         return (("a bookmark", address) for address in _json_addresses(text))
-    lines = re.split(r"\r\n?|\n", text.replace("\ufeff", ""))
-    header = _find_header(lines)
-    return _in_column(lines, *header) if header else _in_lines(lines, is_table)
+    lines = re.split(r"\r\n?|\n", text)
+    if header := _find_header(lines):
+        return _in_column(lines, *header)
+    parted = [bool(re.search("[,;\t|]", line)) for line in lines if line.strip()]
+    return _in_lines(lines, 2 * sum(parted) > len(parted) and (is_table or bool(_LATER_CELL.search(text))))
 
 
 def _json_addresses(text: str) -> list[str]:
@@ -83,6 +88,10 @@ def _json_addresses(text: str) -> list[str]:
     except (ValueError, RecursionError):
         raise UsageError("the file begins like JSON but is not: export the bookmarks again, as HTML") from None
     return [item for item in (*found, *(whole or ())) if isinstance(item, str)]
+
+
+def _is_address(text: str) -> bool:
+    return bool(_ADDRESS.match(text) or _BARE_ADDRESS.fullmatch(text))
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -96,8 +105,16 @@ def _find_header(lines: list[str]) -> tuple[int, str, int, int] | None:
             break
         separator = max(",;\t|", key=line.count)
         names = _cells(line, separator)
-        if columns := [column for column, name in enumerate(names) if _URL_COLUMN.fullmatch(name)]:
-            return place, separator, min(columns, key=lambda column: "ur" not in names[column].lower()), len(names)
+        rows = [_cells(row, separator) for row in lines[place + 1 : place + _HEADER_WITHIN_LINES]]
+        # An `Address` may be a postal one.
+        filled = {
+            column: sum(_is_address(row[column]) for row in rows if column < len(row))
+            for column, name in enumerate(names)
+            if _URL_COLUMN.fullmatch(name)
+        }
+        if any(filled.values()):
+            best = max(filled, key=lambda column: (filled[column] > 0, "ur" in names[column].lower(), filled[column]))
+            return place, separator, best, len(names)
     return None
 
 
@@ -113,7 +130,8 @@ def _in_column(lines: list[str], place: int, separator: str, column: int, width:
         cells = _cells(" ".join(lines[number:end]), separator)
         typed = cells[column] if column < len(cells) else ""
         if any(cells) and not cells[0].startswith("#") and not _URL_COLUMN.fullmatch(typed):
-            yield f"line {number + 1}", typed
+            found = [] if _FILE_WITH_SPACES.fullmatch(typed) else _addresses_in(typed)
+            yield from ((f"line {number + 1}", own) for own in found or [typed])
         number = end
 
 
@@ -123,10 +141,17 @@ def _in_lines(lines: list[str], is_table: bool) -> Iterator[tuple[str, str]]:
             continue
         # Outside a table a comma may be part of the URL.
         cells = _cells(line, max(",;\t|", key=line.count)) if is_table else re.split(r"\t|[,;](?=\s|https?://|$)", line)
-        found = [_trimmed(address) for cell in cells for address in _ADDRESS.findall(cell)]
+        found = [address for cell in cells for address in _addresses_in(cell)]
         bare = (cell.partition(" #")[0].strip(" \"'-*•") for cell in cells)
-        for typed in found or [cell for cell in bare if _BARE_ADDRESS.fullmatch(cell)][:1] or [line]:
+        for typed in (
+            found or sorted(filter(_BARE_ADDRESS.fullmatch, bare), key=lambda cell: not cell.islower())[:1] or [line]
+        ):
             yield f"line {number}", typed
+
+
+def _addresses_in(text: str) -> list[str]:
+    """Among other words, an address does not own the punctuation after it."""
+    return [_trimmed(own if own == text else own.rstrip(".,;")) for own in _ADDRESS.findall(text)]
 
 
 def _trimmed(address: str) -> str:

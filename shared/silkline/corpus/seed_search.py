@@ -9,7 +9,6 @@ from silkline import urls
 from silkline.brief import Service
 from silkline.config import Settings
 from silkline.errors import SilklineError, UsageError
-from silkline.fetching.services import RefusedError, ask_service
 
 _BRAVE_COUNT, _BRAVE_PAGES = 20, 10
 _SEARXNG_PAGES = 100
@@ -30,8 +29,8 @@ def check_available(settings: Settings, service: Service) -> None:
         raise UsageError(f"{service} is not set up here: {_ADVICE[service]}")
 
 
-def top_results(settings: Settings, service: Service, query: str, count: int) -> list[str]:
-    """Fewer if the service has no more, or fails after its first page."""
+def top_results(settings: Settings, service: Service, query: str, count: int) -> tuple[list[str], str | None]:
+    """Fewer if the service has no more. If it fails, those that came before, and why."""
     check_available(settings, service)
     found: dict[str, None] = {}
     for page in range(_BRAVE_PAGES if service == "brave" else _SEARXNG_PAGES):
@@ -40,14 +39,12 @@ def top_results(settings: Settings, service: Service, query: str, count: int) ->
             results = _page(settings, service, query, page)
             addresses = [urls.resolve("about:blank", str(result.get("url"))) for result in results]
         except (SilklineError, ValueError, AttributeError, TypeError) as error:
-            if found:
-                break
             cause = error if isinstance(error, SilklineError) else "its answer is not the expected JSON"
-            raise SilklineError(f"{service} gave no sources ({cause}): {_ADVICE[service]}") from error
+            return list(found), f"{service} failed after {len(found):,} results ({cause}): {_ADVICE[service]}"
         found.update(dict.fromkeys(url for url in addresses if url and len(url) <= urls.MAX_URL_LENGTH))
         if len(found) == before or len(found) >= count:
             break
-    return list(found)[:count]
+    return list(found)[:count], None
 
 
 def _page(settings: Settings, service: Service, query: str, page: int) -> Any:
@@ -63,6 +60,8 @@ def _page(settings: Settings, service: Service, query: str, page: int) -> Any:
 
 
 def _ask(settings: Settings, url: str, headers: dict[str, str]) -> Any:
+    from silkline.fetching.services import RefusedError, ask_service  # the API function seldom needs it
+
     attempt = 1
     while True:
         try:

@@ -10,6 +10,7 @@ from silkline.corpus.reports import domain_of
 from silkline.db import Cursor
 from silkline.errors import NotFoundError
 from silkline.frontier import crawls, entries, log
+from silkline.frontier.crawls import Crawl
 from silkline.frontier.log import Visit
 from silkline.links import Link, LinkKind
 from silkline.moments import stamp
@@ -74,8 +75,8 @@ class Corpus:
         if run is not None and not 1 <= run <= len(self._runs):
             raise NotFoundError(f"{project.name} has no run {run}: `silkline project show` lists its runs")
         self._past = self._runs[-run] if run and run < len(self._runs) else None
-        if self._past and not project.keeps_history:
-            raise NotFoundError(f"{project.name} has no query, so it keeps only its latest run: leave the run out")
+        if self._past and not log.is_archived(cursor, self._past):
+            raise NotFoundError(f"run {run} was not kept, since {project.name} had no query then: choose a later run")
         self._moment = self._past.finished_at if self._past else None
 
     def batches(self) -> Iterator[list[Version]]:
@@ -138,8 +139,17 @@ class Corpus:
         return None
 
     def sources(self) -> Iterator[Row]:
-        until = stamp(self._moment) if self._moment else "9999"
-        return (vars(source) for source in source_statuses(self.cursor, self.project.id) if source.added_at <= until)
+        present = source_statuses(self.cursor, self.project.id)
+        return map(vars, self._sources_of(self._past, {own.url: own for own in present}) if self._past else present)
+
+    def _sources_of(self, run: Crawl, present: dict[str, SourceStatus]) -> Iterator[SourceStatus]:
+        starts = crawls.starts(self.cursor, run.id)
+        visits = log.visits_of(self.cursor, self.project.id, starts, run)
+        for url in starts:
+            known, visit = present.get(url), visits.get(url)
+            origin, added_at = (known.origin, known.added_at) if known else ("removed since", stamp(run.started_at))
+            status = _outcome(visit.state, visit.reason) if visit else "waiting"
+            yield SourceStatus(url, origin, added_at, status, visit and (visit.reason or visit.location))
 
     def logs(self) -> Iterator[Row]:
         for run in reversed(self._runs[-self._past.number :] if self._past else self._runs):

@@ -88,6 +88,7 @@ def _open_crawl(cursor: Cursor, project: Project, sources: list[Source]) -> tupl
         shared = [source for source in sources if source.url in starts]
         agree = all(source.rules.finds_same_pages(crawl.plan.rules[starts[source.url]]) for source in shared)
         agree &= (crawl.plan.topic, crawl.plan.languages) == (project.brief.query, project.brief.languages)
+        agree &= starts.keys() <= stored_sources.added_at(cursor, project.id).keys()  # none has been removed
         # Whoever broke off a crawl of one site and now names another does not want the first back.
         if agree and (shared or _is_wanted(cursor, crawl)):
             return crawl, starts

@@ -45,6 +45,11 @@ def _tables(cursor: Cursor) -> dict[str, list[str]]:
     return {name: columns[name] for name in order}
 
 
+def _holds_anything(cursor: Cursor) -> bool:
+    cursor.execute("SELECT FROM projects UNION ALL SELECT FROM users LIMIT 1")
+    return cursor.rowcount > 0
+
+
 def _copy(cursor: Cursor, table: str, columns: list[str], direction: str) -> str:
     names = ", ".join(quote_ident(name, cursor) for name in columns)
     return f"COPY {quote_ident(table, cursor)} ({names}) {direction} (FORMAT binary)"
@@ -65,6 +70,8 @@ class _PieceWriter(io.RawIOBase):
 
 def write_backup(cursor: Cursor, write: Callable[[bytes], object]) -> None:
     """Call it in a snapshot. Crawls may go on meanwhile."""
+    if not _holds_anything(cursor):
+        raise SilklineError("there is nothing to back up: check [storage] data_dir and [database]")
     tables = _tables(cursor)
     cursor.execute(
         "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = current_schema() AND sequencename IN %s",
@@ -118,8 +125,8 @@ def read_backup(cursor: Cursor, file: IO[bytes]) -> None:
     if file.read(len(_MAGIC)) != _MAGIC:
         raise UsageError("that is not a backup that this Silkline can read: give a file made by `silkline backup`")
     lock(cursor, Lock.MIGRATIONS)
-    cursor.execute("LOCK projects, users; SELECT FROM projects UNION ALL SELECT FROM users LIMIT 1")
-    if cursor.rowcount:
+    cursor.execute("LOCK projects, users")
+    if _holds_anything(cursor):
         raise SilklineError(
             "this installation has projects or accounts, and a restore never overwrites: "
             "set [storage] data_dir or [database] name to an empty one"

@@ -30,7 +30,11 @@ _OPTIONS = {
     "max_wal_senders": "0",
     "wal_init_zero": "off",
     "io_method": "sync",
-    "autovacuum_naptime": "15s",
+    # The server may live for only one short crawl, and must clear up after the last in that time.
+    "autovacuum_naptime": "2s",
+    "autovacuum_vacuum_cost_delay": "0",
+    "autovacuum_vacuum_insert_threshold": "100000",
+    "autovacuum_analyze_threshold": "20000",
     "log_checkpoints": "off",
     "log_min_error_statement": "panic",  # statements hold whole pages
 }

@@ -50,8 +50,7 @@ def _find_seeds(installation: Installation, name: str) -> object:
 
     with installation.database.snapshot() as cursor:
         project = rights.managed(cursor, OPERATOR, name)
-    runs.find_seeds(installation, project)
-    return projects.show(installation, OPERATOR, name)
+    return runs.find_seeds(installation, project), projects.show(installation, OPERATOR, name)
 
 
 _OPERATIONS: dict[str, Callable[..., object]] = {

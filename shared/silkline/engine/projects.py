@@ -109,8 +109,10 @@ def _change(
     notes = [f"set {key} to {_shown(value)}" for key, value in after.items() if value != before[key]]
     if published != project.published:
         notes.append("published it" if published else "made it private")
-    if removed := sources.remove(cursor, project.id, [parse_typed(url) for url in remove_urls]):
-        notes.append(f"removed {removed:,} of its sources")
+    for url in map(parse_typed, remove_urls):
+        if not sources.remove(cursor, project.id, url):
+            raise NotFoundError(f"{url} is not a source of {project.name}")
+        notes.append(f"removed the source {url}")
     for origin, given in {"typed": urls, **{f"file: {name}": own for name, own in (files or {}).items()}}.items():
         if added := add_sources(cursor, installation, project, map(parse_typed, given), origin, trusted=user.is_admin):
             notes.append(f"added {added:,} source{'s' * (added > 1)} ({origin})")
@@ -119,7 +121,8 @@ def _change(
     if left_out:
         events.note(cursor, project.id, events.SILKLINE, f"{events.LEFT_OUT} {'; '.join(left_out)}")
     latest = crawls.latest(cursor, project.id)
-    if before["every"] != after["every"] and latest and latest.state != "paused":
+    is_stopped = project.next_run_at is None and before["every"] not in (None, "never")
+    if before["every"] != after["every"] and latest and latest.state != "paused" and not is_stopped:
         projects.schedule(cursor, project.id, brief.run_after(latest.started_at, latest.started_at))
 
 

@@ -107,7 +107,7 @@ def _no_sources(project: Project) -> NothingToCrawlError:
 
 def _begin(installation: Installation, project: Project, *, detached: bool, on_schedule: bool) -> Ticket:
     settings, brief = installation.settings, project.brief.in_force
-    find_seeds(installation, project)
+    problem = find_seeds(installation, project)
     ads.refresh_list(installation.database, settings)
     with installation.database.transaction() as cursor:
         lock_frontier(cursor)
@@ -116,7 +116,7 @@ def _begin(installation: Installation, project: Project, *, detached: bool, on_s
             raise SilklineError("it was stopped or deleted meanwhile")
         own = [replace(source, rules=brief.over(source.rules)) for source in sources.of(cursor, project.id)]
         if not own:
-            raise _no_sources(project)
+            raise SilklineError(problem) if problem else _no_sources(project)
         most = budget(cursor, installation, project.owner_id, project.id, brief.max_pages or settings.crawler.max_pages)
         crawl_id = start(
             cursor,
@@ -133,17 +133,25 @@ def _begin(installation: Installation, project: Project, *, detached: bool, on_s
     return Ticket(crawl_id, [])
 
 
-def find_seeds(installation: Installation, project: Project) -> None:
-    """Once for each query and number of results, so that later runs start from the same sources."""
+def find_seeds(installation: Installation, project: Project) -> str | None:
+    """Once for each query and number of results, so that later runs start from the same sources.
+
+    Returns what went wrong, if anything. Then the next run asks again.
+    """
     brief = project.brief
     origin = f"{brief.seeds_from}, top {brief.top}: {brief.query}"
+    done = f"took all the results of {origin}"
     with installation.database.snapshot() as cursor:
-        if not brief.seeds_from or any(source.origin == origin for source in sources.of(cursor, project.id)):
-            return
-    found = seed_search.top_results(installation.settings, brief.seeds_from, brief.query, brief.top)
+        if not brief.seeds_from or events.has_happened(cursor, project.id, done):
+            return None
+    found, problem = seed_search.top_results(installation.settings, brief.seeds_from, brief.query, brief.top)
     with installation.database.transaction() as cursor:
-        added = add_sources(cursor, installation, project, found, origin, trusted=False)
-        events.note(cursor, project.id, events.SILKLINE, f"added {added:,} sources ({origin})")
+        if added := add_sources(cursor, installation, project, found, origin, trusted=False):
+            events.note(cursor, project.id, events.SILKLINE, f"added {added:,} sources ({origin})")
+        events.note(
+            cursor, project.id, events.SILKLINE, f"{events.LEFT_OUT} some sources: {problem}" if problem else done
+        )
+    return problem
 
 
 def budget(cursor: Cursor, installation: Installation, owner_id: int | None, project_id: int, wanted: int) -> int:
@@ -157,5 +165,8 @@ def budget(cursor: Cursor, installation: Installation, owner_id: int | None, pro
             latest = crawls.latest(cursor, other.id)
             left -= max(pages.count(cursor, other.id), latest.max_pages if latest and not latest.is_over else 0)
     if left <= 0:
-        raise ForbiddenError(f"the quota of {quota:,} pages is used up: delete a project, or ask an admin for more")
+        raise ForbiddenError(
+            f"the quota of {quota:,} pages is used up, counting all that unfinished runs may still keep: "
+            "let those end, delete a project, or ask an admin for more"
+        )
     return min(wanted, left)

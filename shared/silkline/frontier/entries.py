@@ -174,8 +174,12 @@ def settle(cursor: Cursor, verdicts: dict[int, Verdict]) -> dict[int, Reach]:
         """UPDATE urls SET state = new.state, status = new.status, reason = new.reason, attempts = attempts + 1,
                due_at = clock_timestamp() + new.retry_in * interval '1 second',
                checked_at = coalesce(new.checked_at, now()),
-               seen_at = CASE WHEN new.state = 'fetched' THEN seen_at || coalesce(new.checked_at, now())
-                              ELSE seen_at END,
+               -- Unless the project keeps its history, the first date stays, and the latest thirty.
+               seen_at = CASE WHEN new.state <> 'fetched' THEN seen_at
+                              WHEN cardinality(seen_at) <= 30
+                                   OR (SELECT keeps_history FROM projects WHERE projects.id = project_id)
+                              THEN seen_at || coalesce(new.checked_at, now())
+                              ELSE seen_at[:1] || seen_at[3:] || coalesce(new.checked_at, now()) END,
                -- These describe the last good answer, which outlives a failure.
                location = CASE WHEN failing THEN urls.location ELSE new.location END,
                etag = CASE WHEN failing THEN urls.etag ELSE new.etag END,

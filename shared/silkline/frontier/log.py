@@ -34,6 +34,11 @@ def archive(cursor: Cursor, crawl: Crawl) -> None:
     )
 
 
+def is_archived(cursor: Cursor, crawl: Crawl) -> bool:
+    cursor.execute("SELECT FROM visits WHERE crawl_id = %s LIMIT 1", (crawl.id,))
+    return cursor.rowcount > 0
+
+
 def forget(cursor: Cursor, project_id: int) -> None:
     cursor.execute(
         "DELETE FROM visits WHERE crawl_id = ANY(ARRAY(SELECT id FROM crawls WHERE project_id = %s))", (project_id,)

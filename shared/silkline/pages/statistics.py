@@ -27,7 +27,11 @@ def distributions(cursor: Cursor, project_id: int) -> list[Counter[str]]:
 def stored_since(cursor: Cursor, project_id: int, moment: datetime, count: int) -> list[tuple[str, str, bool]]:
     """The URL and title of some, the new ones first, each with whether it is new."""
     cursor.execute(
-        f"""SELECT url, title, cardinality(seen_at) = 1 AS is_new {_INDEXED} AND fetched_at >= %(moment)s
+        f"""SELECT url, title, cardinality(seen_at) = 1
+                   OR (SELECT keeps_history FROM projects WHERE projects.id = %(project)s) AND NOT EXISTS (
+                       SELECT FROM pages AS old WHERE (old.project_id, old.url) = (%(project)s, pages.url) AND kept
+                   ) AS is_new
+            {_INDEXED} AND fetched_at >= %(moment)s
             AND level IS NOT NULL ORDER BY is_new DESC, level, url LIMIT %(count)s""",
         {"project": project_id, "moment": moment, "count": count},
     )

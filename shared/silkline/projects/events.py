@@ -32,5 +32,10 @@ def latest(cursor: Cursor, project_id: int, count: int) -> list[Event]:
     return [Event(stamp(at), author, text) for at, author, text in cursor.fetchall()]
 
 
+def has_happened(cursor: Cursor, project_id: int, text: str) -> bool:
+    cursor.execute("SELECT FROM events WHERE project_id = %s AND text = %s LIMIT 1", (project_id, clean_text(text)))
+    return cursor.rowcount > 0
+
+
 def last_is_failure(cursor: Cursor, project_id: int) -> bool:
     return any(event.text.startswith(COULD_NOT_START) for event in latest(cursor, project_id, 1))

@@ -1,4 +1,4 @@
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import datetime
 
 from silkline.db import Cursor
@@ -28,6 +28,6 @@ def save(cursor: Cursor, project_id: int, given: Iterable[Source]) -> None:
     )
 
 
-def remove(cursor: Cursor, project_id: int, urls: Collection[str]) -> int:
-    cursor.execute("DELETE FROM sources WHERE project_id = %s AND url = ANY(%s::text[])", (project_id, list(urls)))
-    return cursor.rowcount
+def remove(cursor: Cursor, project_id: int, url: str) -> bool:
+    cursor.execute("DELETE FROM sources WHERE project_id = %s AND url = %s", (project_id, url))
+    return cursor.rowcount > 0

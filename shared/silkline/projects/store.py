@@ -6,6 +6,7 @@ from datetime import datetime
 from psycopg2.extras import Json
 
 from silkline.brief import Brief
+from silkline.cleaning import marks_as_letters
 from silkline.db import Cursor
 from silkline.db.prepared import Prepared
 from silkline.errors import UsageError
@@ -14,8 +15,12 @@ from silkline.options import EVERY_PROJECT
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 
 
+def _is_name(name: str) -> bool:
+    return _NAME.fullmatch(marks_as_letters(name)) is not None
+
+
 def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
+    if not _is_name(name):
         raise UsageError(
             f"{name[:80]!r} cannot name a project: use up to 64 letters and digits, with spaces, . - or _ between"
         )
@@ -42,7 +47,7 @@ def _select(cursor: Cursor, condition: str, *values: object) -> list[Project]:
 
 
 def named(cursor: Cursor, name: str) -> Project | None:
-    return next(iter(_select(cursor, "name = %s", name)), None) if _NAME.fullmatch(name) else None
+    return next(iter(_select(cursor, "name = %s", name)), None) if _is_name(name) else None
 
 
 def get(cursor: Cursor, project_id: int) -> Project | None:
@@ -73,7 +78,7 @@ def generations(
     cursor: Cursor, names: Sequence[str], user_id: int | None, sees_all: bool
 ) -> dict[str, tuple[int, int]]:
     """Each visible project's id and how often its index has changed: all that a search must ask every time."""
-    statement, wanted = (_ALL, "~%") if EVERY_PROJECT in names else (_SOME, list(filter(_NAME.fullmatch, names)))
+    statement, wanted = (_ALL, "~%") if EVERY_PROJECT in names else (_SOME, list(filter(_is_name, names)))
     return {name: (project_id, age) for name, project_id, age in statement.rows(cursor, wanted, sees_all, user_id)}
 
 

@@ -52,6 +52,9 @@ def check_topic(text: str) -> None:
     query = parse_query(text)
     if query.problems:
         raise UsageError(f"the query cannot be used as it is: {'; '.join(query.problems)}")
+    for leaf, _ in leaves(query.root):
+        if isinstance(leaf, Word) and leaf.text.upper() in _OPERATORS:
+            raise UsageError(f'write {leaf.text.upper()} in the query for the operator, or "{leaf.text}" for the word')
     if all(negated for _, negated in leaves(query.root)):
         raise UsageError("the query has no word that a page must have: add one")
 

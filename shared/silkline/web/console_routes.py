@@ -7,9 +7,9 @@ from chalice.app import Response
 from silkline.config import values
 from silkline.corpus import letters, seed_search
 from silkline.corpus.seed_files import read_seeds, read_typed
-from silkline.engine import projects, runs
+from silkline.engine import projects, rights, runs
 from silkline.engine.pages import explain
-from silkline.errors import UsageError
+from silkline.errors import ForbiddenError, UsageError
 from silkline.projects import events
 from silkline.rules import MAX_DELAY
 from silkline.web.call import HTML, Call, reply
@@ -60,23 +60,28 @@ def new_project(call: Call) -> Response:
         if not (changes["urls"] or changes["files"] or changes["seeds_from"]):
             raise UsageError("a project needs somewhere to start: give at least one source")
         name = projects.create(call.installation, call.user, call.text("name").strip(), **changes).name
-        runs.request(call.installation, call.user, name)
+        try:
+            runs.request(call.installation, call.user, name)
+        except ForbiddenError:  # the project exists now, so its own page says why it does not start
+            return call.redirect(f"/projects/{name}", over_quota=1)
         return call.redirect(f"/projects/{name}")
 
     return call.form_page(act, lambda status, error: _form(call, status, error, project=None))
 
 
 def project_settings(call: Call, name: str) -> Response:
-    project = projects.show(call.installation, call.user, name)
+    with call.installation.database.snapshot() as cursor:
+        project = rights.managed(cursor, call.user, name)
 
     def act() -> Response:
         projects.change(call.installation, call.user, name, **_changes(call))
         return call.redirect(f"/projects/{name}")
 
     def show(status: int, error: str | None) -> Response:
+        # Only what was set, so that the defaults of a query go when it goes.
         stored = {
             key: " ".join(value) if isinstance(value, tuple) else "" if value is None else value
-            for key, value in vars(project).items()
+            for key, value in (vars(project.brief) | {"published": project.published}).items()
         }
         return _form(call, status, error, project=project, typed=call.parameters if error else stored)
 

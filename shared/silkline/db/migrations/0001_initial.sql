@@ -304,6 +304,7 @@ CREATE TABLE pages (
 ALTER TABLE pages ALTER text SET STORAGE EXTERNAL, ALTER links SET STORAGE EXTERNAL,
     ALTER text SET STATISTICS 0, ALTER links SET STATISTICS 0, ALTER frame_ends SET STATISTICS 0;
 CREATE UNIQUE INDEX pages_current ON pages (project_id, url) WHERE retired_at IS NULL;
+CREATE INDEX pages_kept ON pages (project_id, url) WHERE kept;
 CREATE INDEX pages_by_project ON pages (project_id, id);
 CREATE INDEX pages_by_body ON pages (body_hash);
 
