@@ -34,4 +34,9 @@ if __name__ == "__main__":
             token = f"Authorization: Bearer {accounts.issue_token(silk.installation, 'ann')}"
             document = start_app(silk.installation)[1] + "api/openapi.json"
             options = ["--header", token, "--checks", CHECKS, "--max-examples", "100", "--seed", "1"]
-            sys.exit(subprocess.run([program, "run", document, *options], cwd=folder).returncode)
+            subprocess.run([program, "run", document, *options], cwd=folder, check=True)
+            # Again on a project that exists, which made-up names seldom are.
+            silk.engine.create_project("study", owner="ann", urls="http://127.0.0.1:9/", query="wolf")
+            Path(folder, "schemathesis.toml").write_text('[parameters]\n"path.name" = "study"\n')
+            narrower = ["--include-path-regex", "{name}", "--exclude-method", "DELETE"]
+            subprocess.run([program, "run", document, *options, *narrower], cwd=folder, check=True)
