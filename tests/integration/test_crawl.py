@@ -6,6 +6,8 @@ import threading
 
 import pytest
 
+from silkline.errors import DatabaseUnavailableError
+from silkline.frontier import workers
 from silkline.frontier.leasing import lease
 from tests.support.driving import wait_for
 from tests.support.site import (
@@ -209,3 +211,13 @@ def test_two_crawls_of_one_host_take_turns(silk, serve):
     assert lease_for(first) == []
     silk.visit(lease_for(second))
     assert (silk.get(second).fetched, len(lease_for(first))) == (1, 1)
+
+
+def test_a_worker_that_was_taken_for_dead_gets_no_lease(silk, serve):
+    silk.begin(serve({"/": "x"}).url())
+    with silk.database.session() as session:
+        worker_id = workers.register(session)
+        session.execute("SELECT pg_advisory_unlock_all()")
+    with pytest.raises(DatabaseUnavailableError), silk.database.transaction() as cursor:
+        lease(cursor, 1, worker_id=worker_id)
+    assert len(silk.lease()) == 1

@@ -4,9 +4,13 @@ import re
 import pytest
 
 from silkline.analysis.languages import language_of
-from silkline.analysis.terms import terms_of
 from silkline.analysis.words import number_words, split_words
 from silkline.cleaning import clean_text
+from silkline.index.keys import key_prefixes, parse_key
+
+
+def terms_of(word):
+    return [parse_key(f"{prefix}0")[0] for prefix in key_prefixes(word, "")]
 
 
 @pytest.mark.parametrize(

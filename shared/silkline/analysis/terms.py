@@ -62,13 +62,6 @@ def stemming_language(language: str) -> str:
     return language if language in _WITH_OWN_RULES else ""
 
 
-def terms_of(word: str, language: str = "") -> list[Term]:
-    """The word's own term, then any others that find it."""
-    form, *others = forms_of(word)
-    is_part = not is_unspaced(word) if others else False
-    return [Term(stem(form, language), form), *(Term(stem(other, language), other, is_part) for other in others)]
-
-
 def forms_of(word: str) -> list[str]:
     """The folded word, then its parts, or the first character of a pair."""
     word = word[:MAX_WORD_LENGTH]

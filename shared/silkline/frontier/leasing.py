@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from silkline.db import Cursor
 from silkline.db.bulk import records
-from silkline.frontier import crawls, leases, lock_frontier, origins
+from silkline.errors import DatabaseUnavailableError
+from silkline.frontier import crawls, leases, lock_frontier, origins, workers
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import SITEMAP_MARK
 from silkline.plan import Reach
@@ -69,6 +70,9 @@ def lease(cursor: Cursor, count: int, *, worker_id: int | None = None, crawl_id:
     """Up to `count` batches. A worker's leases end with it; the others expire."""
     lock_frontier(cursor)
     leases.reclaim(cursor)
+    if worker_id is not None and not workers.is_registered(cursor, worker_id):
+        # It has been taken for dead, and nothing would free its leases when it does end.
+        raise DatabaseUnavailableError("the worker has lost its own connection")
     everyone = crawls.in_state(cursor, "running")
     running = [crawl for crawl in everyone if crawl_id in (None, crawl.id)]
     random.shuffle(running)

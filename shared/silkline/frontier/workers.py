@@ -26,6 +26,11 @@ def register(session: Cursor) -> int:
     return worker_id
 
 
+def is_registered(cursor: Cursor, worker_id: int) -> bool:
+    cursor.execute("SELECT FROM workers WHERE id = %s", (worker_id,))
+    return cursor.rowcount > 0
+
+
 def report(session: Cursor, worker_id: int, pages: int, pages_per_second: float) -> None:
     session.execute(
         "UPDATE workers SET pages = %s, pages_per_second = %s WHERE id = %s",
