@@ -82,6 +82,8 @@ def build(source, target, documents):
                 while (began := time.perf_counter()) and upkeep.merge_step(database, project_id):
                     longest = max(longest, time.perf_counter() - began)
             done += BATCH
+        with timing("indexing"), database.transaction() as cursor:
+            upkeep.merge_tail(cursor, project_id, done)
         seconds["link text"] = 0
         with timing("link text"), database.transaction() as cursor:
             rebuild_link_text(cursor, project_id)
@@ -98,12 +100,14 @@ def child(folder, *steps):
 
 def search(target, environment):
     engine = Engine(target)
-    warming, words = (draw_queries(target, 500, every=97, seed=seed)[0] for seed in (0, 1))
+    (warming, _), (words, phrases) = (draw_queries(target, 500, every=97, seed=seed) for seed in (0, 1))
     common = ["the", "of the", "a to", "is in the", "for this", "and"]
     latencies(engine.search, warming)
     record("scale/documents", engine.status().documents)
     record("scale/search, warm", latencies(engine.search, words))
     record("scale/search, warm, only very common words", latencies(engine.search, common * 10))
+    record("scale/phrases", latencies(engine.search, phrases[:200]))
+    record("scale/suggestions", latencies(engine.suggest, [query[:-2] for query in words[:200]]))
     record("scale/search, peak MB", peak_megabytes())
     firsts = [measure([sys.executable, "-c", FIRST_SEARCH, query], **environment) for query in common + words[:34]]
     record("scale/search, first in a new process", percentiles([json.loads(run.output) for run in firsts]))

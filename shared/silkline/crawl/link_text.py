@@ -16,7 +16,7 @@ from silkline.analysis.likeness import short_hash
 from silkline.compression import compress, decompress
 from silkline.db import Cursor
 from silkline.frontier import entries
-from silkline.index import segments
+from silkline.index import merging, segments
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
 from silkline.index.roster import Roster
 from silkline.pages import store as pages
@@ -28,6 +28,7 @@ _LINKS_IN_MEMORY = 400_000
 _MAX_CHARACTERS_PER_TARGET = 20_000
 _CHARACTERS_PER_SEGMENT = 12_000_000
 _CHARACTERS_PER_BUNDLE = 100_000
+_SEGMENTS_PER_MERGE = 12
 _MAX_REPEATS = 4
 _MAX_REDIRECTS = 2
 
@@ -77,7 +78,10 @@ def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
             languages, targets = share.read()
             for batch in _runs(targets, _CHARACTERS_PER_SEGMENT, 2 * _TARGETS_PER_SHARE):
                 _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
+    new = [own for own in segments.link_segment_ids(cursor, project_id) if own not in old]
     segments.drop_parts(cursor, old)
+    for first in range(0, len(new) - 1, _SEGMENTS_PER_MERGE):
+        merging.merge(cursor, project_id, new[first : first + _SEGMENTS_PER_MERGE])
     segments.begin_change(cursor, project_id)
     segments.drop(cursor, old)
 

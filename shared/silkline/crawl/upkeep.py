@@ -57,6 +57,11 @@ def merge_step(database: Database, project_id: int) -> bool:
         return merging.merge_next(cursor, project_id)
 
 
+def merge_tail(cursor: Cursor, project_id: int, new_pages: int) -> bool:
+    allowance = _TAIL_POSITIONS_PER_PAGE * new_pages
+    return merging.merge_next(cursor, project_id, partial(merging.choose_tail, positions=allowance))
+
+
 def settle(database: Database, project_id: int) -> None:
     """After the last of a series of changes."""
     with database.transaction() as cursor:
@@ -86,10 +91,7 @@ def _close(cursor: Cursor, crawl: Crawl) -> bool:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
             return True
-        allowance = _TAIL_POSITIONS_PER_PAGE * (crawl.added + crawl.changed)
-        if crawl.closing_steps == 1 and merging.merge_next(
-            cursor, crawl.project_id, partial(merging.choose_tail, positions=allowance)
-        ):
+        if crawl.closing_steps == 1 and merge_tail(cursor, crawl.project_id, crawl.added + crawl.changed):
             crawls.note_closing_step(cursor, crawl.id)  # so that it is done once
             return True
         if crawl.plan.indexes and (

@@ -2,13 +2,11 @@
 
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from silkline.analysis.document import Field
-from silkline.arrays import Ints, from_planes, to_planes
+from silkline.arrays import from_planes, to_planes
 from silkline.compression import Buffer, compress, decompress
 from silkline.index.postings import Postings
 
@@ -37,28 +35,32 @@ class LexiconWriter:
         return compress("\n".join(words).encode() + b"\0" + to_planes(np.array([counts[word] for word in words])))
 
 
-@dataclass(frozen=True)
 class Lexicon:
     """It still holds the words of deleted pages, so check a word in the postings before showing it."""
 
-    words: list[str]
-    counts: Ints
-
-    @classmethod
-    def unpack(cls, packed: Buffer) -> Self:
+    def __init__(self, packed: Buffer) -> None:
+        # Kept as bytes, since strings would take five times the memory. UTF-8 sorts as they do.
         words, _, counts = decompress(packed).partition(b"\0")
-        return cls(words.decode().split("\n") if words else [], from_planes(counts))
+        self._lines = b"\n" + words + b"\n"
+        self._breaks = (np.frombuffer(self._lines, np.uint8) == ord("\n")).nonzero()[0].astype(np.uint32).data
+        self._counts = from_planes(counts)
+        self.memory = len(self._lines) + 8 * len(self._counts)
 
     def completions(self, prefix: str, count: int) -> dict[str, int]:
-        first = bisect_left(self.words, prefix)
-        counts = self.counts[first : bisect_left(self.words, prefix + "\U0010ffff", first)]
+        places = range(len(self._counts))
+        first, last = (bisect_left(places, prefix.encode() + end, key=self._word) for end in (b"", b"\xff"))
+        counts = self._counts[first:last]
         commonest = counts.argpartition(-count)[-count:].tolist() if len(counts) > count else range(len(counts))
-        return {self.words[first + place]: int(counts[place]) for place in commonest}
+        return {self._word(first + place).decode(): int(counts[place]) for place in commonest}
 
     def near(self, word: str, edits: int) -> list[tuple[str, int, int]]:
         """Words within so many edits, each with its distance and count."""
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        found = process.extract(word, self.words, scorer=OSA.distance, score_cutoff=edits, limit=200)
-        return [(other, distance, int(self.counts[place])) for other, distance, place in found]
+        words = self._lines.decode().split()
+        found = process.extract(word, words, scorer=OSA.distance, score_cutoff=edits, limit=200)
+        return [(other, distance, int(self._counts[place])) for other, distance, place in found]
+
+    def _word(self, place: int) -> bytes:
+        return self._lines[self._breaks[place] + 1 : self._breaks[place + 1]]

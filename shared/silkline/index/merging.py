@@ -60,14 +60,19 @@ def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]]
     if not try_lock(cursor, Lock.MERGE, project_id):
         return False
     ids = choose(segments.summaries(cursor, project_id))
-    if not ids:
-        return False
+    if ids:
+        merge(cursor, project_id, ids)
+    return bool(ids)
+
+
+def merge(cursor: Cursor, project_id: int, ids: list[int]) -> None:
+    """Hold the project's merge lock."""
     inputs = segments.load(cursor, ids)
     deleted = segments.deletions(cursor, [project_id])
     kept = [~deleted[segment.id] for segment in inputs]
     roster, labels = segments.join_rosters(inputs, PAGES, FACTS)
     roster = Roster(roster.columns | segments.likeness(cursor, inputs).columns).where(np.concatenate(kept))
-    writer = segments.SegmentWriter(cursor)
+    writer = segments.SegmentWriter(cursor, holds_links=inputs[0].holds_links)
     if len(roster):
         firsts = np.cumsum([0] + [mask.sum() for mask in kept])
         numbers = [np.where(mask, first + mask.cumsum() - 1, -1) for mask, first in zip(kept, firsts, strict=False)]
@@ -83,7 +88,6 @@ def merge_next(cursor: Cursor, project_id: int, choose: Callable[[list[Summary]]
         writer.finish(project_id, roster, labels)
         late = [deleted[segment.id][mask] for segment, mask in zip(inputs, kept, strict=True)]
         segments.set_deleted(cursor, writer.id, np.concatenate(late))
-    return True
 
 
 class _Stream:

@@ -21,7 +21,7 @@ from silkline.index.snapshot import Snapshot
 Part = tuple[int, int]  # a segment's id and a number in it
 Generations = tuple[tuple[int, int], ...]  # each project's id, and that of its manifest
 MEGABYTE = 1 << 20
-_ENTRY_BYTES = 300
+_ENTRY_BYTES = 450
 _VERY_LARGE, _STALE_SECONDS_PER_DOCUMENT = 100_000, 1 / 30_000
 
 
@@ -41,9 +41,9 @@ class IndexReader:
 
     def __init__(self) -> None:
         self._snapshots: Cache[_Latest] = Cache(24 * MEGABYTE)
-        self._segments: Cache[Segment] = Cache(32 * MEGABYTE)
-        self.lexicons: Cache[Lexicon] = Cache(48 * MEGABYTE)
-        self.parts: Cache[bytes] = Cache(72 * MEGABYTE)  # still compressed
+        self._segments: Cache[Segment] = Cache(12 * MEGABYTE)
+        self.lexicons: Cache[Lexicon] = Cache(32 * MEGABYTE)
+        self.parts: Cache[bytes] = Cache(64 * MEGABYTE)  # still compressed
 
     def open(self, cursor: Cursor, generations: Generations) -> "View":
         project_ids = tuple(project_id for project_id, _ in generations)
@@ -91,7 +91,9 @@ class View:
     def occurrences(self, wanted: Sequence[Sequence[str]], max_keys: int) -> list[Occurrences]:
         """For each group of keys' beginnings, which must not overlap, all that they hold. One round trip at most."""
         homes = [[(beginning, *home) for beginning in group for home in self._homes(beginning)] for group in wanted]
-        if any(len({part for *_, part in home}) > max_keys // 20 + 20 * len(self.snapshot.segments) for home in homes):
+        if any(
+            len({part for *_, part in home}) > max_keys // 20 + 20 * len(self.snapshot.segment_ids) for home in homes
+        ):
             raise TooManyKeysError  # known before anything is read
         parts = self._parts({part for home in homes for *_, part in home})
         found = []
@@ -119,19 +121,19 @@ class View:
 
     def lexicons(self) -> list[Lexicon]:
         cache = self._reader.lexicons
-        found, missing = cache.get_many((segment.id, segments.LEXICON_PART) for segment in self.snapshot.page_segments)
+        found, missing = cache.get_many((own, segments.LEXICON_PART) for own in self.snapshot.page_segment_ids)
         for part, packed in zip(missing, segments.read_parts(self.cursor, missing), strict=True):
-            lexicon = Lexicon.unpack(packed)
-            found[part] = cache.put(part, lexicon, 75 * len(lexicon.words))
+            lexicon = Lexicon(packed)
+            found[part] = cache.put(part, lexicon, lexicon.memory)
         return list(found.values())
 
     def _homes(self, beginning: str) -> list[tuple[int, Part]]:
         """The blocks that may hold such keys, each with its segment's place in the snapshot."""
         stem, end = beginning.partition("\0")[0], beginning + "\U0010ffff"
         return [
-            (number, (segment.id, block))
-            for number, segment in enumerate(self.snapshot.segments)
-            for block in range(max(bisect_right(segment.directory, stem) - 1, 0), bisect_left(segment.directory, end))
+            (number, (segment_id, block))
+            for number, (segment_id, directory) in enumerate(self.snapshot.directories)
+            for block in range(max(bisect_right(directory, stem) - 1, 0), bisect_left(directory, end))
         ]
 
     def _parts(self, wanted: Iterable[Part]) -> dict[Part, bytes]:

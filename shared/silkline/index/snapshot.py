@@ -19,26 +19,28 @@ from silkline.index.segments import Segment, join_rosters
 class Snapshot:
     def __init__(self, segments: Sequence[Segment], deleted: dict[int, Mask], layout: Layout) -> None:
         self.key = object()  # for what is cached by snapshot, without keeping the snapshot alive
-        self.page_segments = [segment for segment in segments if not segment.holds_links]
+        page_segments = [segment for segment in segments if not segment.holds_links]
         link_segments = [segment for segment in segments if segment.holds_links]
-        self.segments = self.page_segments + link_segments
-        self.roster, self.labels = join_rosters(self.page_segments, PAGES, FACTS)
-        self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *(deleted[s.id] for s in self.page_segments)])
+        segments = page_segments + link_segments
+        self.roster, self.labels = join_rosters(page_segments, PAGES, FACTS)
+        self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *(deleted[s.id] for s in page_segments)])
         self.size = len(self.live)
         self.live_count = int(self.live.sum())
         self.pages: Ints = self.roster["page"]
         self.label_of: Ints = self.roster["label"]
         self.lengths: Ints = self.roster["lengths"]  # by field
         self.copy_groups, self.precedence, targets = layout
-        self.segment_ids = np.array([segment.id for segment in self.segments], np.int64)
-        self.document_bases = run_starts(np.array([len(segment.roster) for segment in self.segments], np.int64))
-        self.page_bases = run_starts(np.array([-(-s.positions // PAGE_POSITIONS) for s in self.segments], np.int64))
+        self.segment_ids = np.array([segment.id for segment in segments], np.int64)
+        self.document_bases = run_starts(np.array([len(segment.roster) for segment in segments], np.int64))
+        self.page_bases = run_starts(np.array([-(-s.positions // PAGE_POSITIONS) for s in segments], np.int64))
         if link_segments:
             said = np.concatenate([segment.roster["lengths"][Field.LINKS] for segment in link_segments])
             self.lengths[Field.LINKS, targets[targets >= 0]] = said[targets >= 0]
         # From a document's number in `segments` to its number here, or to `size` if it is deleted.
         self.numbers: Ints = np.concatenate([np.where(self.live, np.arange(self.size, dtype=np.int32), -1), targets])
         self.numbers[self.numbers < 0] = self.size
+        self.directories = [(segment.id, segment.directory) for segment in segments]
+        self.page_segment_ids = [segment.id for segment in page_segments]
 
     @cached_property
     def occurrence_weights(self) -> Floats:

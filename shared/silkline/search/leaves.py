@@ -12,6 +12,7 @@ from silkline.analysis.terms import MAX_WORD_LENGTH, fold, stem, without_accents
 from silkline.arrays import Floats, Ints, Mask, changes
 from silkline.errors import UsageError
 from silkline.index import keys
+from silkline.index.blocks import PAGE_POSITIONS
 from silkline.index.cache import Cache
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import MEGABYTE, TooManyKeysError, View
@@ -21,7 +22,7 @@ from silkline.query.tree import Leaf, Phrase, Prefix, Word
 from silkline.search.places import FIELD_SHIFT, places_of
 
 MAX_EXPANSION = 20_000  # keys: a word has one for each of its forms and fields
-_DOCUMENTS_PER_PHRASE_STEP = 4000
+_WORDS_PER_PHRASE_STEP = 8_000_000
 _SORTING_COST = 20  # of a posting, in documents of a table that is added up instead
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
@@ -60,7 +61,7 @@ class Found:
 
 class Leaves:
     def __init__(self) -> None:
-        self._cache: Cache[Found] = Cache(96 * MEGABYTE)
+        self._cache: Cache[Found] = Cache(64 * MEGABYTE)
 
     def find(self, view: View, leaves: Iterable[Leaf], rank: Rank) -> dict[Leaf, Found]:
         snapshot = view.snapshot
@@ -174,11 +175,12 @@ def _phrase(view: View, words: list[Found], rank: Rank) -> Found:
     candidates = np.logical_and.reduce([word.mask for word in words]).nonzero()[0].astype(np.int32)
     rarest_first = sorted(enumerate(words), key=lambda pair: len(pair[1].documents))
     documents, fields = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-    for at in range(0, len(candidates), _DOCUMENTS_PER_PHRASE_STEP):  # in steps, to bound memory
-        some = candidates[at : at + _DOCUMENTS_PER_PHRASE_STEP]
+    # In steps, to bound memory. However short a document is, its positions cost the reading of a page.
+    work = (snapshot.lengths[_BODY].take(candidates) + PAGE_POSITIONS).cumsum() // _WORDS_PER_PHRASE_STEP
+    for some in np.split(candidates, changes(work)[1:]):
         starts = None
         for offset, word in rarest_first:
-            (places,) = places_of(view, some, [word.occurrences], named_by_document=True)
+            (places,) = places_of(view, some, [word.occurrences], for_phrase=True)
             places -= offset
             if starts is None:
                 starts = places

@@ -13,13 +13,15 @@ from silkline.index.reading import View
 # One spare bit keeps the end of a field far from the start of the next.
 FIELD_SHIFT = POSITION_BITS + 1
 DOCUMENT_SHIFT = FIELD_SHIFT + 1
+_ENOUGH = 10_000  # of one form in one page, for nearness and for a snippet
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)  # NumPy is slow to compare with an enum
 
 
-def places_of(
-    view: View, documents: Ints, words: Sequence[Occurrences], *, named_by_document: bool = False
-) -> list[Ints]:
-    """For each word, its sorted places. A document goes by its place in `documents`, unless by its own number."""
+def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_phrase: bool = False) -> list[Ints]:
+    """For each word, its sorted places. A document goes by its place in `documents`.
+
+    A phrase needs every place, and gets each document's own number.
+    """
     if not words:
         return []
     starts, counts, origins = [], [], []
@@ -31,9 +33,9 @@ def places_of(
         in_text = (fields == _BODY) | (fields == _TITLE)
         postings = postings[in_text]
         starts.append(word.position_starts(postings, runs[in_text]))
-        counts.append(word.counts.take(postings))
+        counts.append(word.counts.take(postings) if for_phrase else np.minimum(word.counts.take(postings), _ENOUGH))
         owners = word.documents.take(postings)
-        names = owners.astype(np.int64) if named_by_document else order.take(in_order.searchsorted(owners))
+        names = owners.astype(np.int64) if for_phrase else order.take(in_order.searchsorted(owners))
         origins.append(names << 1 | (fields[in_text] == _BODY))
     all_counts = np.concatenate(counts)
     places = (np.concatenate(origins) << FIELD_SHIFT).repeat(all_counts) | view.positions(

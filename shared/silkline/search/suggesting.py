@@ -1,8 +1,9 @@
 """Completions for a half-typed query, and a better spelling for one with unknown words."""
 
+import itertools
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from silkline.analysis.document import Field
 from silkline.analysis.terms import fold
 from silkline.analysis.words import is_unspaced, split_words
-from silkline.arrays import run_starts
+from silkline.arrays import Mask, run_starts
 from silkline.cleaning import clean_text
 from silkline.index import keys
 from silkline.index.occurrences import Occurrences
@@ -21,6 +22,7 @@ from silkline.search.leaves import MAX_EXPANSION, Found, Leaves
 
 MAX_SUGGESTIONS = 8
 _MAX_TITLES = 3
+_POSTINGS_PER_LOOKUP = 300_000
 _FIELDS = Field.TITLE, Field.BODY
 _MAX_TYPED_LENGTH = 200
 _MAX_CONTEXT_WORDS = 5
@@ -39,35 +41,44 @@ def complete(view: View, leaves: Leaves, typed: str) -> list[str]:
     context = [Word(word) for word in words[:last][-_MAX_CONTEXT_WORDS:] if word not in ("AND", "OR", "NOT")]
     endings = _endings(view, fold(words[last]), _CANDIDATES_AFTER_CONTEXT if context else MAX_SUGGESTIONS)
     before = list(leaves.find(view, context, "frequency").values())
-    # One lookup for all the endings, with no scoring, since this runs at every key.
-    wanted = {
-        keys.of_word(own, language, field)
-        for own in endings
-        for language in view.snapshot.languages
-        for field in _FIELDS
-    }
-    (found,) = view.occurrences([list(wanted)], MAX_EXPANSION)
     allowed = np.append(reduce(np.logical_and, (word.mask for word in before), view.snapshot.live), False)
     pages: Counter[str] = Counter()
-    in_runs = np.add.reduceat(allowed.take(found.documents), run_starts(found.run_sizes), dtype=np.int64)
-    for key, count in zip(found.run_keys.tolist(), in_runs.tolist(), strict=True):
-        pages[found.terms[key].form] += count
+    titled = np.zeros(view.snapshot.size, np.bool_)
+    for found in _look_up(view, endings):
+        in_runs = np.add.reduceat(allowed.take(found.documents), run_starts(found.run_sizes), dtype=np.int32)
+        for key, count in zip(found.run_keys.tolist(), in_runs.tolist(), strict=True):
+            pages[found.terms[key].form] += count
+        titled |= _in_title(found)
     queries = [text[: starts[last]] + own for own in sorted(endings, key=lambda own: -pages[own]) if pages[own]]
-    named = _titles(view, [found, *(word.occurrences for word in before)])
+    named = _titles(view, reduce(np.logical_and, (_in_title(word.occurrences) for word in before), titled))
     distinct = {suggestion.casefold(): suggestion for suggestion in (*queries[: MAX_SUGGESTIONS - len(named)], *named)}
     return list(distinct.values())
 
 
-def _endings(view: View, prefix: str, count: int) -> list[str]:
+def _endings(view: View, prefix: str, count: int) -> dict[str, int]:
+    """Each with about how many pages have it."""
     pages: Counter[str] = Counter()
     for lexicon in view.lexicons():
         pages.update(lexicon.completions(prefix, 2 * count))
-    return list(dict.fromkeys([*(word for word, _ in pages.most_common(count)), prefix]))
+    return dict(pages.most_common(count)) | {prefix: pages[prefix]}
 
 
-def _titles(view: View, words: list[Occurrences]) -> list[str]:
-    """The shortest titles that hold all the words."""
-    documents = reduce(np.logical_and, (own.holders(own.key_fields == int(Field.TITLE)) for own in words)).nonzero()[0]
+def _look_up(view: View, endings: dict[str, int]) -> Iterator[Occurrences]:
+    """Many words in one lookup and with no scoring, since this runs at every key."""
+    groups: defaultdict[int, set[str]] = defaultdict(set)
+    for word, total in zip(endings, itertools.accumulate(endings.values()), strict=True):
+        own = itertools.product(view.snapshot.languages, _FIELDS)
+        groups[total // _POSTINGS_PER_LOOKUP].update(keys.of_word(word, language, field) for language, field in own)
+    return (view.occurrences([list(group)], MAX_EXPANSION)[0] for group in groups.values())
+
+
+def _in_title(found: Occurrences) -> Mask:
+    return found.holders(found.key_fields == int(Field.TITLE))
+
+
+def _titles(view: View, matching: Mask) -> list[str]:
+    """The shortest."""
+    documents = matching.nonzero()[0]
     shortest = documents[view.snapshot.lengths[Field.TITLE].take(documents).argsort(kind="stable")[: 3 * _MAX_TITLES]]
     found = titles(view.cursor, view.snapshot.pages[shortest].tolist()) if len(shortest) else []
     return list(dict.fromkeys(found))[:_MAX_TITLES]
