@@ -28,7 +28,10 @@ class Tantivy:
         self.megabytes = round(sum(path.stat().st_size for path in files) / 1e6, 1)
 
     def search(self, text):
-        query = self._index.parse_query(text, ["title", "body"], conjunction_by_default=True)
+        try:
+            query = self._index.parse_query(text, ["title", "body"], conjunction_by_default=True)
+        except ValueError:  # its tokeniser has left nothing of the query
+            return []
         hits = self._searcher.search(query, 10).hits
         snippets = self._tantivy.SnippetGenerator.create(self._searcher, query, self._schema, "body")
         documents = (self._searcher.doc(address) for _, address in hits)

@@ -1,6 +1,7 @@
 import io
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +114,18 @@ def test_moving_to_the_embedded_database_and_back(silk, site, cli, other, tmp_pa
         == 0
     )
     assert other.engine.search("everywhere").results == silk.engine.search("everywhere").results
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parents[1].glob("releases/*.backup")), ids=lambda file: file.stem
+)
+def test_what_a_release_stored_still_opens(silk, file):
+    """`check` analyses the pages again, so this also fails if words are read otherwise with no migration."""
+    with file.open("rb") as backup:
+        upkeep.restore(silk.installation, backup)
+    silk.catch_up()
+    assert upkeep.check(silk.installation).problems == []
+    for query, path in {"wolves again": "/en", "foret": "/fr", "волк елка": "/ru", "東京": "/ja", "csv": "/en"}.items():
+        assert silk.paths(query, project="study") == [path]
+    assert "again" not in str(silk.rows("study", run=1))
+    assert accounts.check_password(silk.installation, "ann", PASSWORD, "").is_admin

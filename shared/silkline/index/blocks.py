@@ -58,7 +58,7 @@ class OpenBlock:
         lines, wanted = self._lines, b"\n" + beginning.encode()
         if (at := lines.find(wanted)) < 0:
             return None
-        stop = lines.find(b"\n", lines.rfind(wanted) + 1)
+        stop = lines.find(b"\n", lines.rfind(wanted, at) + 1)
         keys = lines[at + 1 : stop if stop > 0 else None].decode(errors="replace").split("\n")
         numbers = self._numbers = from_planes(self._planes) if self._numbers is None else self._numbers
         first = lines.count(b"\n", 0, at)

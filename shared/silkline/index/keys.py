@@ -41,9 +41,9 @@ def of_stem(root: str) -> str:
     return root + "\0"
 
 
-def of_word(form: str, language: str, field: int) -> str:
-    """The key of one form as a whole word."""
-    return f"{_head(form, language)}w{field:d}"
+def of_word(form: str, language: str) -> str:
+    """What the keys of one form as a whole word begin with."""
+    return _head(form, language) + "w"
 
 
 def key_range(keys: list[str], beginning: str) -> tuple[int, int]:

@@ -23,7 +23,6 @@ from silkline.search.leaves import MAX_EXPANSION, Found, Leaves
 MAX_SUGGESTIONS = 8
 _MAX_TITLES = 3
 _POSTINGS_PER_LOOKUP = 300_000
-_FIELDS = Field.TITLE, Field.BODY
 _MAX_TYPED_LENGTH = 200
 _MAX_CONTEXT_WORDS = 5
 _MAX_RESPELT = 3
@@ -67,8 +66,7 @@ def _look_up(view: View, endings: dict[str, int]) -> Iterator[Occurrences]:
     """Many words in one lookup and with no scoring, since this runs at every key."""
     groups: defaultdict[int, set[str]] = defaultdict(set)
     for word, total in zip(endings, itertools.accumulate(endings.values()), strict=True):
-        own = itertools.product(view.snapshot.languages, _FIELDS)
-        groups[total // _POSTINGS_PER_LOOKUP].update(keys.of_word(word, language, field) for language, field in own)
+        groups[total // _POSTINGS_PER_LOOKUP].update(keys.of_word(word, own) for own in view.snapshot.languages)
     return (view.occurrences([list(group)], MAX_EXPANSION)[0] for group in groups.values())
 
 
