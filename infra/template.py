@@ -1,6 +1,6 @@
 """Our CloudFormation, which Chalice merges into the template that it makes from app.py."""
 
-from infra import database, lambdas
+from infra import database, lambdas, target
 from infra.cfn import Json, attribute, policy, ref, resource
 from silkline.cloud import names
 from silkline.config import Settings
@@ -79,6 +79,8 @@ def _api(aws: AwsSettings) -> Json:
         "ThrottlingBurstLimit": aws.api_rate,
     }
     resources: Json = {"RestAPI": {"Properties": {"Name": aws.stack, "MethodSettings": [throttle]}}}
+    if target.endpoint():  # AWS reads this from the OpenAPI document that Chalice writes; MiniStack does not
+        resources["RestAPI"]["Properties"]["BinaryMediaTypes"] = ["multipart/form-data"]
     if aws.domain:
         resources["Domain"] = resource(
             "ApiGateway::DomainName",

@@ -115,9 +115,10 @@ def test_a_project_from_the_console_to_its_export(stack, laptop, serve):
     site = serve({"/": html("wolf", ["/a"]), "/a": "fox"})
     assert laptop("user", "add", "ann", "--remote", typed=PASSWORD).returncode == 0
     web = Browser(stack.outputs["url"])
-    assert web.sign_in("ann").url == f"{web.base}new-project"
+    # An admin sees every project, and other tests may have left one on this stack.
+    assert web.sign_in("ann").url in (f"{web.base}new-project", f"{web.base}projects")
     made = web.submit("new-project", files={"file": ("a.txt", site.url().encode("utf-16"))}, name="été", query="wolf")
-    assert made.page.select_one(".title").text == "été"
+    assert made.page.select_one(".title").text == "été", made.page.select_one("[role=alert]")
     wait_for(lambda: web.get("api/projects/été").json()["state"] == "idle", 120)
     waiting = web.submit("projects/été", "projects/été/exports", data="results").url
     link = wait_for(lambda: web.get(waiting).page.select_one("a.button"))["href"]

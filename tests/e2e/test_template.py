@@ -63,6 +63,7 @@ def test_what_real_aws_needs(templates):
     assert of["Queue"]["RedrivePolicy"]["maxReceiveCount"] >= 5
     assert (of["Database"]["StorageEncrypted"], of["Database"]["PubliclyAccessible"]) == (True, False)
     assert resources["Database"]["DeletionPolicy"] == "Snapshot"
+    assert "multipart/form-data" in of["RestAPI"]["DefinitionBody"]["x-amazon-apigateway-binary-media-types"]
     functions = [of[name] for name, resource in resources.items() if resource["Type"].endswith("::Function")]
     roles = {function["Role"]["Fn::GetAtt"][0] for function in functions}
     assert len(roles) == len(functions)
