@@ -52,7 +52,7 @@ def deploy(config: str | None, as_json: bool) -> None:
     click.echo(f"Search page: {outputs['url']}\nSeed function: {outputs['SeedFunction']}")
     if "DomainTarget" in outputs:
         click.echo(f"Point a CNAME for {settings.aws.domain} at {outputs['DomainTarget']}")
-    click.echo("Start a crawl with: silkline crawl --remote URL")
+    click.echo(f"Start a crawl with: {Path(sys.executable).with_name('silkline')} crawl --remote URL")
 
 
 @infra.command()

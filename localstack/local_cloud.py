@@ -24,7 +24,9 @@ def main(port: int) -> None:
             if subprocess.run([sys.executable, "-m", "infra", "deploy"], env=environment).returncode:
                 sys.exit(1)
             variables = " ".join(f"{name}={value}" for name, value in client_environment(endpoint).items())
-            print(f"In that terminal, first run: export {variables}\nRunning until you press Ctrl-C.", flush=True)
+            print(
+                f"Run that in another terminal, after: export {variables}\nRunning until you press Ctrl-C.", flush=True
+            )
             signal.pause()
     finally:
         database.release()

@@ -13,5 +13,5 @@ env $emulator SILKLINE_AWS_PYTHON=3.13 SILKLINE_DATABASE_HOST=postgres SILKLINE_
   SILKLINE_DATABASE_NAME=silkline SILKLINE_DATABASE_USER=silkline SILKLINE_DATABASE_PASSWORD=local-only \
   "${PYTHON:-.venv/bin/python}" -m infra deploy
 
-echo "First run: export $emulator"
+echo "Run that after: export $emulator"
 echo "To stop: docker compose --file localstack/compose.yaml down"

@@ -79,6 +79,8 @@ def test_a_researchers_path(cli, chromium, serve, tmp_path):
     check_looks()
 
     chromium.get(project_page)
+    chromium.follow("Run now")
+    wait_for(lambda: "Finished" in shown() and chromium.all("select[name=run]"))
     chromium.follow("Settings")
     assert chromium.one("[name=query]").get_attribute("value") == QUERY
     assert chromium.one("[name=depth]").get_attribute("value") == ""
@@ -105,6 +107,12 @@ def test_a_programmers_path(cli, silk, serve, tmp_path):
     assert ask("project", "set", "study", "--reset", "every")["every"] == "month"
     assert "Errors by cause" in cli("project", "report", "study").stdout
     assert ask("export", "--project", "study")["file"] == "study.zip"
+    assert ask("export", "--project", "study", "--format", "csv")["file"] == "study-csv.zip"
+    assert "--project: study" in cli("search", "ddt").stderr
+    ask("project", "create", "few", "--query", QUERY, "--url", site.url(), "--delay", 0, "--max-pages", 1)
+    capped = cli("project", "start", "few")
+    fetched, *parts = map(int, re.findall(r"(\d+) (?:pages?|added|off-topic|not kept)", capped.stdout))
+    assert (fetched, parts[0], "0 URLs" in capped.stderr) == (sum(parts), 1, False)
 
     assert ask("user", "add", "ann", typed=PASSWORD)["is_admin"]
     token = ask("user", "token", "ann")["token"]

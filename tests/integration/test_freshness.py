@@ -83,6 +83,7 @@ def test_a_removed_page_stays_out_and_the_pages_behind_it_stay_in(silk, site, we
     silk.crawl(site.url())
     assert (silk.paths(), site.hits("/a")) == (["/", "/a1", "/b", "/b1"], 1)
     silk.engine.remove(site.url("/a"), undo=True)
+    assert "the next crawl" in silk.engine.why(site.url("/a")).reason
     silk.crawl(site.url())
     assert silk.paths() == sorted(TREE)
 

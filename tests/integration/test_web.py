@@ -22,6 +22,16 @@ def test_an_empty_index_says_how_to_start(web):
     assert "silkline crawl" in page.text
 
 
+def test_an_empty_default_project_does_not_hide_another(web, silk, serve):
+    site = serve({"/": "wolf"})
+    silk.crawl(site.url(), project="study")
+    silk.engine.remove(site.url())  # like a download, it makes the default project
+    assert "1 page to search" in web.get("/").page.text
+    assert site.url() in web.get("/?q=wolf").text
+    silk.crawl(serve({"/": "fox"}).url())
+    assert site.url() not in web.get("/?q=wolf").text
+
+
 def test_post_and_get_give_ten_marked_results_and_paging(web, library):
     first = web.post("/", data={"q": "привет run"})
     assert titles(first) == titles(web.get("/", params={"q": "привет run"}))

@@ -31,8 +31,12 @@ def sections(command, name):
         return
     context = click.Context(command)
     usage = " ".join([name, *command.collect_usage_pieces(context)[1:]])
-    records = [option.get_help_record(context) for option in command.params if option.name not in ("config", "as_json")]
-    rows = [f"| `{flag.replace('|', chr(92) + '|')}` | {text} |\n" for flag, text in filter(None, records)]
+    options = [own for own in command.params if isinstance(own, click.Option) and own.name not in ("config", "as_json")]
+    records = [option.get_help_record(context) for option in options]
+    rows = [
+        f"| `{flag.replace('|', chr(92) + '|')}` | {text.partition('  [')[0]} |\n"
+        for flag, text in filter(None, records)
+    ]
     table = "\n| Flag | Meaning |\n|---|---|\n" + "".join(rows) if rows else ""
     yield f"\n## {usage}\n\n{inspect.cleandoc(command.help)}\n{table}"
 

@@ -62,8 +62,13 @@ detach_option = click.option(
     "--detach", is_flag=True, help="Only queue the work, for a running serve, worker or stack."
 )
 _server_options = options(
-    click.option("--host", help="Address to listen on. Default: 127.0.0.1."),
-    click.option("--port", type=click.IntRange(0, 65535), help="Port to listen on; 0 takes a free one. Default: 8080."),
+    click.option("--host", metavar="ADDRESS", help="Address to listen on. Default: 127.0.0.1."),
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        metavar="N",
+        help="Port to listen on; 0 takes a free one. Default: 8080.",
+    ),
 )
 
 

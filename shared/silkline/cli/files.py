@@ -110,7 +110,9 @@ def import_file(session: Session, file: Path, project: str) -> None:
 
 @click.command()
 @project_option
-@click.option("--data", type=click.Choice(DATA, case_sensitive=False), help="Default: all of them, in one zip.")
+@click.option(
+    "--data", type=click.Choice(DATA, case_sensitive=False), help="Default: all in a zip, unless --out names one file."
+)
 @click.option(
     "--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: by the file's name, else json."
 )

@@ -26,10 +26,8 @@ def see_through(session: Session, operation: str, arguments: dict[str, Any], *, 
 
 def warn_if_capped(report: CrawlReport) -> None:
     if report.capped:
-        say(
-            f"WARNING: the page budget was reached, with {counted(report.pending, 'URL')} still to fetch. "
-            "Raise it with --max-pages."
-        )
+        left = f", with {counted(report.pending, 'URL')} still to fetch" if report.pending else ""
+        say(f"WARNING: the page budget was reached{left}. Raise it with --max-pages.")
 
 
 def finish(session: Session, operation: str, arguments: dict[str, Any]) -> tuple[crawling.Ticket, CrawlReport]:
@@ -68,4 +66,7 @@ def summary(report: CrawlReport) -> str:
         f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.removed:,} removed."
     )
     text += f" {report.rejected:,} off-topic." if report.rejected else ""
+    # Marked noindex, or past the cap on results.
+    if (unkept := report.fetched - report.added - report.changed - report.unchanged - report.rejected) > 0:
+        text += f" {unkept:,} not kept."
     return f"{text} {report.failed:,} failed: `silkline status` says why." if report.failed else text

@@ -125,9 +125,8 @@ def _details_text(own: "ProjectDetails") -> str:
     lines += [f"  next run: {own.next_run_at}"] if own.next_run_at else []
     lines.append(counted(own.source_count, "source"))
     for source in own.sources[:_SHOWN]:
-        lines.append(
-            f"  {source.url}  ({source.origin})  {source.status}{f': {source.reason}' if source.reason else ''}"
-        )
+        status = None if source.status == "off-topic" else source.status  # its reason says so
+        lines.append(f"  {source.url}  ({source.origin})  {': '.join(filter(None, (status, source.reason)))}")
     lines += [f"Run {run.run}, {run.started_at}, {run.state}. {summary(run)}" for run in own.runs[:_SHOWN]]
     lines += [f"{event.at}  {event.author} {event.text}" for event in own.history[:_SHOWN]]
     return plain("\n".join(lines))
@@ -139,7 +138,7 @@ def _details_text(own: "ProjectDetails") -> str:
 def list_all(session: Session) -> None:
     """List the projects."""
     found = session.call("project_list")
-    lines = [f"{own.name:24} {own.state:9} {own.documents:>9,} pages  {own.query}" for own in dotted(found)]
+    lines = [f"{own.name:24} {own.state:9} {counted(own.documents, 'page'):>15}  {own.query}" for own in dotted(found)]
     session.output(found, lambda: plain("\n".join(lines)) or "There is no project yet.")
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, with_session
+from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, say, with_session
 from silkline.options import DEFAULT_PROJECT, MATCHES, RANKS, SORTS
 from silkline.results import Factor, SearchResults, Span, pieces
 
@@ -38,6 +38,10 @@ def search(session: Session, query: tuple[str, ...], project: tuple[str, ...], *
         raise click.NoSuchOption(mistake)
     found = session.call("search", query=" ".join(query), project=",".join(project), **given)
     session.output(found, lambda: _results_text(dotted(found), given["offset"]))
+    if not found["total"] and project == (DEFAULT_PROJECT,):
+        filled = [own["name"] for own in session.call("project_list") if own["documents"]]
+        if filled and DEFAULT_PROJECT not in filled:
+            say(f"The default project is empty. Name another with --project: {', '.join(filled[:10])}")
 
 
 def _results_text(found: SearchResults, offset: int) -> str:

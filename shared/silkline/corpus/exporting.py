@@ -60,7 +60,9 @@ class Wishes:
 
     def file_name(self, project: str) -> str:
         stem = "-".join(filter(None, (project.replace(" ", "-"), f"run{self.run}" if self.run else "", self.data)))
-        return f"{stem}.zip" if self.packing == "zip" else ".".join(filter(None, (stem, self.format, self.packing)))
+        if self.packing == "zip":  # one format's zip must not replace another's
+            return f"{stem}.zip" if self.format == "json" else f"{stem}-{self.format}.zip"
+        return ".".join(filter(None, (stem, self.format, self.packing)))
 
 
 def export(cursor: Cursor, project: Project, wishes: Wishes) -> Chunks:

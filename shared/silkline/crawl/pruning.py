@@ -48,7 +48,7 @@ def trim(cursor: Cursor, crawl: Crawl) -> dict[str, int]:
     replace_pages(cursor, crawl.project_id, [], new, as_history=False)  # they were never part of the corpus
     replace_pages(cursor, crawl.project_id, [], surplus.keys() - new)
     counts = {"added": -min(len(new), crawl.added), "removed": len(surplus) - len(new)} if surplus else {}
-    reason = f"it lies deeper than the {crawl.max_pages:,} results that the project keeps"
+    reason = f"it did not fit under the cap of {crawl.max_pages:,}, which keeps the shallowest results (--max-pages)"
     entries.set_aside(cursor, [entry_id for entry_id, _ in surplus.values()], reason)
     return counts
 

@@ -37,6 +37,8 @@ def explain(cursor: Cursor, project_id: int, url: str, original: str | None) -> 
     path = _path_to(cursor, entry)
     if access.removed_among(cursor, project_id, [url]):
         reason = f"{REMOVED}, and stays out until `silkline remove --undo`"
+    elif not indexed and REMOVED in (page and page.withheld, entry and entry.reason):
+        reason = "its removal was undone, and the next crawl or import brings it back"
     elif original:
         reason = f"it is a duplicate of {original}, which results show in its place"
     elif page is not None and indexed:

@@ -27,8 +27,9 @@ def search_page(call: Call) -> Response:
     kept = {name: call.text(name) for name in ("project", *_CHOICES, *_FILTERS) if call.text(name)}
     user = call.caller.user
     names = call.installation.database.reading(lambda cursor: [own.name for own in rights.visible(cursor, user)])
-    if names and "project" not in kept and call.project not in names:
-        kept["project"] = EVERY_PROJECT if names[1:] else names[0]
+    others = [name for name in names if name != call.project]
+    if others and "project" not in kept and (call.project not in names or _is_unused(call)):
+        kept["project"] = EVERY_PROJECT if others[1:] else others[0]
     project = kept.get("project", call.project)
     choice = {"projects": names, "chosen": project}
 
@@ -60,6 +61,12 @@ def search_page(call: Call) -> Response:
         last_page=last,
         page_numbers=range(first, min(first + _PAGE_LINKS - 1, last) + 1),
     )
+
+
+def _is_unused(call: Call) -> bool:
+    """A download or a mistyped crawl leaves an empty project, which should not hide the others."""
+    status = call.engine.status(call.project)
+    return not (status.documents or status.pending or status.indexing)
 
 
 def search(call: Call) -> Response:
