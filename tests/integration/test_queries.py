@@ -1,11 +1,14 @@
 """The query language, the languages, suggestions and spelling."""
 
+import gc
 import json
 import random
+from datetime import date
 
 import pytest
 
 from silkline import UsageError
+from silkline.query.topic import Candidate, Topic
 
 WORDS = ["ant", "antler", "bee", "beetle", "cat", "dog", "elk"]
 
@@ -47,6 +50,20 @@ def test_matches_equal_brute_force(silk):
     for _ in range(500):
         text, matches = random_query(rng, 3)
         assert set(silk.urls(text)) == {url for url, page in pages.items() if matches(page)}, text
+
+
+@pytest.mark.parametrize("matcher", ["search", "topic"])
+def test_matching_frees_its_memory_without_the_collector(silk, matcher):
+    query, page = 'antt OR "ant bee" OR (ca* -dog)', Candidate("http://a.test/", "", "ant bee", "en", "txt", date.min)
+    silk.index({page.url: (page.title, page.text)})
+    match = {"search": lambda: silk.engine.search(query).total, "topic": lambda: Topic(query).matches(page)}[matcher]
+    match()  # first imports leave cycles of their own
+    gc.collect()
+    gc.disable()
+    try:
+        assert (match(), gc.collect()) == (1, 0)
+    finally:
+        gc.enable()
 
 
 def test_nothing_that_a_person_types_is_an_error(silk):

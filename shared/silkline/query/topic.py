@@ -72,17 +72,7 @@ class Topic:
 
     def matches(self, page: Candidate) -> bool:
         title, text = _Words(page.title, page.language), _Words(page.text, page.language)
-
-        def visit(node: Node) -> bool:
-            if isinstance(node, Not):
-                return not visit(node.child)
-            if isinstance(node, Group):
-                return (any if node.operator == "or" else all)(map(visit, node.children))
-            if isinstance(node, Filter):
-                return _passes(node, page)
-            return title.has(node) or (not node.in_title and text.has(node))
-
-        return self._root is None or visit(self._root)
+        return self._root is None or _matches(self._root, page, title, text)
 
     def promise(self, url: str, link_text: str) -> int:
         """How many of the query's words a link mentions."""
@@ -91,6 +81,16 @@ class Topic:
 
 
 topic_of = lru_cache(maxsize=32)(Topic)
+
+
+def _matches(node: Node, page: Candidate, title: _Words, text: _Words) -> bool:
+    if isinstance(node, Not):
+        return not _matches(node.child, page, title, text)
+    if isinstance(node, Group):
+        return (any if node.operator == "or" else all)(_matches(child, page, title, text) for child in node.children)
+    if isinstance(node, Filter):
+        return _passes(node, page)
+    return title.has(node) or (not node.in_title and text.has(node))
 
 
 def _passes(wanted: Filter, page: Candidate) -> bool:

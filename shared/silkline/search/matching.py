@@ -14,25 +14,25 @@ from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
 from silkline.search.leaves import Found
 
 
-def matching(node: Node, found: Mapping[Leaf, Found], snapshot: Snapshot, *, any_word: bool) -> Mask:
+def matching(
+    node: Node, found: Mapping[Leaf, Found], snapshot: Snapshot, *, any_word: bool, negated: bool = False
+) -> Mask:
     """May include deleted documents."""
-
-    def visit(node: Node, negated: bool) -> Mask:
-        if isinstance(node, Not):
-            return ~visit(node.child, not negated)
-        if isinstance(node, Filter):
-            return passing(node, snapshot)
-        if not isinstance(node, Group):
-            return found[node].own_text_mask if negated else found[node].mask
-        # What is shut out stays as narrow as it was typed.
-        is_loose = node.operator == "beside" and any_word and not negated
-        optional = [child for child in node.children if node.operator == "or" or (is_loose and not only_narrows(child))]
-        masks = [visit(child, negated) for child in node.children if child not in optional]
-        if optional:
-            masks.append(functools.reduce(np.logical_or, (visit(child, negated) for child in optional)))
-        return functools.reduce(np.logical_and, masks)
-
-    return visit(node, False)
+    # Not a closure that calls itself: that is a cycle, which would keep the postings until the collector runs.
+    visit = functools.partial(matching, found=found, snapshot=snapshot, any_word=any_word, negated=negated)
+    if isinstance(node, Not):
+        return ~visit(node.child, negated=not negated)
+    if isinstance(node, Filter):
+        return passing(node, snapshot)
+    if not isinstance(node, Group):
+        return found[node].own_text_mask if negated else found[node].mask
+    # What is shut out stays as narrow as it was typed.
+    is_loose = node.operator == "beside" and any_word and not negated
+    optional = [child for child in node.children if node.operator == "or" or (is_loose and not only_narrows(child))]
+    masks = [visit(child) for child in node.children if child not in optional]
+    if optional:
+        masks.append(functools.reduce(np.logical_or, map(visit, optional)))
+    return functools.reduce(np.logical_and, masks)
 
 
 def passing(wanted: Filter, snapshot: Snapshot) -> Mask:
