@@ -34,6 +34,7 @@ def test_commands_share_one_server_and_the_last_stops_it(embedded_cli):
     assert [json.loads(process.communicate()[0])["documents"] for process in first_uses] == [0, 0, 0]
     assert server_pid(cli) is None
 
+    cli.environment["SILKLINE_SERVER_PROCESSES"] = "1"  # a helper would outlive the kill below, and stop the server
     serving = cli.start("serve", "--port", 0)
     web = Browser(serving.stdout.readline().split()[-1])
     pid = server_pid(cli)

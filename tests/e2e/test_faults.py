@@ -31,8 +31,12 @@ def test_searches_use_the_replica_and_outlast_it():
     silk = Driver(Settings(database=replace(primary.address(), replica=f"127.0.0.1:{replica.port}")))
     try:
         with closing(silk.installation):
+            replica.sql("SELECT pg_wal_replay_pause()")
             silk.index({"a": ("", "wolf")})
-            wait_for(lambda: silk.urls("wolf"))
+            assert silk.urls("wolf") == ["a"]  # though the replica has no tables yet
+            replica.sql("SELECT pg_wal_replay_resume()")
+            ((written,),) = primary.sql("SELECT pg_current_wal_flush_lsn()")
+            wait_for(lambda: replica.sql(f"SELECT pg_last_wal_replay_lsn() >= '{written}'") == [(True,)])
             primary.kill()
             assert silk.urls("wolf") == ["a"]
             primary.start()

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from psycopg2.errors import UndefinedColumn, UndefinedTable
+
 from silkline.accounts.users import OPERATOR
 from silkline.config import Settings
 from silkline.db import Cursor, Database
@@ -73,6 +75,8 @@ class Installation:
             except DatabaseUnavailableError as error:
                 log.warning("searching without [database] replica for a while: %s", error)
                 self._replica_back_at = time.monotonic() + _REPLICA_REST_SECONDS
+            except (UndefinedTable, UndefinedColumn):
+                log.info("[database] replica has yet to replay a migration")
         return primary.reading(work)
 
     @cached_property
