@@ -24,6 +24,7 @@ from tests.support.postgres import ExternalServer
 from tests.support.site import Site, essay, html, random_graph, with_etag
 
 KINDS = ("worker", "indexer", "command", "connections", "postgres", "disk")
+_PAUSE = 0.15  # seconds a page, so that a crawl lasts long enough to be struck
 
 
 class ChangingSite(Site):
@@ -121,10 +122,10 @@ class Trial(ExitStack):
         self.callback(process.kill)
         return process
 
-    def begin(self):
+    def begin(self, pause=_PAUSE):
         for path in self.rng.sample(sorted(self.site.graph), len(self.site.graph) // 2):
             self.site.versions[path] += 1
-        self.site.pause = 0.15
+        self.site.pause = pause
         self.restart()
 
     def restart(self):
@@ -181,9 +182,10 @@ class Trial(ExitStack):
             self._break_postgres()
 
     def fail_over(self):
-        self.begin()
+        self.begin(pause=2)  # or on a busy machine the crawl ends before the download has started
         download = self.start("download", "--depth", "none", "--out", "copy", "--refresh")
         wait_for(lambda: self.silk.sql("SELECT count(*) FROM crawls WHERE state = 'running' AND fetched > 5") == [(2,)])
+        self.site.pause = _PAUSE
         time.sleep(self.rng.uniform(0, 2))
         with self.watcher.outage():
             self.server.kill()
