@@ -21,6 +21,7 @@ from silkline import Engine
 from silkline.config import load_settings
 from silkline.config.schema import StorageSettings
 from silkline.crawl import upkeep
+from silkline.crawl.closing import merge_tail
 from silkline.crawl.link_text import rebuild_link_text
 from silkline.crawl.preparing import prepare, replace_pages
 from silkline.engine.installation import Installation
@@ -83,7 +84,7 @@ def build(source, target, documents):
                     longest = max(longest, time.perf_counter() - began)
             done += BATCH
         with timing("indexing"), database.transaction() as cursor:
-            upkeep.merge_tail(cursor, project_id, done)
+            merge_tail(cursor, project_id, done)
         seconds["link text"] = 0
         with timing("link text"), database.transaction() as cursor:
             rebuild_link_text(cursor, project_id)

@@ -39,6 +39,7 @@ class DatabaseSettings:
 @dataclass(frozen=True)
 class StorageSettings:
     data_dir: Path | None = _setting(None, Path)
+    key: str = _setting("", secret=True)
 
     @property
     def folder(self) -> Path:
@@ -78,6 +79,10 @@ class LimitSettings:
     links: int = _setting(50_000, values.whole(1))
     nesting: int = _setting(2000, values.whole(10))
     redirects: int = _setting(10, values.whole(0, 100))
+    parse_seconds: float = _setting(20.0, values.seconds(0.1, 600))
+    parse_bytes: int = _setting(768 * _MEGABYTE, values.whole(64 * _MEGABYTE))
+    search_seconds: float = _setting(2.0, values.seconds(0.01, 600))
+    query_clauses: int = _setting(1024, values.whole(1, 100_000))
 
 
 @dataclass(frozen=True)

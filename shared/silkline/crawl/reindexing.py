@@ -34,10 +34,10 @@ def reindex_some(cursor: Cursor, settings: Settings, project_id: int, page_ids: 
     found = versions.select(
         cursor, "id = ANY(%s::bigint[]) AND retired_at IS NULL AND withheld IS NULL FOR UPDATE", page_ids
     )
-    replace_pages(cursor, project_id, [_read_again(cursor, version, settings) for version in found], as_history=False)
+    replace_pages(cursor, project_id, [read_again(cursor, version, settings) for version in found], as_history=False)
 
 
-def _read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
+def read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
     content = None
     # A page that is past today's limits, or whose bytes are damaged, keeps what was read before.
     with suppress(UnreadableError, ZstdError):

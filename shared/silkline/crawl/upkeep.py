@@ -1,31 +1,19 @@
 """The work behind the crawlers: indexing, merging and closing. Any number of processes may call it."""
 
 from contextlib import suppress
-from dataclasses import asdict, replace
-from functools import partial
 
 from silkline.config import Settings
-from silkline.corpus import reports
-from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.pruning import prune, trim
+from silkline.crawl.closing import ReopenedError, advance
 from silkline.db import Cursor, Database
-from silkline.db.locks import Lock, lock, try_lock
-from silkline.frontier import crawls, entries, lock_frontier, log, tasks
-from silkline.frontier.crawls import Crawl
+from silkline.db.locks import Lock, lock
+from silkline.frontier import crawls, entries, log, tasks
 from silkline.index import layouts, merging, queue, segments
-from silkline.moments import now, stamp
 from silkline.pages import store as pages
 from silkline.projects import store as projects
 
 # However short the cache's age, a client gets this long to collect its download.
 _COLLECTION_SECONDS = 86_400
 _PAGES_PER_DELETION = 2000
-# What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
-_TAIL_POSITIONS_PER_PAGE = 450
-
-
-class _ReopenedError(Exception):
-    """A closing crawl was taken up again, so the step that was under way is rolled back."""
 
 
 def index_step(database: Database) -> list[int]:
@@ -57,11 +45,6 @@ def merge_step(database: Database, project_id: int) -> bool:
         return merging.merge_next(cursor, project_id)
 
 
-def merge_tail(cursor: Cursor, project_id: int, new_pages: int) -> bool:
-    allowance = _TAIL_POSITIONS_PER_PAGE * new_pages
-    return merging.merge_next(cursor, project_id, partial(merging.choose_tail, positions=allowance))
-
-
 def settle(database: Database, project_id: int) -> None:
     """After the last of a series of changes."""
     with database.transaction() as cursor:
@@ -74,47 +57,9 @@ def close_step(database: Database) -> bool:
         closing = crawls.in_state(cursor, "closing")
     worked = False
     for crawl in closing:
-        with suppress(_ReopenedError), database.transaction() as cursor:
-            worked |= _close(cursor, crawl)
+        with suppress(ReopenedError), database.transaction() as cursor:
+            worked |= advance(cursor, crawl)
     return worked
-
-
-def _close(cursor: Cursor, crawl: Crawl) -> bool:
-    if queue.waiting(cursor, crawl.project_id) or not try_lock(cursor, Lock.CLOSING, crawl.project_id):
-        return False
-    if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile
-        return True
-    trimmed, removed, report = {}, 0, None
-    if crawl.closing_steps == 0:
-        removed, trimmed = prune(cursor, crawl), trim(cursor, crawl)
-    else:
-        lock(cursor, Lock.MERGE, crawl.project_id)
-        if merging.merge_next(cursor, crawl.project_id):
-            return True
-        if crawl.closing_steps == 1 and merge_tail(cursor, crawl.project_id, crawl.added + crawl.changed):
-            crawls.note_closing_step(cursor, crawl.id)  # so that it is done once
-            return True
-        if crawl.plan.indexes and (
-            crawl.added or crawl.changed or crawl.removed or not segments.link_segment_ids(cursor, crawl.project_id)
-        ):
-            rebuild_link_text(cursor, crawl.project_id)
-        layouts.store(cursor, crawl.project_id)
-        report = reports.compile_report(cursor, crawl) if crawl.plan.indexes else None
-    lock_frontier(cursor)
-    if crawls.get(cursor, crawl.id) != crawl:
-        raise _ReopenedError
-    crawls.count(cursor, crawl.id, {"removed": removed})
-    if trimmed:
-        crawls.count(cursor, crawl.id, trimmed)
-        crawls.mark_capped(cursor, crawl.id)
-    crawls.note_closing_step(cursor, crawl.id)
-    if crawl.closing_steps > 0:
-        crawls.end(cursor, crawl.id, "done")
-    if report:
-        crawls.save_report(cursor, crawl.id, asdict(replace(report, state="done", finished_at=stamp(now()))))
-        if (project := projects.get(cursor, crawl.project_id)) and project.brief.email:
-            tasks.add(cursor, project.id, "report", [crawl.id])
-    return True
 
 
 def free_storage(database: Database, settings: Settings) -> None:
