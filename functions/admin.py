@@ -14,4 +14,7 @@ def handle(event: dict[str, Any], context: Any) -> dict[str, Any]:
     if event.get("operation") == "retry":
         # The frontier knows the dead messages' URLs, and an empty queue ends the alarm.
         Queue(client("sqs"), os.environ[names.DEAD_LETTERS_URL]).drain()
-    return remote.answer(deployment, event)
+    answer = remote.answer(deployment, event)
+    if event.get("operation") == "migrate" and "result" in answer:
+        deployment.wake_indexer()  # a new release may have an index to upgrade
+    return answer

@@ -7,6 +7,7 @@ from typing import Any
 
 from functions import begin
 from silkline.cloud.dispatching import CRAWL_WAKEUP
+from silkline.cloud.indexing import report_health
 from silkline.crawl.upkeep import free_storage
 from silkline.frontier import signals
 
@@ -17,4 +18,5 @@ def handle(_event: object, context: Any) -> None:
         for name in (CRAWL_WAKEUP, "index", "jobs"):
             signals.clear_wakeup(cursor, name)
     deployment.wake()
+    report_health(deployment)
     free_storage(deployment.database, deployment.settings)

@@ -5,7 +5,8 @@ from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
-from silkline.compression import Buffer, compress, decompress
+from silkline.compression import Buffer
+from silkline.compression.formats import Stored, pack, unpack
 
 
 class LinkKind(StrEnum):
@@ -28,9 +29,14 @@ _KINDS = {kind.value: kind for kind in LinkKind}
 
 def pack_links(links: Iterable[Link]) -> bytes:
     # URLs and cleaned text hold no tabs or line breaks.
-    return compress("\n".join(map("\t".join, links)).encode())
+    return pack(Stored.LINKS, "\n".join(map("\t".join, links)).encode())
+
+
+def link_lines(packed: Buffer) -> bytes:
+    """A line for each link: its kind, URL and text, between tabs."""
+    return unpack(Stored.LINKS, packed)[1]
 
 
 def unpack_links(packed: Buffer) -> list[Link]:
-    rows = (line.split("\t") for line in decompress(packed).decode().split("\n") if line)
+    rows = (line.split("\t") for line in link_lines(packed).decode().split("\n") if line)
     return [as_link((_KINDS[kind], url, text)) for kind, url, text in rows]

@@ -3,6 +3,7 @@
 import json
 import random
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -172,12 +173,15 @@ def test_the_pause_holds_across_concurrent_handlers(cloud, serve):
     site = serve(graph_routes({f"/{n}": [f"/{n + 1}"] for n in range(4)} | {"/4": []}))
     for project in ("default", "other"):
         cloud.call("seed", {"url": site.url("/0"), "depth": 9, "delay": 0.15, "project": project})
+    deadline = time.monotonic() + 60
     while cloud.silk.sql("SELECT id FROM crawls WHERE state = 'running'"):
-        handlers = [threading.Thread(target=cloud.deliver, args=([item],)) for item in cloud.take() * 2]
+        assert time.monotonic() < deadline, "the crawls do not end"
+        handlers = [threading.Thread(target=cloud.deliver, args=([item],), daemon=True) for item in cloud.take() * 2]
         for handler in handlers:
             handler.start()
         for handler in handlers:
-            handler.join()
+            handler.join(max(deadline - time.monotonic(), 0))
+            assert not handler.is_alive(), "a handler hangs"
     assert len(site.seen) == 12
     assert min(site.pauses()) >= 0.15
 

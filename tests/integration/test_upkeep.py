@@ -7,7 +7,7 @@ import pytest
 
 from silkline import SilklineError
 from silkline.config import Settings
-from silkline.db import migrate
+from silkline.db import releases
 from silkline.engine import accounts, upkeep
 from tests.support.driving import Driver
 from tests.support.site import graph_routes, random_graph
@@ -73,7 +73,7 @@ def test_a_restore_has_every_row_and_goes_on_from_there(silk, site, other):
     silk.begin(site.url())
     silk.lease()
     upkeep.restore(other.installation, io.BytesIO(backup_of(silk)))
-    for table in migrate.table_names():
+    for (table,) in silk.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
         rows = f"SELECT own::text FROM {table} AS own ORDER BY 1"
         assert other.sql(rows) == silk.sql(rows)
     other.sql("UPDATE leases SET expires_at = now()")
@@ -96,8 +96,7 @@ def test_a_restore_never_overwrites_and_a_damaged_file_leaves_nothing(silk, site
 def test_an_older_backup_is_migrated(silk, site, other, tmp_path, monkeypatch):
     data = backup_of(silk)
     (tmp_path / "later.sql").write_text("ALTER TABLE pages ADD later int NOT NULL DEFAULT 7")
-    files = migrate._files()
-    monkeypatch.setattr(migrate, "_files", lambda: files | {max(files) + 1: tmp_path / "later.sql"})
+    monkeypatch.setitem(releases.MIGRATIONS, max(releases.MIGRATIONS) + 1, tmp_path / "later.sql")
     upkeep.restore(other.installation, io.BytesIO(data))
     assert (other.paths(), other.sql("SELECT DISTINCT later FROM pages")) == (silk.paths(), [(7,)])
 

@@ -1,5 +1,6 @@
 """A page as the indexer wants it: its distinct words, and each field as a run of their numbers."""
 
+import dataclasses
 import itertools
 import json
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ import numpy as np
 
 from silkline.analysis.words import number_words
 from silkline.arrays import Ints, from_planes, to_planes
-from silkline.compression import Buffer, compress, decompress
+from silkline.compression import Buffer
+from silkline.compression.formats import VERSIONS, Stored, pack, unpack
 
 POSITION_BITS = 23
 MAX_FIELD_WORDS = 1 << POSITION_BITS
@@ -51,6 +53,7 @@ class Document:
     lengths: list[int]  # words in each field
     words: Ints  # the fields end to end
     traits: Traits
+    version: int = dataclasses.field(default_factory=lambda: VERSIONS[Stored.INDEX])  # of its analysis
 
     @classmethod
     def of(cls, texts: dict[Field, str], traits: Traits) -> tuple[Self, Ints]:
@@ -73,10 +76,11 @@ class Document:
 
     def pack(self) -> bytes:
         head = f"{json.dumps([self.lengths, *self.traits])}\n{self.vocabulary}\n"
-        return compress(head.encode() + to_planes(self.words))
+        return pack(Stored.INDEX, head.encode() + to_planes(self.words))
 
     @classmethod
     def unpack(cls, packed: Buffer) -> Self:
-        head, vocabulary, words = decompress(packed).split(b"\n", 2)
+        version, data = unpack(Stored.INDEX, packed)
+        head, vocabulary, words = data.split(b"\n", 2)
         lengths, label, *traits = json.loads(head)
-        return cls(vocabulary.decode(), lengths, from_planes(words), Traits(Label(*label), *traits))
+        return cls(vocabulary.decode(), lengths, from_planes(words), Traits(Label(*label), *traits), version)

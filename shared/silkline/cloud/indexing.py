@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from silkline.cloud import telemetry
 from silkline.cloud.installation import Deployment
 from silkline.crawl import upkeep
+from silkline.crawl.upgrading import upgrade_step
 from silkline.frontier import signals
+from silkline.projects import setbacks
 
 log = logging.getLogger(__name__)
 
@@ -17,21 +20,34 @@ _STEP_SECONDS = 300
 def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[], float]) -> None:
     database = deployment.database
     reserve = min(_STEP_SECONDS, seconds_left() / 2)
+    index_step = partial(upkeep.index_step, database, counts_deaths=True)
+    merge_step = partial(upkeep.merge_step, database, counts_deaths=True)
+    close_step = partial(upkeep.close_step, database, counts_deaths=True)
+    upgrade = partial(upgrade_step, database, deployment.settings, counts_deaths=True)
     grown: set[int] = set()
     steps = 0
-    while seconds_left() > reserve and (indexed := upkeep.index_step(database)):
+    while seconds_left() > reserve and (indexed := index_step()):
         grown.update(indexed)
         steps += len(indexed)
     # From here on, new pages start another call and don't wait for the merges of this one.
     with database.transaction() as cursor:
         signals.clear_wakeup(cursor, "index")
-    grown.update(upkeep.index_step(database))
+    grown.update(index_step())
     for project_id in grown:
-        while seconds_left() > reserve and upkeep.merge_step(database, project_id):
+        while seconds_left() > reserve and merge_step(project_id):
             log.info("merged segments", extra={"ids": {"project_id": project_id}})
-    while seconds_left() > reserve and (upkeep.close_step(database) or upkeep.index_step(database)):
+    while seconds_left() > reserve and (close_step() or index_step() or upgrade()):
         pass
     if seconds_left() <= reserve:
         deployment.wake_indexer()
     deployment.wake_jobs()  # a closed crawl may have a report to mail
-    telemetry.emit_metrics(deployment.settings.aws.stack, IndexBatches=steps)
+    report_health(deployment, IndexBatches=steps)
+
+
+def report_health(deployment: Deployment, **counts: int) -> None:
+    """An alarm watches the number of projects that are set aside."""
+    with deployment.database.snapshot() as cursor:
+        aside = setbacks.set_aside(cursor)
+    for project_id, reason in aside.items():
+        log.error("a project is set aside, since %s", reason, extra={"ids": {"project_id": project_id}})
+    telemetry.emit_metrics(deployment.settings.aws.stack, **counts, ProjectsSetAside=len(aside))

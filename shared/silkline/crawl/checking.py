@@ -10,13 +10,16 @@ import zstandard
 
 from silkline.analysis.document import Document, Field, Label, Traits
 from silkline.arrays import Ints, from_gaps, run_starts
+from silkline.compression.formats import VERSIONS, Stored
 from silkline.db import Cursor, RowGoneError
 from silkline.index import queue, segments
 from silkline.index.blocks import DamagedIndexError
+from silkline.index.lexicon import Lexicon
 from silkline.index.merging import stream_postings
 from silkline.index.postings import Postings, invert
 from silkline.pages import versions
 from silkline.pages.versions import Version
+from silkline.projects import setbacks
 
 _DAMAGE = (RowGoneError, ValueError, IndexError, DamagedIndexError, zstandard.ZstdError)
 # The other fields are read from the page's bytes, by rules that may have improved since.
@@ -26,10 +29,13 @@ _CHECKED_FIELDS = (f"{Field.TITLE:d}", f"{Field.BODY:d}")
 def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[str]:
     """Call it in a snapshot. It adds up the `pages` and `segments` that it reads in `counts`."""
     indexed: dict[int, int] = {}
+    outdated: set[int] = set()  # their words were read by other rules
     for segment_id, deleted in segments.deletions(cursor, [project_id]).items():
         counts["segments"] += 1
         try:
             (segment,) = segments.load(cursor, [segment_id])
+            is_outdated = segments.likeness(cursor, [segment])["version"] < VERSIONS[Stored.INDEX]
+            Lexicon(*segments.read_parts(cursor, [(segment_id, segments.LEXICON_PART)]))
             prints = np.zeros(len(segment.roster), np.uint64)
             for postings in stream_postings(cursor, segment):
                 _add_prints(prints, postings)
@@ -37,10 +43,12 @@ def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[
             yield f"segment {segment_id} is damaged"
             continue
         if not segment.holds_links:
+            outdated.update(segment.roster["page"][is_outdated].tolist())
             for page_id, own in zip(segment.roster["page"][~deleted].tolist(), prints[~deleted].tolist(), strict=True):
                 if page_id in indexed:
                     yield f"page {page_id} is in the index twice"
                 indexed[page_id] = own
+    yield from (f"the queued words of page {page_id} are damaged" for page_id in queue.damaged(cursor, project_id))
     entering, leaving = queue.page_ids(cursor, project_id)
     for batch in versions.indexed_at(cursor, project_id, None, replaced=False):
         counts["pages"] += len(batch)
@@ -52,9 +60,11 @@ def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[
                 yield f"the stored copy of {page.url} is damaged"
             elif found is None and page.id not in entering:
                 yield f"{page.url} is missing from the index"
-            elif found not in (None, expected[page.id]):
+            elif found not in (None, expected[page.id]) and page.id not in outdated:
                 yield f"the index has other words for {page.url} than its stored text"
     yield from (f"page {page_id} is in the index but is not stored" for page_id in indexed.keys() - leaving)
+    if reason := setbacks.set_aside(cursor).get(project_id):
+        yield f"it is set aside, since {reason}"
 
 
 def _is_whole(cursor: Cursor, page: Version) -> bool:

@@ -10,15 +10,18 @@ from contextlib import ExitStack
 from typing import IO
 
 import numpy as np
+from zstandard import ZstdError
 
 from silkline.analysis.document import Document, Field, Label
 from silkline.analysis.likeness import short_hash
 from silkline.compression import compress, decompress
+from silkline.compression.formats import VERSIONS, Stored
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.index import merging, segments
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
 from silkline.index.roster import Roster
+from silkline.links import link_lines
 from silkline.pages import store as pages
 from silkline.pages import versions
 
@@ -102,7 +105,10 @@ def _distribute(cursor: Cursor, project_id: int, shares: list[_Share]) -> None:
     for url, language, is_indexed, packed in versions.all_links(cursor, project_id):
         if is_indexed:
             shares[zlib.crc32(url.encode()) % len(shares)].pages.append((url, language))
-            data, own = decompress(packed), f"a\t{url}\t".encode()
+            try:
+                data, own = link_lines(packed), f"a\t{url}\t".encode()
+            except ZstdError:
+                continue  # `silkline check` names the page
             lines = data.split(b"\n")
             pages_saying.update([line for line in lines if not line.startswith(own)] if own in data else lines)
         if len(pages_saying) > _LINKS_IN_MEMORY:
@@ -138,6 +144,7 @@ def _write(cursor: Cursor, project_id: int, targets: list[Target], languages: di
         lengths += (length for bundle in bundles for length in bundle.lengths)
         parts.append(invert(bundles))
     roster = Roster.blank(len(targets))
+    roster["version"][:] = VERSIONS[Stored.INDEX]
     roster["url_key"][:] = np.array([short_hash(url) for url, _ in targets], np.uint64)
     roster["lengths"][:] = np.reshape(lengths, (-1, len(Field))).T
     writer = segments.SegmentWriter(cursor, holds_links=True)

@@ -1,5 +1,6 @@
 """Reads stored pages again. Each replaces itself in the index, so searches go on meanwhile."""
 
+import logging
 from contextlib import suppress
 from dataclasses import replace
 from typing import cast
@@ -17,6 +18,8 @@ from silkline.pages import versions
 from silkline.pages.versions import Version
 from silkline.rules import Selectors
 
+log = logging.getLogger(__name__)
+
 _PAGES_PER_TASK = 100
 
 
@@ -32,9 +35,15 @@ def queue_reindex(cursor: Cursor, project_id: int) -> int:
 def reindex_some(cursor: Cursor, settings: Settings, project_id: int, page_ids: list[int]) -> None:
     # The lock keeps a crawl from storing a newer version that this one would then replace.
     found = versions.select(
-        cursor, "id = ANY(%s::bigint[]) AND retired_at IS NULL AND withheld IS NULL FOR UPDATE", page_ids
+        cursor, "id = ANY(%s::bigint[]) AND retired_at IS NULL AND withheld IS NULL ORDER BY id FOR UPDATE", page_ids
     )
-    replace_pages(cursor, project_id, [read_again(cursor, version, settings) for version in found], as_history=False)
+    new = []
+    for version in found:
+        try:
+            new.append(read_again(cursor, version, settings))
+        except ZstdError:
+            log.warning("the stored copy of %s is damaged, so it is left out of the index", version.url)
+    replace_pages(cursor, project_id, new, as_history=False)
 
 
 def read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:

@@ -11,9 +11,11 @@ from silkline.crawl.start import pause_if_unwanted
 from silkline.db import Database
 from silkline.db.locks import Lock, hold, release
 from silkline.db.pool import OUTAGE_SECONDS
+from silkline.db.releases import stored_versions
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import crawls
 from silkline.frontier.crawls import Crawl
+from silkline.projects import setbacks
 
 log = logging.getLogger(__name__)
 
@@ -23,14 +25,20 @@ _LINGER_SECONDS = 10
 
 
 def run_crawl(database: Database, crew: Crew, crawl_id: int, observe: Callable[[Crawl], None]) -> Crawl:
-    """Returns when the crawl is over or paused, and outlasts a restart of the database."""
+    """Returns when the crawl is over or paused, and outlasts a restart of the database.
+
+    Raises if its project is set aside, since it would then never end.
+    """
     last_contact = time.monotonic()
     while True:
         try:
             with _owning(database, crawl_id):
                 while True:
                     with database.snapshot() as cursor:
+                        stored_versions(cursor)  # ends the command if a newer release has taken over
                         crawl = crawls.get(cursor, crawl_id)
+                        if crawl and not crawl.is_over:
+                            setbacks.refuse_if_set_aside(cursor, crawl.project_id)
                     last_contact = time.monotonic()
                     if crawl is None:
                         raise SilklineError("the project was deleted during its crawl")
@@ -67,6 +75,7 @@ def run_all(database: Database, settings: Settings, *, always: bool = False) -> 
         while True:
             try:
                 with database.snapshot() as cursor:
+                    stored_versions(cursor)
                     if is_needed(cursor) or always:
                         needed_until = time.monotonic() + _LINGER_SECONDS
                 if time.monotonic() < needed_until:

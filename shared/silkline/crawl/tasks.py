@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from silkline.compression.formats import NewerDataError
 from silkline.config import Settings
 from silkline.corpus.letters import mail_report, mail_reset_link
 from silkline.crawl.reindexing import reindex_some
+from silkline.crawl.upgrading import upgrade_step
 from silkline.db import Cursor, Database
-from silkline.errors import DatabaseUnavailableError
+from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import tasks
 
 log = logging.getLogger(__name__)
@@ -18,8 +21,13 @@ LETTERS: dict[str, Handler] = {"report": mail_report, "reset": mail_reset_link}
 HANDLERS: dict[str, Handler] = {"reindex": reindex_some, **LETTERS}
 
 
-def task_step(database: Database, settings: Settings, handlers: Mapping[str, Handler] = HANDLERS) -> bool:
-    """Does one task in one transaction, and says whether there was any."""
+def task_step(database: Database, settings: Settings, handlers: Mapping[str, Handler] | None = None) -> bool:
+    """Does one task in one transaction, and says whether there was any.
+
+    Unless it is given `handlers`, it takes a task of any kind, and for want of one a step of an upgrade.
+    """
+    if handlers is None:
+        return task_step(database, settings, HANDLERS) or upgrade_step(database, settings)
     with database.transaction() as cursor:  # committed first, so that a task that kills its worker is counted
         task = tasks.begin_next(cursor, list(handlers))
     if task is None:
@@ -31,7 +39,9 @@ def task_step(database: Database, settings: Settings, handlers: Mapping[str, Han
 
     try:
         database.retrying(work)
-    except DatabaseUnavailableError:
+    except (DatabaseUnavailableError, NewerDataError):
+        with suppress(SilklineError), database.transaction() as cursor:
+            tasks.excuse(cursor, task.id)
         raise
     except Exception:
         log.exception("a %s task failed", task.kind)

@@ -1,14 +1,16 @@
 """The work behind the crawlers: indexing, merging and closing. Any number of processes may call it."""
 
-from contextlib import suppress
+from functools import partial
 
 from silkline.config import Settings
-from silkline.crawl.closing import ReopenedError, advance
+from silkline.crawl.closing import advance
+from silkline.crawl.isolation import attempt
 from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock
 from silkline.frontier import crawls, entries, log, tasks
-from silkline.index import layouts, merging, queue, segments
+from silkline.index import layouts, merging, outdated, queue, segments
 from silkline.pages import store as pages
+from silkline.projects import setbacks
 from silkline.projects import store as projects
 
 # However short the cache's age, a client gets this long to collect its download.
@@ -16,17 +18,29 @@ _COLLECTION_SECONDS = 86_400
 _PAGES_PER_DELETION = 2000
 
 
-def index_step(database: Database) -> list[int]:
-    """Indexes one batch for each project with pages waiting, and returns those projects."""
+def index_step(database: Database, *, counts_deaths: bool = False) -> list[int]:
+    """Indexes one batch for each project with pages waiting, and returns those for which it did."""
     with database.snapshot() as cursor:
-        project_ids = queue.projects_waiting(cursor)
-    for project_id in project_ids:
-        index_batch(database, project_id)
-    return project_ids
+        project_ids = _sound(cursor, queue.projects_waiting(cursor))
+    return [
+        own
+        for own in project_ids
+        if attempt(database, own, "indexing", partial(_index, project_id=own), counts_deaths=counts_deaths)
+    ]
+
+
+def _sound(cursor: Cursor, project_ids: list[int]) -> list[int]:
+    aside = setbacks.set_aside(cursor) if project_ids else {}
+    return [project_id for project_id in project_ids if project_id not in aside]
+
+
+def _index(cursor: Cursor, project_id: int) -> bool:
+    pages.discard(cursor, queue.apply_oldest(cursor, project_id))
+    return True
 
 
 def index_batch(database: Database, project_id: int) -> None:
-    database.retrying(lambda cursor: pages.discard(cursor, queue.apply_oldest(cursor, project_id)))
+    database.retrying(partial(_index, project_id=project_id))
 
 
 def index_all(database: Database, project_id: int) -> None:
@@ -40,9 +54,9 @@ def index_all(database: Database, project_id: int) -> None:
         index_batch(database, project_id)
 
 
-def merge_step(database: Database, project_id: int) -> bool:
-    with database.transaction() as cursor:
-        return merging.merge_next(cursor, project_id)
+def merge_step(database: Database, project_id: int, *, counts_deaths: bool = False) -> bool:
+    merge = partial(merging.merge_next, project_id=project_id)
+    return attempt(database, project_id, "merging", merge, counts_deaths=counts_deaths)
 
 
 def settle(database: Database, project_id: int) -> None:
@@ -51,14 +65,16 @@ def settle(database: Database, project_id: int) -> None:
         layouts.store(cursor, project_id)
 
 
-def close_step(database: Database) -> bool:
+def close_step(database: Database, *, counts_deaths: bool = False) -> bool:
     """Takes each crawl that has nothing left to fetch a step towards done. Says whether it did any."""
     with database.snapshot() as cursor:
         closing = crawls.in_state(cursor, "closing")
+        sound = _sound(cursor, [crawl.project_id for crawl in closing])
     worked = False
     for crawl in closing:
-        with suppress(ReopenedError), database.transaction() as cursor:
-            worked |= advance(cursor, crawl)
+        if crawl.project_id in sound:
+            step = partial(advance, crawl=crawl)
+            worked |= attempt(database, crawl.project_id, "closing a crawl", step, counts_deaths=counts_deaths)
     return worked
 
 
@@ -90,7 +106,8 @@ def delete_project(database: Database, project_id: int) -> None:
 
 
 def has_indexing(cursor: Cursor) -> bool:
-    return bool(crawls.in_state(cursor, "closing") or queue.projects_waiting(cursor))
+    closing = [crawl.project_id for crawl in crawls.in_state(cursor, "closing")]
+    return bool(_sound(cursor, closing + queue.projects_waiting(cursor) + outdated.projects(cursor)))
 
 
 def is_needed(cursor: Cursor) -> bool:

@@ -4,7 +4,6 @@ It is one Zstandard frame with a checksum. Inside, pieces stand behind their 4-b
 each table its binary COPY data, ended by an empty piece. pg_dump is not used, since it must match the server's version.
 """
 
-import graphlib
 import io
 import json
 import struct
@@ -17,8 +16,9 @@ from psycopg2 import errors
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 from psycopg2.extensions import quote_ident
 
-from silkline.db import migrate
+from silkline.db import catalogue, migrate
 from silkline.db.locks import Lock, lock
+from silkline.db.releases import refuse_newer, stored_versions
 from silkline.errors import SilklineError, UsageError
 
 _MAGIC = b"Silkline backup 1\n"
@@ -26,23 +26,6 @@ _SIZE = struct.Struct("!I")
 _MAX_PIECE = 1 << 20
 # An error of ours during a COPY comes back as its cancellation.
 _BAD_DATA = (psycopg2.DataError, psycopg2.IntegrityError, errors.QueryCanceled)
-
-
-def _tables(cursor: Cursor) -> dict[str, list[str]]:
-    """Ours, with their columns, each after those that it refers to."""
-    cursor.execute(
-        """SELECT relname::text,
-                  ARRAY(SELECT attname::text FROM pg_attribute
-                        WHERE attrelid = own.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
-                  ARRAY(SELECT relname::text FROM pg_constraint JOIN pg_class ON pg_class.oid = confrelid
-                        WHERE conrelid = own.oid AND confrelid <> own.oid)
-           FROM pg_class AS own WHERE oid IN (SELECT to_regclass(name) FROM unnest(%s::text[]) AS name)""",
-        (migrate.table_names(),),
-    )
-    rows = cursor.fetchall()
-    columns = {name: own for name, own, _ in rows}
-    order = graphlib.TopologicalSorter({name: needs for name, _, needs in rows}).static_order()
-    return {name: columns[name] for name in order}
 
 
 def _holds_anything(cursor: Cursor) -> bool:
@@ -72,12 +55,9 @@ def write_backup(cursor: Cursor, write: Callable[[bytes], object]) -> None:
     """Call it in a snapshot. Crawls may go on meanwhile."""
     if not _holds_anything(cursor):
         raise SilklineError("there is nothing to back up: check [storage] data_dir and [database]")
-    tables = _tables(cursor)
-    cursor.execute(
-        "SELECT sequencename, last_value FROM pg_sequences WHERE schemaname = current_schema() AND sequencename IN %s",
-        (tuple(f"{table}_id_seq" for table in tables),),
-    )
-    header = {"sequences": dict(cursor.fetchall()), "schema": migrate.applied(cursor), "tables": tables}
+    formats, tables = stored_versions(cursor), catalogue.tables(cursor)
+    schema = formats.pop("schema")
+    header = {"sequences": catalogue.sequences(cursor), "schema": schema, "formats": formats, "tables": tables}
     packer = zstandard.ZstdCompressor(level=1, write_checksum=True).compressobj()
     write(_MAGIC)
     pieces = _PieceWriter(lambda data: write(packer.compress(data)))
@@ -134,20 +114,24 @@ def read_backup(cursor: Cursor, file: IO[bytes]) -> None:
     pieces = _PieceReader(file)
     try:
         header = json.loads(pieces.read())
-        cursor.execute(f"DROP TABLE {', '.join(_tables(cursor))}; DELETE FROM silkline_migrations")
+        refuse_newer({**header.get("formats", {}), "schema": header["schema"]})
+        catalogue.drop_all(cursor)
+        cursor.execute("DELETE FROM silkline_migrations")
         migrate.apply(cursor, up_to=header["schema"])
-        for table in _in_order(cursor, header["tables"]):
+        if header["tables"].keys() != catalogue.tables(cursor).keys():
+            raise ValueError("these are not the tables of that schema")
+        for table in reversed(header["tables"]):  # a migration may have put rows in
+            cursor.execute(f"DELETE FROM {quote_ident(table, cursor)}")
+        for table in header["tables"]:
             cursor.copy_expert(_copy(cursor, table, header["tables"][table], "FROM STDIN"), pieces)  # type: ignore[arg-type]
         pieces.finish()
-    except (EOFError, ValueError, zstandard.ZstdError, *_BAD_DATA) as error:
+    except errors.DependentObjectsStillExist as error:
+        raise SilklineError(
+            "other objects in this database depend on Silkline's tables: drop them, or restore into an empty one"
+        ) from error
+    except (EOFError, KeyError, ValueError, zstandard.ZstdError, *_BAD_DATA) as error:
         raise SilklineError("the backup is damaged or cut off, and nothing was restored: copy it again") from error
     for name, value in header["sequences"].items():
         cursor.execute("SELECT setval(to_regclass(quote_ident(%s)), %s)", (name, value))
     migrate.apply(cursor)
-    cursor.execute(f"ANALYZE {', '.join(_tables(cursor))}")
-
-
-def _in_order(cursor: Cursor, stored: dict[str, list[str]]) -> list[str]:
-    if stored.keys() != _tables(cursor).keys():
-        raise ValueError("these are not the tables of that schema")
-    return list(stored)
+    cursor.execute(f"ANALYZE {', '.join(quote_ident(table, cursor) for table in catalogue.tables(cursor))}")

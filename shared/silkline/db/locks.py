@@ -15,6 +15,7 @@ class Lock(IntEnum):
     CLOSING = 0x511C6  # by project
     CONNECTION = 0x511C7  # by place in the Lambdas' budget
     ACCOUNTS = 0x511C8
+    ATTEMPT = 0x511C9  # by project and step
 
 
 def lock(cursor: Cursor, kind: Lock, key: int = 0) -> None:

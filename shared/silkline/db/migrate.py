@@ -1,38 +1,37 @@
-"""Applies the numbered files in `migrations/` that a database has not seen."""
-
-import re
-from pathlib import Path
+"""Applies the numbered files in `migrations/` that a database has not seen, and records the formats in use."""
 
 from psycopg2 import errors
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
+from silkline.compression.formats import VERSIONS
+from silkline.db import catalogue
 from silkline.db.locks import Lock, lock
 from silkline.db.pool import Database
+from silkline.db.releases import MIGRATIONS, own_versions, refuse_newer, stored_versions
 from silkline.errors import SilklineError
 
 OLDEST_SERVER = 15
-_FOLDER = Path(__file__).with_name("migrations")
-
-
-def _files() -> dict[int, Path]:
-    return {int(path.name.partition("_")[0]): path for path in sorted(_FOLDER.glob("*.sql"))}
-
-
-def table_names() -> list[str]:
-    """Every table that any migration makes."""
-    return re.findall(r"^CREATE TABLE (\w+)", "\n".join(path.read_text("utf-8") for path in _files().values()), re.M)
+# No migration makes these, and no backup holds them.
+_BOOKS = """CREATE TABLE IF NOT EXISTS silkline_migrations (number int PRIMARY KEY);
+            CREATE TABLE IF NOT EXISTS silkline_formats (name text PRIMARY KEY, version int NOT NULL)"""
 
 
 def migrate(database: Database) -> None:
     with database.snapshot() as cursor:
         _check_server(cursor)
-        if applied(cursor) == max(_files()):
+        if applied(cursor) == max(MIGRATIONS) and stored_versions(cursor) == own_versions():
             return
     try:
-        with database.transaction() as cursor:
+        with database.migration() as cursor:
             lock(cursor, Lock.MIGRATIONS)
-            cursor.execute("CREATE TABLE IF NOT EXISTS silkline_migrations (number int PRIMARY KEY)")
+            cursor.execute(_BOOKS)
             apply(cursor)
+            stored_versions(cursor)  # a newer release may have come first
+            cursor.executemany(
+                """INSERT INTO silkline_formats VALUES (%s, %s)
+                   ON CONFLICT (name) DO UPDATE SET version = excluded.version""",
+                list(VERSIONS.items()),
+            )
     except (errors.InsufficientPrivilege, errors.InvalidSchemaName, errors.DuplicateTable) as error:
         raise SilklineError(
             f"cannot create Silkline's tables ({error.diag.message_primary}): "
@@ -41,11 +40,12 @@ def migrate(database: Database) -> None:
 
 
 def apply(cursor: Cursor, up_to: int | None = None) -> None:
-    done, last = applied(cursor), _known(up_to or max(_files()))
-    for number, path in _files().items():
-        if done < number <= last:
-            cursor.execute(path.read_text(encoding="utf-8"))
-            cursor.execute("INSERT INTO silkline_migrations VALUES (%s)", (number,))
+    done, last = applied(cursor), _known(up_to or max(MIGRATIONS))
+    with catalogue.claiming(cursor):
+        for number, path in MIGRATIONS.items():
+            if done < number <= last:
+                cursor.execute(path.read_text(encoding="utf-8"))
+                cursor.execute("INSERT INTO silkline_migrations VALUES (%s)", (number,))
 
 
 def applied(cursor: Cursor) -> int:
@@ -57,8 +57,7 @@ def applied(cursor: Cursor) -> int:
 
 
 def _known(number: int) -> int:
-    if number > max(_files()):
-        raise SilklineError("this data was written by a newer Silkline: upgrade Silkline to open it")
+    refuse_newer({"schema": number})
     return number
 
 

@@ -16,10 +16,12 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE, connection
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
 from silkline.config.schema import DatabaseSettings
+from silkline.db.releases import STORED_VERSIONS, refuse_newer
 from silkline.errors import DatabaseBusyError, DatabaseUnavailableError, DiskFullError
 
 T = TypeVar("T")
 
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _MAX_IDLE_CONNECTIONS = 8
 _RACE_ATTEMPTS = 6
 OUTAGE_SECONDS = 60
@@ -33,7 +35,7 @@ _BUSY = re.compile("too many|connection slots|starting up|not yet accepting|time
 # analysed. Left free, the planner trusts the old statistics and reads whole tables.
 _SESSION_SETUP = """
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
-    SET plan_cache_mode = force_generic_plan; SET TIME ZONE 'UTC'
+    SET plan_cache_mode = force_generic_plan; SET TIME ZONE 'UTC'; SET silkline.checks_versions = on
 """
 
 
@@ -55,8 +57,16 @@ class Database:
     def replica(self) -> "Database":
         return Database(lambda: replace(own := self.address(), host=own.replica), self._admit)
 
-    def transaction(self) -> AbstractContextManager[Cursor]:
-        return self._run("BEGIN ISOLATION LEVEL READ COMMITTED")
+    @contextmanager
+    def transaction(self) -> Iterator[Cursor]:
+        """Refuses to begin once a newer release has opened the database. Asking costs no round trip."""
+        with self._run(f"{_BEGIN}; {STORED_VERSIONS}") as cursor:
+            refuse_newer(dict(cursor.fetchall()))
+            yield cursor
+
+    def migration(self) -> AbstractContextManager[Cursor]:
+        """A transaction on a database that may have no tables yet."""
+        return self._run(_BEGIN)
 
     def snapshot(self) -> AbstractContextManager[Cursor]:
         """A read-only transaction that sees the database as it was at its first statement."""
@@ -104,26 +114,29 @@ class Database:
 
     @contextmanager
     def _run(self, begin: str) -> Iterator[Cursor]:
-        link = self._begin(begin)
+        link, cursor = self._begin(begin)
         try:
-            with _reporting_loss(link), link.cursor() as cursor:
+            with _reporting_loss(link), cursor:
                 yield cursor
                 cursor.execute("COMMIT")
         finally:
             self._give_back(link)
 
-    def _begin(self, begin: str) -> connection:
+    def _begin(self, begin: str) -> tuple[connection, Cursor]:
         while True:
             pooled = self._take_idle()
             link = pooled or self._connect()
             try:
                 with _reporting_loss(link):
-                    link.cursor().execute(begin)
+                    (cursor := link.cursor()).execute(begin)
             except DatabaseUnavailableError:
                 if pooled is None:  # an idle connection may simply have been dropped
                     raise
+            except BaseException:
+                link.close()
+                raise
             else:
-                return link
+                return link, cursor
 
     def _connect(self) -> connection:
         link = connect(self.address())

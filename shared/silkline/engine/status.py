@@ -4,8 +4,9 @@ from silkline.corpus.reports import Cause
 from silkline.crawl.report import CrawlReport, report_of
 from silkline.db import Cursor
 from silkline.frontier import crawls, entries, signals, workers
-from silkline.index import queue, segments
-from silkline.projects import sources
+from silkline.index import outdated, queue, segments
+from silkline.index.blocks import DamagedIndexError
+from silkline.projects import setbacks, sources
 
 _COMMONEST_FAILURES = 10
 
@@ -29,6 +30,15 @@ class Status:
     crawl: CrawlReport | None  # the latest
     failures: list[Cause]  # its commonest
     dead_letters: int  # queue messages, of any project, given up since the last retry
+    upgrading: int = 0  # pages that an earlier release indexed, and that have yet to be indexed again
+    set_aside: str | None = None  # why its indexing has stopped, and how to mend it
+
+
+def _outdated_pages(cursor: Cursor, project_id: int) -> int:
+    try:
+        return outdated.count(cursor, project_id)
+    except DamagedIndexError:  # the status of a damaged project is wanted most
+        return 0
 
 
 def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
@@ -45,4 +55,6 @@ def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
         crawl=report_of(crawl) if crawl else None,
         failures=[Cause(*row) for row in failures],
         dead_letters=signals.dead_letters(cursor),
+        upgrading=_outdated_pages(cursor, project_id),
+        set_aside=setbacks.advice(cursor, project_id),
     )

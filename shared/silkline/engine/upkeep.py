@@ -13,7 +13,9 @@ from silkline.db import backup
 from silkline.db.locks import Lock, lock
 from silkline.engine import rights
 from silkline.engine.installation import Installation, existing_project
-from silkline.index import segments
+from silkline.index import queue, segments
+from silkline.pages import store as pages
+from silkline.projects import setbacks
 
 _MAX_PROBLEMS = 100
 
@@ -46,6 +48,8 @@ def repair(installation: Installation, project: str) -> None:
         if project_id := existing_project(cursor, project):
             lock(cursor, Lock.MERGE, project_id)
             segments.clear(cursor, project_id)
+            pages.discard(cursor, queue.clear(cursor, project_id))
+            setbacks.clear(cursor, project_id)
             rebuild_link_text(cursor, project_id)
             queue_reindex(cursor, project_id)
     installation.wake()

@@ -46,6 +46,11 @@ def take(cursor: Cursor, task_id: int) -> bool:
     return cursor.rowcount > 0
 
 
+def excuse(cursor: Cursor, task_id: int) -> None:
+    """Takes back an attempt that failed through no fault of the task."""
+    cursor.execute("UPDATE tasks SET attempts = attempts - 1 WHERE id = %s", (task_id,))
+
+
 def left(cursor: Cursor, project_id: int | None = None, kind: str = "") -> tuple[int, int]:
     """How many are still to be done, and how many were given up: in all, or of one project and kind."""
     cursor.execute(

@@ -3,6 +3,7 @@
 import itertools
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -25,6 +26,15 @@ _HEADER = struct.Struct("<IIQ")
 class DamagedIndexError(SilklineError):
     def __init__(self) -> None:
         super().__init__("the index is damaged: `silkline check --repair` rebuilds it")
+
+
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    """For code that unpacks stored bytes."""
+    try:
+        yield
+    except (ZstdError, ValueError, IndexError, TypeError) as error:
+        raise DamagedIndexError from error
 
 
 class Block(NamedTuple):
@@ -109,7 +119,12 @@ def pack_pages(gaps: Ints) -> list[bytes]:
 
 def unpack_pages(pages: Sequence[Buffer], wanted: Ints) -> Ints:
     """The gaps at these places of the pages, end to end."""
-    planes = np.frombuffer(b"".join(decompress_each(pages)), np.uint8)
+    try:
+        planes = np.frombuffer(b"".join(decompress_each(pages)), np.uint8)
+    except (ZstdError, MemoryError) as error:
+        raise DamagedIndexError from error
+    if len(planes) != 4 * PAGE_POSITIONS * len(pages):
+        raise DamagedIndexError
     places = wanted + wanted // PAGE_POSITIONS * (3 * PAGE_POSITIONS)
     gaps = planes.take(places).astype(np.uint32)
     for byte in (1, 2):  # a position has at most 23 bits

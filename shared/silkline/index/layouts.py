@@ -4,12 +4,14 @@ A search process works it out for itself, unless the index is large and has stop
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from zstandard import ZstdError
 
 from silkline.arrays import Ints, Mask, from_planes, to_planes
-from silkline.compression import compress, decompress
+from silkline.compression.formats import Stored, pack, unpack
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.index import segments
@@ -66,7 +68,9 @@ def stored(cursor: Cursor, project_id: int, generation: int, size: int) -> Layou
         (project_id, generation),
     )
     for (packed,) in cursor.fetchall():
-        return Layout(*np.split(from_planes(decompress(packed)).view(np.int32) - 1, [size, 2 * size]))
+        with suppress(ZstdError):  # a damaged one is worked out again
+            numbers = from_planes(unpack(Stored.LAYOUT, packed)[1]).view(np.int32) - 1
+            return Layout(*np.split(numbers, [size, 2 * size]))
     return None
 
 
@@ -77,5 +81,5 @@ def store(cursor: Cursor, project_id: int) -> None:
     if cursor.rowcount and sum(own.documents for own in segments.summaries(cursor, project_id)) >= LARGE:
         deleted = segments.deletions(cursor, [project_id])
         layout = work_out(cursor, segments.load(cursor, list(deleted)), deleted)
-        packed = compress(to_planes(np.concatenate(layout) + 1))
+        packed = pack(Stored.LAYOUT, to_planes(np.concatenate(layout) + 1))
         cursor.execute("UPDATE manifests SET layout = %s WHERE project_id = %s", (packed, project_id))

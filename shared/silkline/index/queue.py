@@ -1,12 +1,13 @@
 """Pages waiting to enter or leave the index, and the step that turns them into a segment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from silkline.analysis.document import Document
 from silkline.db import Cursor
 from silkline.db.bulk import copy_rows
 from silkline.index import segments
+from silkline.index.blocks import DamagedIndexError, reporting_damage
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert
 from silkline.index.roster import Roster
 
@@ -53,8 +54,31 @@ def page_ids(cursor: Cursor, project_id: int) -> tuple[set[int], set[int]]:
     return {row[0] for row in rows}, {row[1] for row in rows}
 
 
-def clear(cursor: Cursor, project_id: int) -> None:
-    cursor.execute("DELETE FROM index_queue WHERE project_id = %s", (project_id,))
+def clear(cursor: Cursor, project_id: int) -> list[int]:
+    """Returns the ids of the pages that were to be dropped."""
+    cursor.execute("DELETE FROM index_queue WHERE project_id = %s RETURNING drop_page_id", (project_id,))
+    return [page_id for (page_id,) in cursor.fetchall() if page_id is not None]
+
+
+def damaged(cursor: Cursor, project_id: int) -> Iterator[int]:
+    """The ids of the waiting pages whose words cannot be read."""
+    rows = [(0, 0, b"")]
+    while rows:
+        cursor.execute(
+            """SELECT id, add_page_id, words FROM index_queue
+               WHERE project_id = %s AND id > %s AND words IS NOT NULL ORDER BY id LIMIT 100""",
+            (project_id, rows[-1][0]),
+        )
+        for _, page_id, words in (rows := cursor.fetchall()):
+            try:
+                _unpack(words)
+            except DamagedIndexError:
+                yield page_id
+
+
+@reporting_damage()
+def _unpack(words: bytes) -> Document:
+    return Document.unpack(words)
 
 
 def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
@@ -71,7 +95,7 @@ def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
     changes = [Change(*row) for row in cursor.fetchall()]
     dropped = {change.drop_page_id for change in changes if change.drop_page_id is not None}
     added: dict[int, Document] = {
-        change.add_page_id: Document.unpack(change.words)
+        change.add_page_id: _unpack(change.words)
         for change in changes
         if change.words is not None and change.add_page_id is not None and change.add_page_id not in dropped
     }

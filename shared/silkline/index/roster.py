@@ -26,7 +26,8 @@ LIKENESS: Columns = {
     "sketch": ("<u8", (2,)),
     "deference": ("<u4", ()),
 }
-_ALL: Columns = {**PAGES, **FACTS, **LIKENESS}
+ORIGINS: Columns = {"version": ("<u4", ())}  # of the index, when the document was analysed
+_ALL: Columns = {**PAGES, **FACTS, **LIKENESS, **ORIGINS}
 
 
 class Roster:
@@ -52,6 +53,7 @@ class Roster:
         labels = {label: place for place, label in enumerate(set(values["label"]))}
         values["label"], values["page"] = tuple(labels[label] for label in values["label"]), tuple(documents)
         values["lengths"] = tuple(own.lengths for own in documents.values())
+        values["version"] = tuple(own.version for own in documents.values())
         return cls({name: np.array(values[name], kind).T for name, (kind, _) in _ALL.items()}), list(labels)
 
     @classmethod

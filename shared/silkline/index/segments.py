@@ -9,14 +9,15 @@ import numpy as np
 from silkline.analysis.document import Label
 from silkline.arrays import Ints, Mask
 from silkline.compression import Buffer, compress, decompress
+from silkline.compression.formats import VERSIONS, Stored, readable
 from silkline.db import Cursor, RowGoneError
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
 from silkline.db.prepared import Prepared, array
-from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number
+from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number, reporting_damage
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
-from silkline.index.roster import FACTS, LIKENESS, PAGES, Columns, Roster
+from silkline.index.roster import FACTS, LIKENESS, ORIGINS, PAGES, Columns, Roster
 
 LEXICON_PART = 2**31 - 1
 
@@ -82,11 +83,12 @@ class SegmentWriter:
             *(self.id, project_id, self._holds_links, len(roster), len(roster), self._positions),
             *(int(roster["page"].min()), int(roster["page"].max()), *map(roster.pack, (PAGES, FACTS, LIKENESS))),
             *(compress(json.dumps(labels).encode()), compress("\n".join(self._directory).encode())),
+            *(VERSIONS[Stored.INDEX], roster.pack(ORIGINS), int(roster["version"].min())),
         )
         columns = (
             "id bigint, project_id int, holds_links bool, documents int, live_documents int, positions bigint, "
             "first_page_id bigint, last_page_id bigint, page_ids bytea, facts bytea, likeness bytea, labels bytea, "
-            "directory bytea"
+            "directory bytea, format smallint, versions bytea, oldest_version smallint"
         )
         copy_rows(self._cursor, "segments", columns, [row])
 
@@ -113,28 +115,48 @@ def link_segment_ids(cursor: Cursor, project_id: int) -> list[int]:
     return [row[0] for row in cursor.fetchall()]
 
 
+@reporting_damage()
 def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
     """Their rosters lack the columns of `likeness`."""
     found = []
     for segment_id in sorted(ids):  # one at a time, to bound memory
         cursor.execute(
-            "SELECT holds_links, positions, documents, page_ids, facts, labels, directory FROM segments WHERE id = %s",
+            """SELECT format, holds_links, positions, documents, page_ids, facts, labels, directory
+               FROM segments WHERE id = %s""",
             (segment_id,),
         )
-        holds_links, positions, size, page_ids, facts, labels, directory = _the_row(cursor)
+        format, holds_links, positions, size, page_ids, facts, labels, directory = _the_row(cursor)
+        readable(Stored.INDEX, format)
         roster = Roster.unpack(size, [(PAGES, page_ids), (FACTS, facts)])
         own_labels = [Label(*label) for label in json.loads(decompress(labels))]
         found.append(Segment(segment_id, holds_links, positions, roster, own_labels, _unpack_directory(directory)))
     return found
 
 
+@reporting_damage()
 def likeness(cursor: Cursor, parts: Sequence[Segment]) -> Roster:
-    """Those columns of these segments, end to end."""
+    """Those columns of these segments, and their documents' versions, end to end."""
     rosters = []
     for part in parts:
-        cursor.execute("SELECT likeness FROM segments WHERE id = %s", (part.id,))
-        rosters.append(Roster.unpack(len(part.roster), [(LIKENESS, _the_row(cursor)[0])]))
-    return Roster.join(rosters, LIKENESS)
+        cursor.execute("SELECT format, likeness, versions FROM segments WHERE id = %s", (part.id,))
+        format, packed, versions = _the_row(cursor)
+        rosters.append(unpack_versions(format, len(part.roster), versions))
+        rosters[-1].columns |= Roster.unpack(len(part.roster), [(LIKENESS, packed)]).columns
+    return Roster.join(rosters, [*LIKENESS, *ORIGINS])
+
+
+@reporting_damage()
+def unpack_versions(format: int, size: int, packed: Buffer) -> Roster:
+    if readable(Stored.INDEX, format) == 1:
+        return Roster({"version": np.ones(size, np.uint32)})
+    return Roster.unpack(size, [(ORIGINS, packed)])
+
+
+@reporting_damage()
+def page_ids(cursor: Cursor, segment_id: int) -> Ints:
+    cursor.execute("SELECT documents, page_ids FROM segments WHERE id = %s", (segment_id,))
+    size, packed = _the_row(cursor)
+    return Roster.unpack(size, [(PAGES, packed)])["page"]
 
 
 def _the_row(cursor: Cursor) -> tuple[Any, ...]:
@@ -168,10 +190,10 @@ def deletions(cursor: Cursor, project_ids: Sequence[int]) -> dict[int, Mask]:
         "SELECT id, documents, deleted FROM segments WHERE project_id = ANY(%s::int[]) ORDER BY id",
         (list(project_ids),),
     )
-    return {segment_id: _unpack_mask(bits, documents) for segment_id, documents, bits in cursor.fetchall()}
+    return {segment_id: unpack_mask(bits, documents) for segment_id, documents, bits in cursor.fetchall()}
 
 
-def _unpack_mask(bits: Buffer, documents: int) -> Mask:
+def unpack_mask(bits: Buffer, documents: int) -> Mask:
     if not bits:
         return np.zeros(documents, np.bool_)
     return np.unpackbits(np.frombuffer(bits, np.uint8), count=documents).astype(np.bool_)
@@ -184,6 +206,7 @@ def set_deleted(cursor: Cursor, segment_id: int, deleted: Mask) -> None:
     )
 
 
+@reporting_damage()
 def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> None:
     cursor.execute(
         """SELECT id, documents, deleted, page_ids FROM segments WHERE project_id = %s AND NOT holds_links
@@ -193,7 +216,7 @@ def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> No
     for segment_id, documents, bits, packed in cursor.fetchall():
         dropped = np.isin(Roster.unpack(documents, [(PAGES, packed)])["page"], page_ids)
         if dropped.any():
-            set_deleted(cursor, segment_id, dropped | _unpack_mask(bits, documents))
+            set_deleted(cursor, segment_id, dropped | unpack_mask(bits, documents))
 
 
 def drop(cursor: Cursor, ids: Sequence[int]) -> None:

@@ -65,17 +65,24 @@ def current(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str,
 
 def retire(cursor: Cursor, project_id: int, urls: Collection[str], *, keep: bool) -> dict[str, tuple[int, bool]]:
     """Ends the current versions of these URLs. Gives each one's id, and whether it was indexed."""
-    if not urls:
-        return {}
-    cursor.execute(
-        """UPDATE pages SET retired_at = now(), kept = %s AND withheld IS NULL
-           WHERE retired_at IS NULL AND id = ANY(ARRAY(
-               SELECT (SELECT id FROM pages WHERE project_id = %s AND url = wanted AND retired_at IS NULL)
-               FROM unnest(%s::text[]) AS wanted))
-           RETURNING url, id, withheld IS NULL""",
-        (keep, project_id, list(urls)),
-    )
-    return {url: (page_id, indexed) for url, page_id, indexed in cursor.fetchall()}
+    ended: dict[str, tuple[int, bool]] = {}
+    while urls:
+        cursor.execute(
+            """WITH found AS MATERIALIZED (
+                   SELECT wanted, (SELECT id FROM pages WHERE project_id = %s AND url = wanted AND retired_at IS NULL)
+                   FROM unnest(%s::text[]) AS wanted),
+               ended AS (
+                   UPDATE pages SET retired_at = now(), kept = %s AND withheld IS NULL
+                   WHERE retired_at IS NULL AND id = ANY(ARRAY(SELECT id FROM found))
+                   RETURNING url, id, withheld IS NULL)
+               SELECT * FROM ended UNION ALL SELECT wanted, NULL, NULL FROM found WHERE id IS NOT NULL""",
+            (project_id, list(urls), keep),
+        )
+        rows = cursor.fetchall()
+        ended |= {url: (page_id, indexed) for url, page_id, indexed in rows if page_id}
+        # One that was found and not ended has just been replaced, as by a reindex, so its successor is due.
+        urls = {url for url, *_ in rows} - ended.keys()
+    return ended
 
 
 def add(cursor: Cursor, project_id: int, pages: Sequence[NewPage]) -> list[int]:

@@ -9,7 +9,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
 from silkline.arrays import Ints
-from silkline.compression import Buffer, compress, decompress
+from silkline.compression import Buffer
+from silkline.compression.formats import Stored, pack, unpack
 from silkline.extraction.model import Section
 
 PASSAGE_WORDS = 32
@@ -30,7 +31,7 @@ def pack_text(text: str, word_starts: Ints, sections: Iterable[Section]) -> tupl
         word = first * PASSAGE_WORDS
         own = anchors[max(bisect_right(positions, word) - 1, 0) : bisect_left(positions, word + FRAME_WORDS)]
         frame = _PASSAGE_END.join(passages[first : first + FRAME_PASSAGES]) + _TEXT_END + "\n".join(own)
-        frames.append(compress(frame.encode()))
+        frames.append(pack(Stored.TEXT, frame.encode()))
     return b"".join(frames), list(itertools.accumulate(map(len, frames)))
 
 
@@ -38,7 +39,7 @@ def unpack_frames(frames: Buffer, frame_ends: Sequence[int]) -> tuple[list[bytes
     """The passages, and the anchors for `anchor_at`."""
     passages, anchors = [], []
     for start, end in itertools.pairwise([0, *frame_ends]):
-        text, _, tail = decompress(frames[start:end]).rpartition(_TEXT_END.encode())
+        text, _, tail = unpack(Stored.TEXT, frames[start:end])[1].rpartition(_TEXT_END.encode())
         passages += text.split(_PASSAGE_END.encode())
         anchors += tail.splitlines()
     return passages, anchors

@@ -1,0 +1,49 @@
+"""The version of each stored format, and the mark by which a compressed value carries its own."""
+
+from enum import StrEnum
+
+from silkline.compression import Buffer, compress, decompress
+from silkline.errors import SilklineError
+
+
+class Stored(StrEnum):
+    INDEX = "index"  # queued words, segments, and the analysis that makes their words
+    TEXT = "text"
+    LINKS = "links"
+    LAYOUT = "layout"
+
+
+# What this release writes. It reads every earlier version, and rebuilds an index of an earlier one.
+VERSIONS: dict[str, int] = {
+    Stored.INDEX: 2,
+    Stored.TEXT: 2,
+    Stored.LINKS: 1,
+    Stored.LAYOUT: 2,
+}
+
+# The mark and a byte of version stand before the frame. Version 1 is a bare frame, which never begins so.
+_MARK = b"SL"
+
+
+class NewerDataError(SilklineError):
+    def __init__(self) -> None:
+        super().__init__("this data was written by a newer Silkline: upgrade Silkline to open it")
+
+
+def readable(kind: Stored, version: int) -> int:
+    if version > VERSIONS[kind]:
+        raise NewerDataError
+    return version
+
+
+def pack(kind: Stored, data: Buffer) -> bytes:
+    version = VERSIONS[kind]
+    return (_MARK + bytes([version]) if version > 1 else b"") + compress(data)
+
+
+def unpack(kind: Stored, packed: Buffer) -> tuple[int, bytes]:
+    """The version, and the data."""
+    head = bytes(packed[: len(_MARK) + 1])
+    if head[:-1] != _MARK:
+        return 1, decompress(packed)
+    return readable(kind, head[-1]), decompress(packed[len(head) :])
