@@ -73,8 +73,6 @@ class Plan:
         number, _, boundary = at.lane.partition(" ")
         rules = self.rules[int(number)]
         at_start = at.level == START_LEVEL
-        if len(link.url) > urls.MAX_URL_LENGTH:
-            return f"it is longer than {urls.MAX_URL_LENGTH:,} characters"
         if link.kind is LinkKind.SITEMAP:
             if not (at_start and rules.uses_sitemaps):
                 return "sitemaps and feeds are not used here (--sitemaps)"

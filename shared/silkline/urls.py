@@ -63,7 +63,9 @@ def parse_typed(text: str) -> str:
     if url is None:
         raise UsageError(f"{text[:200]!r} is not a web address: write it like https://example.org/")
     if len(url) > MAX_URL_LENGTH:
-        raise UsageError(f"{text[:60]!r}... is too long: a URL has at most {MAX_URL_LENGTH} characters")
+        raise UsageError(
+            f"{text[:60]!r}... is too long: a URL has at most {MAX_URL_LENGTH} characters ([limits] url_length)"
+        )
     return url
 
 

@@ -1,9 +1,12 @@
 """What leaves the index and what stays, `why`, `remove` and `reindex`."""
 
 import threading
+from functools import partial
 
 import pytest
 
+from silkline.crawl import upkeep
+from silkline.crawl.tasks import task_step
 from silkline.engine import pages
 from silkline.engine.operations import perform
 from tests.support.driving import wait_for
@@ -113,9 +116,9 @@ def test_search_answers_throughout_a_reindex(silk, site):
     silk.index({"id-7": ("Imported", "everywhere")})
     before, asked = silk.engine.search("everywhere").results, len(site.seen)
     assert pages.reindex(silk.installation, "default") == {"pages": 6}
-    working = threading.Thread(target=silk.catch_up)
-    working.start()
-    while working.is_alive():
+    steps = (partial(task_step, silk.database, silk.installation.settings), partial(upkeep.index_step, silk.database))
+    for step in steps:
+        assert step()
         assert silk.engine.search("everywhere").total == 6
     assert sorted(map(repr, silk.engine.search("everywhere").results)) == sorted(map(repr, before))
     assert (len(site.seen), silk.sql("SELECT count(*) FROM pages")) == (asked, [(6,)])

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from datetime import timedelta
 
 from infra.emulator import database_environment
 from silkline import Engine
@@ -20,7 +21,7 @@ from silkline.engine import crawling, exports, runs
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest
 from silkline.extraction.model import Content, Section
-from silkline.frontier import crawls
+from silkline.frontier import crawls, holds
 from silkline.frontier.leasing import lease
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects
@@ -90,6 +91,24 @@ class Driver:
 
     def crawl(self, *urls, **options):
         return self.finish(self.begin(*urls, **options))
+
+    def retry(self, project="default"):
+        return self.finish(crawling.retry(self.installation, project, detached=False).crawl_id)
+
+    def index_only(self):
+        while upkeep.index_step(self.database):
+            pass
+
+    def pass_time(self, **period):
+        """Makes every crawl so far that much older."""
+        gap = timedelta(**period)
+        self.sql("UPDATE crawls SET started_at = started_at - %s, finished_at = finished_at - %s", gap, gap)
+        for table in ("pages", "page_changes"):
+            self.sql(f"UPDATE {table} SET fetched_at = fetched_at - %s", gap)
+
+    def holds(self, project="default"):
+        with self.database.snapshot() as cursor:
+            return holds.in_force(cursor, projects.find(cursor, project))
 
     def run(self, name):
         """One run of a project, to its end."""

@@ -5,7 +5,7 @@ from functools import partial
 
 from silkline.corpus import reports
 from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.pruning import prune, trim
+from silkline.crawl.prune.applying import prune
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock, try_lock
 from silkline.frontier import crawls, lock_frontier, tasks
@@ -27,9 +27,9 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
         return False
     if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile
         return True
-    trimmed, removed, report = {}, 0, None
+    pruned, report = None, None
     if crawl.closing_steps == 0:
-        removed, trimmed = prune(cursor, crawl), trim(cursor, crawl)
+        pruned = prune(cursor, crawl) if crawl.plan.indexes else None
     else:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
@@ -46,10 +46,11 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
     lock_frontier(cursor)
     if crawls.get(cursor, crawl.id) != crawl:
         raise ReopenedError
-    crawls.count(cursor, crawl.id, {"removed": removed})
-    if trimmed:
-        crawls.count(cursor, crawl.id, trimmed)
-        crawls.mark_capped(cursor, crawl.id)
+    if pruned:
+        crawls.count(cursor, crawl.id, pruned.counts)
+        crawls.save_holds(cursor, crawl.id, pruned.holds)
+        if pruned.is_capped:
+            crawls.mark_capped(cursor, crawl.id)
     crawls.note_closing_step(cursor, crawl.id)
     if crawl.closing_steps > 0:
         crawls.end(cursor, crawl.id, "done")

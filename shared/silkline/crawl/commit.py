@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from silkline.crawl.expansion import SeenLinks, add_offers, spread
 from silkline.crawl.jobs import Finished, Job, Outcome
-from silkline.crawl.preparing import replace_pages
+from silkline.crawl.prune.applying import change_pages
+from silkline.crawl.prune.staging import stage_losses
 from silkline.crawl.removal import blank_page
 from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import Offer
+from silkline.frontier.entries import Offer, Verdict
 from silkline.plan import OFF_TOPIC, improvements
 from silkline.projects import access
 
@@ -74,42 +75,44 @@ def _commit(
                 outcome.withheld,
                 seen.setdefault(crawl_id, SeenLinks()),
             )
-        prepared.append((crawl_id, group, offers, _store_pages(cursor, group)))
+        prepared.append((crawl_id, group, offers, *_store_pages(cursor, group)))
 
     lock_frontier(cursor)
     may_go_on = leases.renew(cursor, settled)
     if lost := tokens - may_go_on.keys():
         raise _LeasesLostError(lost)
-    for crawl_id, group, offers, counts in prepared:
+    for crawl_id, group, offers, counts, staged in prepared:
         if crawl := crawls.get(cursor, crawl_id):  # its plan may have grown since the claim
-            _settle(cursor, crawl, group, offers, counts)
+            _settle(cursor, crawl, group, offers, counts, staged)
     _release(cursor, finished)
     return {token for token, allowed in may_go_on.items() if allowed}
 
 
-def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> Counter[str]:
-    new = [outcome.prepared for outcome in outcomes if outcome.prepared]
+def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> tuple[Counter[str], dict[str, Verdict]]:
+    """Returns what to count, and the verdicts of the URLs whose change is only staged."""
+    crawl = outcomes[0].job.crawl
+    staged = stage_losses(cursor, crawl, outcomes)
+    rest = [outcome for outcome in outcomes if outcome.entry.url not in staged]
+    new = [outcome.prepared for outcome in rest if outcome.prepared]
     gone = [
-        outcome.entry.url
-        for outcome in outcomes
-        if outcome.ends_stored_page and outcome.stored and not outcome.prepared
+        outcome.entry.url for outcome in rest if outcome.ends_stored_page and outcome.stored and not outcome.prepared
     ]
-    was_indexed = replace_pages(cursor, outcomes[0].job.crawl.project_id, new, gone)
-    counts: Counter[str] = Counter()
-    for outcome in outcomes:
-        if outcome.prepared and outcome.prepared.words:
-            counts["changed" if was_indexed.get(outcome.entry.url) else "added"] += 1
-        elif outcome.entry.url in was_indexed:
-            counts["removed"] += was_indexed[outcome.entry.url]
-        elif outcome.verdict.state == "fetched" and outcome.stored:
+    counts = change_pages(cursor, crawl, new, gone)
+    for outcome in rest:
+        if outcome.verdict.state == "fetched" and outcome.stored and not outcome.prepared:
             counts["unchanged"] += outcome.stored.withheld is None
-    return counts
+    return counts, staged
 
 
 def _settle(
-    cursor: Cursor, crawl: Crawl, outcomes: list[Outcome], offers: dict[str, Offer], counts: Counter[str]
+    cursor: Cursor,
+    crawl: Crawl,
+    outcomes: list[Outcome],
+    offers: dict[str, Offer],
+    counts: Counter[str],
+    staged: dict[str, Verdict],
 ) -> None:
-    reach = entries.settle(cursor, {outcome.entry.id: outcome.verdict for outcome in outcomes})
+    reach = entries.settle(cursor, {own.entry.id: staged.get(own.entry.url, own.verdict) for own in outcomes})
     for url in access.removed_among(
         cursor, crawl.home_id, [outcome.entry.url for outcome in outcomes if outcome.prepared]
     ):

@@ -16,9 +16,11 @@ from silkline.extraction.directives import robot_name
 from silkline.extraction.formats import Format, format_by_content
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.reading import read
+from silkline.extraction.sitemaps import FEED
 from silkline.frontier import entries
 from silkline.frontier.entries import Verdict
 from silkline.links import Link, LinkKind, unpack_links
+from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED, Edition
 from silkline.plan import OFF_TOPIC, Plan
@@ -93,6 +95,8 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
         content.links = []
         note = "its links are not followed: it looks like the page before it, as in an endless calendar"
         outcome.verdict = replace(outcome.verdict, reason=note)
+    if content.withheld == FEED and outcome.stored:
+        content.links += _rolled_off(outcome, content, database)[: settings.limits.links - len(content.links)]
     if not plan.indexes:
         content.withheld = "it was only downloaded"
     modified = parse_date(outcome.verdict.last_modified or "")
@@ -105,6 +109,16 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
     else:
         outcome.prepared = prepare(entry.url, content, edition, raw, filetype=format, modified=modified)
     outcome.links += content.links
+
+
+def _rolled_off(outcome: Outcome, feed: Content, database: Database) -> list[Link]:
+    """A feed lists only its latest items. It goes on leading to the earlier ones for as long as they have pages."""
+    listed = {link.url for link in feed.links}
+    earlier = [link for link in unpack_links(outcome.stored.links) if link.url not in listed] if outcome.stored else []
+    with database.snapshot() as cursor:
+        known = entries.by_urls(cursor, outcome.job.crawl.project_id, [link.url for link in earlier])
+        stored = pages.current(cursor, outcome.job.crawl.project_id, known)
+    return [link for link in earlier if link.url in stored or (link.url in known and known[link.url].location)]
 
 
 def _rejection(plan: Plan, url: str, content: Content, filetype: str, modified: date | None) -> str | None:
@@ -121,7 +135,7 @@ def _follow_redirect(outcome: Outcome, limit: int) -> None:
     status, location = outcome.verdict.status, outcome.verdict.location
     outcome.links = []
     if location is None or len(location) > MAX_URL_LENGTH:
-        outcome.verdict = Verdict("failed", status, "it redirects to a URL that is too long")
+        outcome.verdict = Verdict("failed", status, "it redirects to a URL that is too long ([limits] url_length)")
     elif location == outcome.entry.address:
         outcome.verdict = Verdict("failed", status, "it redirects to itself")
     elif outcome.entry.hops >= limit:

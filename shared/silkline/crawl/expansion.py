@@ -8,9 +8,11 @@ from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import SITEMAP_MARK, Entry, Offer
 from silkline.links import Link, LinkKind, unpack_links
+from silkline.pages import changes
 from silkline.pages import store as pages
 from silkline.plan import OFF_TOPIC, START_LEVEL, Plan, Step
 from silkline.query.topic import Topic, topic_of
+from silkline.urls import MAX_URL_LENGTH
 
 _MAX_REMEMBERED = 100_000
 _ENTRIES_PER_STEP = 200
@@ -73,7 +75,9 @@ def _add_offer(offers: dict[str, Offer], plan: Plan, parent: Entry, at: Step, li
     hops = parent.hops + 1 if is_redirect or (is_sitemap and parent.is_sitemap) else 0
     if isinstance(step, str) or (is_sitemap and hops > _MAX_SITEMAP_NESTING):
         return
-    offer = offers.setdefault(link.url + SITEMAP_MARK * is_sitemap, Offer({}, parent.id, is_sitemap, hops))
+    # The frontier cannot hold a longer URL. Its beginning is never fetched, and gives the log a reason.
+    url = link.url if len(link.url) <= MAX_URL_LENGTH else link.url[:MAX_URL_LENGTH] + "…"
+    offer = offers.setdefault(url + SITEMAP_MARK * is_sitemap, Offer({}, parent.id, is_sitemap, hops))
     if step.level < min(offer.reach.values(), default=step.level):
         offer.parent_id = parent.id
     offer.reach[step.lane] = min(step.level, offer.reach.get(step.lane, step.level))
@@ -87,7 +91,9 @@ def spread(cursor: Cursor, crawl: Crawl, offers: dict[str, Offer], improved: Ite
         if offers:
             closer += entries.offer(cursor, crawl.project_id, crawl.id, offers)
         step, closer, offers = closer[:_ENTRIES_PER_STEP], closer[_ENTRIES_PER_STEP:], {}
-        stored = pages.current(cursor, crawl.project_id, [entry.url for entry in step])
+        wanted = [entry.url for entry in step]
+        staged = {url: change.page for url, change in changes.staged(cursor, crawl.id, wanted).items()}
+        stored = {**pages.current(cursor, crawl.project_id, wanted), **staged}
         for entry in step:
             if entry.state == "redirected" and entry.location:
                 add_offers(offers, crawl.plan, entry, [Link(LinkKind.REDIRECT, entry.location)], None)

@@ -1,12 +1,14 @@
 """How a crawl is going, or how it went."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Entry
+
+_MAX_WARNINGS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,8 @@ class CrawlReport:
     rejected: int  # fetched, and off-topic
     pending: int
     capped: bool  # the page budget ended it
+    held: int = 0  # pages whose removal or blanking the brake holds
+    warnings: list[str] = field(default_factory=list)  # what was held and why, and which rules changed
 
 
 def report_of(crawl: Crawl, seconds: float | None = None) -> CrawlReport:
@@ -45,7 +49,15 @@ def report_of(crawl: Crawl, seconds: float | None = None) -> CrawlReport:
         rejected=crawl.rejected,
         pending=crawl.pending,
         capped=crawl.capped,
+        held=sum(hold["pages"] for hold in crawl.holds),
+        warnings=warnings_of(crawl),
     )
+
+
+def warnings_of(crawl: Crawl) -> list[str]:
+    gravest = sorted(crawl.holds, key=lambda hold: (not hold["fails_crawl"], -hold["pages"]))
+    found = [*(hold["message"] for hold in gravest), *crawl.notes]
+    return found[:_MAX_WARNINGS] + [f"and {len(found) - _MAX_WARNINGS:,} more"] * (len(found) > _MAX_WARNINGS)
 
 
 def redirect_chain(cursor: Cursor, project_id: int, url: str) -> list[Entry]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from silkline import urls
 from silkline.compression import decompress
 from silkline.db import Cursor
-from silkline.frontier import crawls, entries
+from silkline.frontier import crawls, entries, holds
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import REMOVED, SITEMAP_MARK, Entry
 from silkline.links import Link, LinkKind, unpack_links
@@ -41,6 +41,10 @@ def explain(cursor: Cursor, project_id: int, url: str, original: str | None) -> 
         reason = "its removal was undone, and the next crawl or import brings it back"
     elif original:
         reason = f"it is a duplicate of {original}, which results show in its place"
+    elif indexed and holds.is_held(cursor, project_id, url):
+        reason = (
+            "the latest crawl would have removed or blanked it, and that change is held: `silkline status` says why"
+        )
     elif page is not None and indexed:
         reason = _of_indexed(cursor, page, entry)
     elif entry is not None:

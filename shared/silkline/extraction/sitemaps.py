@@ -19,6 +19,11 @@ _ATOM_LINK = re.compile(r"<link\s([^<>]*)>")
 _ATTRIBUTE = re.compile(r"""\b(href|rel)\s*=\s*["']([^"']*)""")
 _GZIP_MAGIC = b"\x1f\x8b"
 
+# Why such a file is not in the index. These are stored with it, and the next crawl goes by them.
+SITEMAP, FEED = "it is a sitemap or feed", "it is a feed"
+BROKEN_LISTS = _EMPTY, _CUT_SHORT = "it is an empty sitemap", "it is a sitemap that is cut short"
+LISTS = (SITEMAP, FEED, *BROKEN_LISTS)
+
 
 def read_sitemap(body: bytes, content_type: str, url: str, limits: LimitSettings) -> Content:
     text = decode(_gunzip(body, limits.sitemap_bytes) if body.startswith(_GZIP_MAGIC) else body, content_type, url)
@@ -36,7 +41,15 @@ def read_sitemap(body: bytes, content_type: str, url: str, limits: LimitSettings
         element = "link" if root[1] in ("rss", "RDF") else f"(?:{prefix})?(?:loc|sitemap)"  # some indexes omit <loc>
         references = [raw or _unescape(text) for raw, text in re.findall(_LOCATION.format(element), text)]
     found = [(kind, reference, "") for reference in references if reference.strip()]
-    return Content(links=resolve_links(url, found, limits.links), withheld="it is a sitemap or feed")
+    return Content(links=resolve_links(url, found, limits.links), withheld=_condition(text, root, bool(found)))
+
+
+def _condition(text: str, root: re.Match[str] | None, has_links: bool) -> str:
+    if root and root[1] in ("rss", "feed", "RDF"):
+        return FEED
+    if root and f"</{root[0][1:-1]}" not in text:
+        return _CUT_SHORT
+    return SITEMAP if has_links else _EMPTY
 
 
 def _atom_links(text: str) -> Iterator[str]:

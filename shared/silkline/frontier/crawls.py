@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Any, Literal
 
 from psycopg2.extras import Json
 
 from silkline.db import Cursor
+from silkline.frontier.holds import Hold
 from silkline.plan import Plan
 
 State = Literal["running", "paused", "closing", "done", "stopped"]
@@ -41,6 +42,9 @@ class Crawl:
     levels: dict[str, int]
     started_at: datetime
     finished_at: datetime | None
+    allows_removals: bool
+    holds: list[dict[str, Any]]  # each a `Hold`
+    notes: list[str]
     home_id: int  # the project whose credentials and removals apply
     plan: Plan
 
@@ -133,6 +137,18 @@ def count_results(cursor: Cursor, crawl: Crawl, levels: Iterable[int]) -> None:
 
 def mark_capped(cursor: Cursor, crawl_id: int) -> None:
     cursor.execute("UPDATE crawls SET capped = true WHERE id = %s", (crawl_id,))
+
+
+def allow_removals(cursor: Cursor, crawl_id: int) -> None:
+    cursor.execute("UPDATE crawls SET allows_removals = true WHERE id = %s", (crawl_id,))
+
+
+def save_holds(cursor: Cursor, crawl_id: int, holds: list[Hold]) -> None:
+    cursor.execute("UPDATE crawls SET holds = %s WHERE id = %s", (Json(list(map(asdict, holds))), crawl_id))
+
+
+def add_notes(cursor: Cursor, crawl_id: int, notes: list[str]) -> None:
+    cursor.execute("UPDATE crawls SET notes = notes || %s WHERE id = %s", (Json(notes), crawl_id))
 
 
 def save_report(cursor: Cursor, crawl_id: int, report: dict[str, Any]) -> None:

@@ -1,6 +1,6 @@
 """The frontier's rows: one for each project and URL."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -8,11 +8,14 @@ from typing import Any, Literal, NamedTuple
 from silkline import urls
 from silkline.db import Cursor
 from silkline.db.bulk import copy_rows, records
+from silkline.db.prepared import array
 from silkline.frontier import crawls, origins
+from silkline.frontier.crawls import Crawl
 from silkline.plan import START_LEVEL, Reach, improvements
 
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
 UNREACHED = "the latest crawl no longer reached it"
+FORBIDDEN = "robots.txt forbids it"
 REMOVED = "it was removed with `silkline remove`"
 # Keeps a sitemap's row apart from that of a page at the same address, to which a missing sitemap often redirects.
 SITEMAP_MARK = "#sitemap"
@@ -223,13 +226,60 @@ def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
     return len(waiting)
 
 
-def unreached(cursor: Cursor, project_id: int, crawl_id: int) -> dict[int, int | None]:
-    """The entries that only earlier crawls reached, each with the one that led to it."""
+_IS_UNREACHED = f"crawl_id <> %(crawl)s AND NOT (state = 'skipped' AND starts_with(reason, '{UNREACHED}'))"
+_IS_INDEXED = """EXISTS (SELECT FROM pages WHERE (pages.project_id, pages.url) = (urls.project_id, urls.url)
+                         AND retired_at IS NULL AND withheld IS NULL)"""
+
+
+def any_unreached(cursor: Cursor, project_id: int, crawl_id: int) -> bool:
     cursor.execute(
-        "SELECT id, parent_id FROM urls WHERE project_id = %s AND crawl_id <> %s AND reason IS DISTINCT FROM %s",
-        (project_id, crawl_id, UNREACHED),
+        f"SELECT FROM urls WHERE project_id = %(project)s AND {_IS_UNREACHED} LIMIT 1",
+        {"project": project_id, "crawl": crawl_id},
     )
-    return dict(cursor)
+    return cursor.rowcount > 0
+
+
+def tree(cursor: Cursor, crawl: Crawl) -> Iterator[tuple[int, int | None, bool, bool]]:
+    """Each entry's id, its parent's, whether only earlier crawls reached it, and whether its page is indexed."""
+    # A crawl that its budget ended may leave millions of URLs that were never fetched, and lead to nothing.
+    cursor.execute(
+        f"""SELECT id, parent_id, {_IS_UNREACHED}, {_IS_INDEXED} FROM urls
+            WHERE project_id = %(project)s AND (checked_at IS NOT NULL OR NOT %(capped)s)""",
+        {"project": crawl.project_id, "crawl": crawl.id, "capped": crawl.capped},
+    )
+    return iter(cursor)
+
+
+def forget_unreached(cursor: Cursor, project_id: int) -> None:
+    """Those that were set aside as unreached, once no page of theirs can be brought back."""
+    cursor.execute(
+        """DELETE FROM urls WHERE project_id = %s AND state = 'skipped' AND starts_with(reason, %s)
+           AND NOT EXISTS (SELECT FROM page_changes WHERE page_changes.url = urls.url
+                           AND (SELECT project_id FROM crawls WHERE id = page_changes.crawl_id) = urls.project_id)""",
+        (project_id, UNREACHED),
+    )
+
+
+def surplus(cursor: Cursor, crawl: Crawl, spared: Collection[int]) -> dict[str, tuple[int, datetime]]:
+    """The indexed pages beyond the crawl's cap, with their entries' ids and fetch times. The shallowest come first."""
+    cursor.execute(
+        """SELECT url, urls.id, fetched_at FROM pages JOIN urls USING (project_id, url)
+           WHERE project_id = %s AND retired_at IS NULL AND withheld IS NULL AND urls.id <> ALL(%s::bigint[])
+           ORDER BY crawl_id <> %s, level, state = 'queued', promise DESC, urls.id OFFSET %s""",
+        (crawl.project_id, array(spared), crawl.id, crawl.max_pages),
+    )
+    return {url: (entry_id, fetched_at) for url, entry_id, fetched_at in cursor.fetchall()}
+
+
+def record_answers(cursor: Cursor, project_id: int, answers: dict[str, dict[str, Any]]) -> None:
+    """For URLs whose stored page has changed with no fetch. The parts of a verdict that are not given are emptied."""
+    cursor.execute(
+        """UPDATE urls SET state = 'fetched', status = 200, location = NULL, reason = new.reason, etag = new.etag,
+               last_modified = new.last_modified, shareable = coalesce(new.shareable, false)
+           FROM json_to_recordset(%s) AS new (url text, reason text, etag text, last_modified text, shareable bool)
+           WHERE project_id = %s AND urls.url = new.url""",
+        (records({"url": url, **answer} for url, answer in answers.items()), project_id),
+    )
 
 
 def in_trouble(cursor: Cursor, project_id: int, crawl_id: int) -> list[Entry]:
@@ -243,18 +293,15 @@ def in_trouble(cursor: Cursor, project_id: int, crawl_id: int) -> list[Entry]:
     return [Entry(*row) for row in cursor.fetchall()]
 
 
-def forget(cursor: Cursor, project_id: int, urls: list[str] | None = None) -> None:
-    """Those URLs, or all."""
-    if urls is None:
-        cursor.execute("DELETE FROM urls WHERE project_id = %s", (project_id,))
-    elif ids := [entry.id for entry in by_urls(cursor, project_id, urls).values()]:
-        cursor.execute("DELETE FROM urls WHERE id = ANY(%s::bigint[])", (ids,))
+def forget(cursor: Cursor, project_id: int) -> None:
+    cursor.execute("DELETE FROM urls WHERE project_id = %s", (project_id,))
 
 
 def set_aside(cursor: Cursor, ids: list[int], reason: str) -> None:
     """For pages that left the index though their site still has them, or may. Their dates stay."""
     cursor.execute(
-        "UPDATE urls SET state = 'skipped', reason = %s, location = NULL WHERE id = ANY(%s::bigint[])", (reason, ids)
+        "UPDATE urls SET state = 'skipped', status = NULL, reason = %s, location = NULL WHERE id = ANY(%s::bigint[])",
+        (reason, ids),
     )
 
 

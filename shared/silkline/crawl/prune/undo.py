@@ -1,0 +1,47 @@
+"""Brings back the versions that a crawl replaced or removed, and takes out the pages that it added."""
+
+from silkline.config import Settings
+from silkline.crawl.link_text import rebuild_link_text
+from silkline.crawl.preparing import Prepared, replace_pages
+from silkline.crawl.reindexing import read_again
+from silkline.db import Cursor
+from silkline.db.locks import Lock, lock
+from silkline.frontier import crawls, entries, tasks
+from silkline.pages import changes, versions
+from silkline.pages.store import NewPage
+from silkline.pages.versions import Version
+from silkline.projects import access
+
+TASK = "undo"
+RESTORED = "its change is held back: `silkline undo` restored this version"
+_PAGES_PER_TASK = 100
+
+
+def undo_some(cursor: Cursor, settings: Settings, project_id: int, crawl_id: int) -> None:
+    """One task's share. It queues the next, so an undo that is broken off goes on with any worker."""
+    crawl, former = crawls.get(cursor, crawl_id), changes.take_former(cursor, crawl_id, _PAGES_PER_TASK)
+    if crawl is None or not former:
+        lock(cursor, Lock.MERGE, project_id)
+        rebuild_link_text(cursor, project_id)
+        return
+    urls = [change.url for change in former]
+    condition = "project_id = %s AND url = ANY(%s::text[]) AND retired_at IS NULL AND fetched_at > %s FOR UPDATE"
+    later = {page.url for page in versions.select(cursor, condition, project_id, urls, crawl.finished_at)}
+    left_alone = later | access.removed_among(cursor, project_id, urls)
+    wanted = [change for change in former if change.url not in left_alone]
+    restored = [_prepare(cursor, settings, change.page) for change in wanted if change.page]
+    added = [change.url for change in wanted if not change.page]
+    replace_pages(cursor, project_id, restored, added)
+    changes.postdate_in_history(cursor, project_id, [prepared.page.url for prepared in restored])
+    entries.record_answers(cursor, project_id, {prepared.page.url: {"reason": RESTORED} for prepared in restored})
+    added_ids = [entry.id for entry in entries.by_urls(cursor, project_id, added).values()]
+    entries.set_aside(cursor, added_ids, "the crawl that added it was undone")
+    tasks.add(cursor, project_id, TASK, [crawl_id])
+
+
+def _prepare(cursor: Cursor, settings: Settings, page: NewPage) -> Prepared:
+    if page.withheld or page.fetched_at is None:
+        return Prepared(page, None)
+    changes.put_body_back(cursor, page)
+    own = (page.url, page.filetype, None, page.title, page.description, page.language, page.day, page.fetched_at)
+    return read_again(cursor, Version(0, *own, page.text, page.frame_ends, page.links, None, page.edition), settings)
