@@ -33,7 +33,8 @@ _COLUMNS = f"url, words, answer, {', '.join(_VERSION)}"
 def _changes(cursor: Cursor) -> list[Change]:
     found = []
     for row in cursor.fetchall():
-        url, words, answer, *version = (bytes(value) if isinstance(value, memoryview) else value for value in row)
+        values: list[Any] = [bytes(value) if isinstance(value, memoryview) else value for value in row]
+        url, words, answer, *version = values
         page = NewPage(url, Edition(*version[:4]), *version[4:]) if version[_VERSION.index("filetype")] else None
         found.append(Change(url, page, words, answer))
     return found

@@ -46,7 +46,8 @@ def change_pages(
 def prune(cursor: Cursor, crawl: Crawl) -> Pruned:
     counts: Counter[str] = Counter()
     held: dict[str, list[Finding]] = {}
-    notices, others = [], set()
+    notices: list[Hold] = []
+    others: set[int] = set()
     earlier = holds.of_project(cursor, crawl.project_id)
     staged = set(changes.staged_urls(cursor, crawl.id))
     if staged or entries.any_unreached(cursor, crawl.project_id, crawl.id):

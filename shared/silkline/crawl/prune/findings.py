@@ -55,8 +55,10 @@ class Inquiry:
             for source, own in self._findings.items()
         }
 
-    def _add(self, entry: Entry, kind: Kind, **more: object) -> None:
-        finding = Finding(entry.id, entry.url, kind, entry.id in self._lineage.indexed, **more)  # type: ignore[arg-type]
+    def _add(
+        self, entry: Entry, kind: Kind, *, detail: str = "", likeness: int | None = None, follows_rules: bool = False
+    ) -> None:
+        finding = Finding(entry.id, entry.url, kind, entry.id in self._lineage.indexed, detail, likeness, follows_rules)
         self._findings[self._territory.source_of(entry.id)].append(finding)
 
     def _sort_unreached(self) -> tuple[set[int], dict[int, Entry]]:
@@ -84,7 +86,8 @@ class Inquiry:
                     self._judge(entry, Shape(old), staged[old.url], entry.id in hubs)
 
     def _judge(self, entry: Entry, old: Shape, change: Change, is_hub: bool) -> None:
-        new, via, last = change.page and Shape(change.page), [], entry
+        new, last = Shape(change.page) if change.page else None, entry
+        via: list[str] = []
         if entry.state == "redirected":
             chain = redirect_chain(self._cursor, self._crawl.project_id, entry.url)
             via, last = [own.location for own in chain if own.state == "redirected" and own.location], chain[-1]
@@ -111,10 +114,10 @@ class Inquiry:
     def _successor(self, url: str) -> Shape | None:
         if url != self._last_successor[0]:  # when all redirect to one page, it is read once
             if change := changes.staged(self._cursor, self._crawl.id, [url]).get(url):
-                shape = change.page and Shape(change.page)
+                shape = Shape(change.page) if change.page else None
             else:
                 page = versions.current(self._cursor, self._crawl.project_id, url)
-                shape = page and Shape(page, versions.packed_body(self._cursor, page.edition))
+                shape = Shape(page, versions.packed_body(self._cursor, page.edition)) if page else None
             self._last_successor = url, shape
         return self._last_successor[1]
 

@@ -43,7 +43,7 @@ class Lineage:
         known: dict[int, int] = {}
 
         def climb(entry_id: int) -> int:
-            path = {}
+            path: dict[int, None] = {}
             while entry_id not in known and entry_id not in path and not is_wanted(entry_id):
                 path[entry_id] = None
                 entry_id = self._parents[entry_id] or 0
