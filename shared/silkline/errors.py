@@ -25,6 +25,10 @@ class TooManyAttemptsError(SilklineError):
     pass
 
 
+class SearchTooCostlyError(SilklineError):
+    """A search was stopped for the time or the memory that it takes."""
+
+
 class DatabaseUnavailableError(SilklineError):
     """PostgreSQL cannot be reached, or the connection broke."""
 

@@ -18,6 +18,8 @@ from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.migrate import migrate
 from silkline.engine.rights import readable
 from silkline.errors import DatabaseUnavailableError
+from silkline.index import deadline
+from silkline.search.turns import Turns
 
 if TYPE_CHECKING:
     from silkline.search.searcher import Searcher
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _REPLICA_REST_SECONDS = 30
-_TURN_SECONDS = 0.1
 
 
 class Installation:
@@ -41,7 +42,7 @@ class Installation:
         self._database = database or Database(lambda: settings.database)
         self._replica = self._database.replica()
         self._replica_back_at = 0.0 if settings.database.replica else math.inf
-        self._turn = threading.Lock()
+        self._turns = Turns()
         self._migrated = False
         self._guard = threading.Lock()
         # A script that forgets to close leaves no server behind either.
@@ -56,16 +57,15 @@ class Installation:
         return self._database
 
     def searching(self, work: Callable[[Cursor], T]) -> T:
-        """`Database.reading`, on a replica while there is one that answers.
+        """`Database.reading`, in turn and within the deadline, on a replica while there is one that answers."""
+        with self._turns.taking() as give_way:
 
-        Searches that run at once pass the GIL around at every NumPy call, so they take turns unless one is slow.
-        """
-        has_turn = self._turn.acquire(timeout=_TURN_SECONDS)
-        try:
-            return self._search(work)
-        finally:
-            if has_turn:
-                self._turn.release()
+            def timed(cursor: Cursor) -> T:
+                # From here on, since connecting may mean waiting for the database to wake.
+                with deadline.within(self.settings.limits.search_seconds, give_way):
+                    return work(cursor)
+
+            return self._search(timed)
 
     def _search(self, work: Callable[[Cursor], T]) -> T:
         primary = self.database
@@ -83,7 +83,7 @@ class Installation:
     def searcher(self) -> "Searcher":
         from silkline.search.searcher import Searcher
 
-        return Searcher()
+        return Searcher(self.settings.limits.query_clauses)
 
     def wake(self) -> None:
         """Says that there is new work. Local workers need no telling, because they poll."""

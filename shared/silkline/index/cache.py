@@ -12,8 +12,15 @@ class Cache(Generic[V]):
 
     def __init__(self, budget: int) -> None:
         self._room = budget
+        self._reserved = 0
         self._entries: OrderedDict[Hashable, tuple[V, int]] = OrderedDict()
         self._guard = threading.Lock()
+
+    def reserve(self, size: int) -> None:
+        """Adds room for one search's needs, or it would evict what it is about to read. The largest need counts."""
+        with self._guard:
+            self._room += max(size - self._reserved, 0)
+            self._reserved = max(size, self._reserved)
 
     def get(self, key: Hashable) -> V | None:
         with self._guard:

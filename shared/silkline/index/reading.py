@@ -1,16 +1,19 @@
 """Reads postings and positions for a search, through bounded caches."""
 
+import itertools
+import threading
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 import numpy as np
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
 from silkline.arrays import Ints, changes, from_gaps, run_indices
 from silkline.db import Cursor
-from silkline.index import layouts, segments
+from silkline.index import deadline, layouts, segments
 from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
 from silkline.index.cache import Cache
 from silkline.index.lexicon import Lexicon
@@ -22,6 +25,8 @@ Part = tuple[int, int]  # a segment's id and a number in it
 Generations = tuple[tuple[int, int], ...]  # each project's id, and that of its manifest
 MEGABYTE = 1 << 20
 _ENTRY_BYTES = 450
+_PARTS_PER_READ = 2000
+_POSITIONS_PER_STEP = 2_000_000
 _VERY_LARGE, _STALE_SECONDS_PER_DOCUMENT = 100_000, 1 / 30_000
 
 
@@ -37,13 +42,15 @@ class _Latest:
 
 
 class IndexReader:
-    """Segments never change, so what has been read of them is kept, within a budget."""
+    """Segments never change, so what has been read of them is kept, within budgets that grow with the index."""
 
     def __init__(self) -> None:
         self._snapshots: Cache[_Latest] = Cache(24 * MEGABYTE)
         self._segments: Cache[Segment] = Cache(12 * MEGABYTE)
         self.lexicons: Cache[Lexicon] = Cache(32 * MEGABYTE)
         self.parts: Cache[bytes] = Cache(64 * MEGABYTE)  # still compressed
+        self._opening: WeakValueDictionary[tuple[int, ...], threading.Lock] = WeakValueDictionary()
+        self._guard = threading.Lock()
 
     def open(self, cursor: Cursor, generations: Generations) -> "View":
         project_ids = tuple(project_id for project_id, _ in generations)
@@ -52,19 +59,24 @@ class IndexReader:
             return View(self, cursor, latest.snapshot)
         if latest:
             latest.taken_at = time.monotonic()  # other threads need not do the same
-        snapshot = self._take_snapshot(cursor, generations)
-        self._snapshots.put(
-            project_ids, _Latest(generations, snapshot, time.monotonic()), MEGABYTE + 3 * snapshot.roster.memory
-        )
-        return View(self, cursor, snapshot)
+        with self._guard:
+            opening = self._opening.setdefault(project_ids, threading.Lock())
+        with deadline.paused(), opening:
+            latest = self._snapshots.get(project_ids)
+            if not latest or latest.generations != generations:  # unless another thread has just opened it
+                latest = _Latest(generations, self._take_snapshot(cursor, generations), time.monotonic())
+                memory = MEGABYTE + 3 * latest.snapshot.roster.memory
+                self._snapshots.reserve(2 * memory)  # a large project is searched both alone and with the others
+                self._snapshots.put(project_ids, latest, memory)
+        return View(self, cursor, latest.snapshot)
 
     def _take_snapshot(self, cursor: Cursor, generations: Generations) -> Snapshot:
         deleted = segments.deletions(cursor, [project_id for project_id, _ in generations])
         found, missing = self._segments.get_many(deleted)
-        for segment in segments.load(cursor, missing):
-            found[segment.id] = self._segments.put(
-                segment.id, segment, segment.roster.memory + 70 * len(segment.directory)
-            )
+        found |= {segment.id: segment for segment in segments.load(cursor, missing)}
+        memory = {own.id: own.roster.memory + 70 * len(own.directory) for own in found.values()}
+        self._segments.reserve(sum(memory.values()))
+        self._segments.put_many((segment_id, found[segment_id], memory[segment_id]) for segment_id in missing)
         parts = [found[segment_id] for segment_id in deleted]
         size = sum(len(part.roster) for part in parts if not part.holds_links)
         stored = (
@@ -88,27 +100,51 @@ class View:
         self.cursor = cursor
         self.snapshot = snapshot
 
-    def occurrences(self, wanted: Sequence[Sequence[str]], max_keys: int) -> list[Occurrences]:
-        """For each group of keys' beginnings, which must not overlap, all that they hold. One round trip at most."""
-        homes = [[(beginning, *home) for beginning in group for home in self._homes(beginning)] for group in wanted]
-        if any(
-            len({part for *_, part in home}) > max_keys // 20 + 20 * len(self.snapshot.segment_ids) for home in homes
-        ):
-            raise TooManyKeysError  # known before anything is read
-        parts = self._parts({part for home in homes for *_, part in home})
-        found = []
-        for home in homes:
-            opened = {part: OpenBlock(parts[part]) for part in {part for *_, part in home}}
-            blocks = [(number, own) for beginning, number, part in home if (own := opened[part].select(beginning))]
-            if len({key for _, block in blocks for key in block.keys}) > max_keys:
-                raise TooManyKeysError
-            found.append(Occurrences.of(self.snapshot, blocks))
-        return found
+    def occurrences(self, wanted: Sequence[Sequence[str]], max_keys: int) -> Iterator[Occurrences]:
+        """For each group of keys' beginnings, which must not overlap, all that they hold.
+
+        Groups are read together, so most queries take one round trip at most.
+        """
+        homes: list[list[tuple[str, int, Part]]] = []
+        unread: set[Part] = set()
+        for number, group in enumerate(wanted, 1):
+            deadline.check()
+            homes.append([(beginning, *home) for beginning in group for home in self._homes(beginning)])
+            own = {part for *_, part in homes[-1]}
+            if len(own) > max_keys // 20 + 20 * len(self.snapshot.segment_ids):
+                raise TooManyKeysError  # known before anything is read
+            unread |= own
+            if len(unread) >= _PARTS_PER_READ or number == len(wanted):
+                parts = self._parts(unread)
+                yield from (self._decode(home, parts, max_keys) for home in homes)
+                homes, unread = [], set()
+
+    def _decode(self, home: list[tuple[str, int, Part]], parts: dict[Part, bytes], max_keys: int) -> Occurrences:
+        opened: dict[Part, OpenBlock] = {}
+        blocks = []
+        for beginning, number, part in home:
+            if part not in opened:
+                deadline.check()
+                opened[part] = OpenBlock(parts[part])
+            if block := opened[part].select(beginning):
+                blocks.append((number, block))
+        if len({key for _, block in blocks for key in block.keys}) > max_keys:
+            raise TooManyKeysError
+        return Occurrences.of(self.snapshot, blocks)
 
     def positions(self, starts: Ints, counts: Ints) -> Ints:
         """The positions of postings, given by where they start and how many they are, end to end."""
         if not len(starts):
             return starts
+        if counts.sum() + len(counts) * PAGE_POSITIONS // 4 <= _POSITIONS_PER_STEP:
+            return self._positions(starts, counts)
+        # A posting may also cost the unpacking of a page, at about a quarter of the price.
+        cuts = changes((counts.astype(np.int64) + PAGE_POSITIONS // 4).cumsum() // _POSITIONS_PER_STEP).tolist()
+        steps = itertools.starmap(slice, itertools.pairwise([*cuts, len(counts)]))
+        return np.concatenate([self._positions(starts[step], counts[step]) for step in steps])
+
+    def _positions(self, starts: Ints, counts: Ints) -> Ints:
+        deadline.check()
         first_pages = starts // PAGE_POSITIONS
         pages = np.sort(run_indices(first_pages, (starts + counts - 1) // PAGE_POSITIONS - first_pages + 1))
         pages = pages[changes(pages)]
@@ -122,9 +158,11 @@ class View:
     def lexicons(self) -> list[Lexicon]:
         cache = self._reader.lexicons
         found, missing = cache.get_many((own, segments.LEXICON_PART) for own in self.snapshot.page_segment_ids)
-        for part, packed in zip(missing, segments.read_parts(self.cursor, missing), strict=True):
-            lexicon = Lexicon(packed)
-            found[part] = cache.put(part, lexicon, lexicon.memory)
+        if missing:
+            with deadline.paused():
+                found |= zip(missing, map(Lexicon, segments.read_parts(self.cursor, missing)), strict=True)
+            cache.reserve(sum(lexicon.memory for lexicon in found.values()))
+            cache.put_many((part, found[part], found[part].memory) for part in missing)
         return list(found.values())
 
     def _homes(self, beginning: str) -> list[tuple[int, Part]]:
@@ -138,6 +176,10 @@ class View:
 
     def _parts(self, wanted: Iterable[Part]) -> dict[Part, bytes]:
         found, missing = self._reader.parts.get_many(wanted)
-        read = dict(zip(missing, map(bytes, segments.read_parts(self.cursor, missing)), strict=True))
-        self._reader.parts.put_many((part, data, len(data) + _ENTRY_BYTES) for part, data in read.items())
-        return found | read
+        for first in range(0, len(missing), _PARTS_PER_READ):
+            deadline.check()
+            some = missing[first : first + _PARTS_PER_READ]
+            read = dict(zip(some, map(bytes, segments.read_parts(self.cursor, some)), strict=True))
+            self._reader.parts.put_many((part, data, len(data) + _ENTRY_BYTES) for part, data in read.items())
+            found |= read
+        return found

@@ -10,7 +10,7 @@ from silkline.analysis.words import is_unspaced, split_words
 from silkline.cleaning import clean_text
 from silkline.errors import UsageError
 from silkline.query.filters import NAMES, read_filter
-from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Prefix, Word, leaves
+from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Prefix, Word, count_clauses, leaves
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32
@@ -45,6 +45,13 @@ def parse_query(text: str, *, runs_as_phrases: bool = False) -> Query:
     if sum(isinstance(leaf, Prefix) for leaf, _ in leaves(root)) > MAX_PREFIXES:
         raise UsageError(f"the query has too many words with *: keep to {MAX_PREFIXES}")
     return Query(root, tuple(dict.fromkeys(parser.problems)))
+
+
+def check_clauses(root: Node, most: int) -> None:
+    if (count := count_clauses(root)) > most:
+        raise UsageError(
+            f"the query has {count:,} words, phrases and filters: keep to {most:,} ([limits] query_clauses)"
+        )
 
 
 def check_topic(text: str) -> None:
@@ -119,7 +126,8 @@ class _Parser:
         for name in ("site", "lang", "filetype"):
             same = [part for part in parts if isinstance(part, Filter) and part.name == name]
             if len(same) > 1:
-                parts = [*(part for part in parts if part not in same), Group("or", tuple(same))]
+                others = (part for part in parts if not (isinstance(part, Filter) and part.name == name))
+                parts = [*others, Group("or", tuple(same))]
         return _group("beside", parts)
 
     def _unit(self, *, is_negated: bool = False) -> Node | None:

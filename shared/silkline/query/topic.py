@@ -1,5 +1,6 @@
 """Whether one page, not yet indexed, matches a query. It agrees with a search over title and text."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from datetime import date
@@ -30,6 +31,15 @@ def _bare(word: str) -> str:
     return without_accents(fold(word[:MAX_WORD_LENGTH]))
 
 
+def _any_of(words: list[str]) -> str:
+    """A pattern for these sorted words, as a trie, since `re` tries plain alternatives one by one at every place."""
+    if not words[0]:
+        return ""  # the shortest wins
+    by_initial = itertools.groupby(words, key=lambda word: word[0])
+    branches = [re.escape(initial) + _any_of([word[1:] for word in group]) for initial, group in by_initial]
+    return f"(?:{'|'.join(branches)})" if branches[1:] else branches[0]
+
+
 class _Words:
     def __init__(self, text: str, language: str) -> None:
         self._text, self._language = text, language
@@ -47,14 +57,25 @@ class _Words:
         return {stem(form, self._language) for form in self._forms}
 
     @cached_property
+    def _bare_words(self) -> dict[str, str]:
+        return {word: _bare(word) for word in set(self._words)}
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return set(self._bare_words.values())
+
+    @cached_property
     def _in_order(self) -> str:
-        bare = {word: _bare(word) for word in set(self._words)}
-        return f" {' '.join(map(bare.__getitem__, self._words))} "
+        return f" {' '.join(map(self._bare_words.__getitem__, self._words))} "
 
     def has(self, leaf: Leaf) -> bool:
         if isinstance(leaf, Phrase):
             # The last character of a run may begin a pair on the page.
-            return f" {' '.join(map(_bare, leaf.words))}{'' if is_unspaced(leaf.words[-1]) else ' '}" in self._in_order
+            words, is_open = list(map(_bare, leaf.words)), is_unspaced(leaf.words[-1])
+            # A missing word spares a pass over the page. Folding can turn a letter into several words.
+            if any(word not in self._vocabulary and " " not in word for word in words[: len(words) - is_open]):
+                return False
+            return f" {' '.join(words)}{'' if is_open else ' '}" in self._in_order
         wanted = _bare(leaf.text)
         if isinstance(leaf, Word):
             return wanted in self._forms or stem(wanted, self._language) in self._stems
@@ -68,7 +89,7 @@ class Topic:
         words = (word for leaf in wanted for word in (leaf.words if isinstance(leaf, Phrase) else [leaf.text]))
         # A word's beginning stands for its forms in any language.
         clues = {bare[: max(len(bare) - 2, 5)] for bare in map(_bare, words) if len(bare) > 2 - is_unspaced(bare)}
-        self._clues = re.compile("|".join(map(re.escape, sorted(clues))) or "(?!)")
+        self._clues = re.compile(_any_of(sorted(clues)) if clues else "(?!)")
 
     def matches(self, page: Candidate) -> bool:
         title, text = _Words(page.title, page.language), _Words(page.text, page.language)

@@ -61,6 +61,13 @@ def leaves(node: Node | None, *, negated: bool = False) -> Iterator[tuple[Leaf, 
             yield from leaves(child, negated=negated)
 
 
+def count_clauses(node: Node) -> int:
+    """Its words, phrases, prefixes and filters."""
+    if isinstance(node, Not):
+        return count_clauses(node.child)
+    return sum(map(count_clauses, node.children)) if isinstance(node, Group) else 1
+
+
 def only_narrows(node: Node) -> bool:
     """Filters and negations hold even when any word will do."""
     return isinstance(node, Filter | Not) or (isinstance(node, Group) and all(map(only_narrows, node.children)))

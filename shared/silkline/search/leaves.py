@@ -1,6 +1,6 @@
 """Looks up a query's words, phrases and prefixes, and scores each on every page that has it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,19 +10,22 @@ from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.terms import MAX_WORD_LENGTH, fold, stem, without_accents
 from silkline.arrays import Floats, Ints, Mask, changes
-from silkline.errors import UsageError
-from silkline.index import keys
-from silkline.index.blocks import PAGE_POSITIONS
+from silkline.errors import SearchTooCostlyError, UsageError
+from silkline.index import deadline, keys
 from silkline.index.cache import Cache
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import MEGABYTE, TooManyKeysError, View
 from silkline.index.snapshot import Snapshot
 from silkline.options import Rank
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
-from silkline.search.places import FIELD_SHIFT, places_of
+from silkline.search import phrases
+from silkline.search.places import DOCUMENT_SHIFT, FIELD_SHIFT
 
 MAX_EXPANSION = 20_000  # keys: a word has one for each of its forms and fields
-_WORDS_PER_PHRASE_STEP = 8_000_000
+# What one search may hold. It fits in the API function's memory on Lambda, and grows for an index that would not.
+_MAX_BYTES, _MAX_BYTES_PER_DOCUMENT = 384 * MEGABYTE, 800
+_CACHED_BYTES_PER_DOCUMENT = 128  # enough for a few words that every page has
+_DENSE = 12  # a mask is kept if one document in so many is in it, since its list of them is then no smaller
 _SORTING_COST = 20  # of a posting, in documents of a table that is added up instead
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
@@ -38,16 +41,31 @@ class Found:
     size: int  # of the snapshot
     words: tuple["Found", ...] = ()  # of a phrase
 
-    @cached_property
+    @property
     def mask(self) -> Mask:
+        return self._kept_mask if len(self.documents) * _DENSE >= self.size else self._make_mask()
+
+    @property
+    def own_text_mask(self) -> Mask:
+        """What others call a page, or its URL, is no reason to shut it out."""
+        if self.words:
+            return self.mask
+        return self._kept_own_text_mask if len(self.documents) * _DENSE >= self.size else self._make_own_text_mask()
+
+    def _make_mask(self) -> Mask:
         mask = np.zeros(self.size, np.bool_)
         mask[self.documents] = True
         return mask
 
-    @cached_property
-    def own_text_mask(self) -> Mask:
-        """What others call a page, or its URL, is no reason to shut it out."""
-        return self.mask if self.words else self.occurrences.holders(self.occurrences.key_fields <= _BODY)
+    def _make_own_text_mask(self) -> Mask:
+        return self.occurrences.holders(self.occurrences.key_fields <= _BODY)
+
+    _kept_mask = cached_property(_make_mask)
+    _kept_own_text_mask = cached_property(_make_own_text_mask)
+
+    @property
+    def memory(self) -> int:
+        return self.occurrences.memory + 12 * len(self.documents) + min(self.size, _DENSE * len(self.documents))
 
     def scores_at(self, documents: Ints) -> Floats:
         if len(documents) * 8 < len(self.documents):
@@ -57,6 +75,20 @@ class Found:
         everywhere = np.zeros(self.size)
         everywhere[self.documents] = self.scores
         return everywhere.take(documents)
+
+
+class _Allowance:
+    """The memory left to one search."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._left = self._whole = max(_MAX_BYTES, _MAX_BYTES_PER_DOCUMENT * snapshot.size)
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise SearchTooCostlyError(
+                f"the search needs over {self._whole // MEGABYTE:,} MB of memory: use fewer or rarer words"
+            )
 
 
 class Leaves:
@@ -70,18 +102,19 @@ class Leaves:
         simple = {part for leaf in folded.values() for part in _parts(leaf)}
         cached, missing = self._cache.get_many((snapshot.key, leaf, rank) for leaf in simple)
         found = {key[1]: value for key, value in cached.items()}
+        allowance = _Allowance(snapshot)
+        allowance.spend(sum(own.memory for own in found.values()))
+        self._cache.reserve(_CACHED_BYTES_PER_DOCUMENT * snapshot.size)
+        read = view.occurrences([_beginnings(key[1], snapshot) for key in missing], MAX_EXPANSION)
         try:
-            read = view.occurrences([_beginnings(key[1], snapshot) for key in missing], MAX_EXPANSION)
+            for key, occurrences in zip(missing, read, strict=True):
+                made = _score(key[1], occurrences, snapshot, rank)
+                found[key[1]] = self._cache.put(key, made, made.memory)
+                allowance.spend(made.memory)
         except TooManyKeysError:
             raise UsageError("a word with * stands for too many words: give more of its letters") from None
-        for key, occurrences in zip(missing, read, strict=True):
-            made = _score(key[1], occurrences, snapshot, rank)
-            found[key[1]] = self._cache.put(
-                key, made, made.occurrences.memory + 12 * len(made.documents) + snapshot.size
-            )
-        for leaf in folded.values():
-            if leaf not in found:
-                found[leaf] = _phrase(view, [found[part] for part in _parts(leaf)], rank)
+        if longer := {leaf: [found[part] for part in _parts(leaf)] for leaf in folded.values() if leaf not in found}:
+            found |= zip(longer, _phrases(view, list(longer.values()), rank, allowance), strict=True)
         return {leaf: found[own] for leaf, own in folded.items()}
 
 
@@ -170,31 +203,27 @@ def _scores(counts: Floats, documents: Ints, snapshot: Snapshot, rank: Rank) -> 
     return counts
 
 
-def _phrase(view: View, words: list[Found], rank: Rank) -> Found:
+def _phrases(view: View, wanted: Sequence[list[Found]], rank: Rank, allowance: _Allowance) -> Iterator[Found]:
+    """All at once, so that a word which several have is read once."""
     snapshot = view.snapshot
-    candidates = np.logical_and.reduce([word.mask for word in words]).nonzero()[0].astype(np.int32)
-    rarest_first = sorted(enumerate(words), key=lambda pair: len(pair[1].documents))
-    documents, fields = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-    # In steps, to bound memory. However short a document is, its positions cost the reading of a page.
-    work = (snapshot.lengths[_BODY].take(candidates) + PAGE_POSITIONS).cumsum() // _WORDS_PER_PHRASE_STEP
-    for some in np.split(candidates, changes(work)[1:]):
-        starts = None
-        for offset, word in rarest_first:
-            (places,) = places_of(view, some, [word.occurrences], for_phrase=True)
-            places -= offset
-            if starts is None:
-                starts = places
-            elif len(places):
-                starts = starts[places[np.minimum(places.searchsorted(starts), len(places) - 1)] == starts]
-            if not len(starts):
-                break
-            owners = (starts + offset) >> (FIELD_SHIFT + 1)
-            some = owners[changes(owners)].astype(np.int32)
-        assert starts is not None
-        documents.append((starts >> (FIELD_SHIFT + 1)).astype(np.int32))
-        fields.append((starts >> FIELD_SHIFT & 1) * _BODY)
-    owners, in_field = np.concatenate(documents), np.concatenate(fields)
-    weights = snapshot.occurrence_weights[in_field, owners] if rank == "bm25" else np.ones(len(owners))
-    firsts = changes(owners)
-    scores = _scores(np.add.reduceat(weights.astype(np.float64), firsts), owners[firsts], snapshot, rank)
-    return Found(words[0].occurrences, words[0].worth, owners[firsts], scores, snapshot.size, tuple(words))
+    candidates = np.zeros(snapshot.size, np.bool_)
+    for words in wanted:
+        having_all = snapshot.live
+        for word in {id(word): word for word in words}.values():
+            deadline.check()
+            having_all = having_all & word.mask
+        candidates |= having_all
+    patterns = [phrases.pattern_of([(word.occurrences, len(word.documents)) for word in words]) for words in wanted]
+    documents: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in wanted]
+    sums: list[list[Floats]] = [[np.empty(0)] for _ in wanted]
+    for number, starts in phrases.starts_of(view, candidates.nonzero()[0].astype(np.int32), patterns):
+        owners, fields = (starts >> DOCUMENT_SHIFT).astype(np.int32), (starts >> FIELD_SHIFT & 1) * _BODY
+        weights = snapshot.occurrence_weights[fields, owners] if rank == "bm25" else np.ones(len(owners))
+        firsts = changes(owners)
+        documents[number].append(owners[firsts])
+        sums[number].append(np.add.reduceat(weights.astype(np.float64), firsts))
+        allowance.spend(24 * len(firsts))  # a document and a score, both in pieces and joined
+    for words, holders, counts in zip(wanted, map(np.concatenate, documents), map(np.concatenate, sums), strict=True):
+        deadline.check()
+        scores = _scores(counts, holders, snapshot, rank)
+        yield Found(words[0].occurrences, words[0].worth, holders, scores, snapshot.size, tuple(words))

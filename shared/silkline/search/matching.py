@@ -1,6 +1,7 @@
 """Which documents a query's tree matches, as a mask over the snapshot."""
 
 import functools
+import itertools
 from collections.abc import Mapping
 from datetime import date
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from silkline.analysis.likeness import short_hash
 from silkline.arrays import Mask
+from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
 from silkline.query.filters import site_matches
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
@@ -18,6 +20,7 @@ def matching(
     node: Node, found: Mapping[Leaf, Found], snapshot: Snapshot, *, any_word: bool, negated: bool = False
 ) -> Mask:
     """May include deleted documents."""
+    deadline.check()
     # Not a closure that calls itself: that is a cycle, which would keep the postings until the collector runs.
     visit = functools.partial(matching, found=found, snapshot=snapshot, any_word=any_word, negated=negated)
     if isinstance(node, Not):
@@ -28,11 +31,12 @@ def matching(
         return found[node].own_text_mask if negated else found[node].mask
     # What is shut out stays as narrow as it was typed.
     is_loose = node.operator == "beside" and any_word and not negated
-    optional = [child for child in node.children if node.operator == "or" or (is_loose and not only_narrows(child))]
-    masks = [visit(child) for child in node.children if child not in optional]
-    if optional:
-        masks.append(functools.reduce(np.logical_or, map(visit, optional)))
-    return functools.reduce(np.logical_and, masks)
+    optional: list[Node] = []
+    required: list[Node] = []
+    for child in dict.fromkeys(node.children):
+        (optional if node.operator == "or" or (is_loose and not only_narrows(child)) else required).append(child)
+    either = [functools.reduce(np.logical_or, map(visit, optional))] if optional else []
+    return functools.reduce(np.logical_and, itertools.chain(either, map(visit, required)))
 
 
 def passing(wanted: Filter, snapshot: Snapshot) -> Mask:

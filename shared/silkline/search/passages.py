@@ -1,12 +1,14 @@
 """Finds where in each result the query's words stand closest together, from the index alone."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from silkline import ranking
 from silkline.arrays import Ints, changes
+from silkline.index import deadline
 from silkline.search.leaves import Found
 from silkline.search.places import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
 
@@ -19,12 +21,15 @@ def best_positions(numbers: Ints, words: Sequence[Found], places: Sequence[Ints]
     """For each of the documents that `places` knows by `numbers`, where its best passage starts, or 0."""
     best = dict.fromkeys(numbers.tolist(), 0)
     if places:
-        starts = np.sort(np.concatenate([first_in_bodies(own, numbers, _MAX_STARTS) for own in places]))
+        repeats = Counter(map(id, words))
+        distinct = {id(word): (word, own) for word, own in zip(words, places, strict=True)}.values()
+        starts = np.sort(np.concatenate([first_in_bodies(own, numbers, _MAX_STARTS) for _, own in distinct]))
         scores = np.zeros(len(starts))
-        for word, own in zip(words, places, strict=True):
+        for word, own in distinct:
             if len(own):
+                deadline.check()
                 distances = (own.take(own.searchsorted(starts), mode="clip") - starts).view(np.uint64)
-                worth = ranking.rarity(len(word.documents), all_pages) + 0.1
+                worth = (ranking.rarity(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
                 scores += worth * (distances < _WINDOW_WORDS) * (3 * _WINDOW_WORDS - distances.view(np.int64))
         for first, last in itertools.pairwise([*changes(starts >> DOCUMENT_SHIFT).tolist(), len(starts)]):
             place = int(starts[first + scores[first:last].argmax()])

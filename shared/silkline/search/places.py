@@ -6,15 +6,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from silkline.analysis.document import POSITION_BITS, Field
-from silkline.arrays import Ints, run_indices
+from silkline.arrays import Ints, changes, run_indices
+from silkline.index import deadline
+from silkline.index.blocks import PAGE_POSITIONS
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
+from silkline.index.snapshot import Snapshot
 
 # One spare bit keeps the end of a field far from the start of the next.
 FIELD_SHIFT = POSITION_BITS + 1
 DOCUMENT_SHIFT = FIELD_SHIFT + 1
 _ENOUGH = 10_000  # of one form in one page, for nearness and for a snippet
+_WORDS_PER_STEP = 8_000_000
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)  # NumPy is slow to compare with an enum
+
+
+def in_steps(snapshot: Snapshot, documents: Ints) -> list[slice]:
+    """Cuts the documents into runs whose places fit in memory, however long the pages are."""
+    lengths = snapshot.lengths[_TITLE].take(documents) + snapshot.lengths[_BODY].take(documents)
+    # However short a document is, its positions cost the reading of a page.
+    if len(documents) and int(lengths.sum()) + len(documents) * PAGE_POSITIONS < _WORDS_PER_STEP:
+        return [slice(0, len(documents))]
+    cuts = changes((lengths + PAGE_POSITIONS).cumsum() // _WORDS_PER_STEP).tolist()
+    return list(itertools.starmap(slice, itertools.pairwise([*cuts, len(documents)])))
 
 
 def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_phrase: bool = False) -> list[Ints]:
@@ -27,7 +41,9 @@ def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_
     starts, counts, origins = [], [], []
     order = documents.argsort()
     in_order = documents.take(order)
-    for word in words:
+    distinct = {id(word): word for word in words}
+    for word in distinct.values():
+        deadline.check()
         postings, runs = word.postings_of(documents)
         fields = word.key_fields.take(word.run_keys.take(runs))
         in_text = (fields == _BODY) | (fields == _TITLE)
@@ -42,7 +58,12 @@ def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_
         np.concatenate(starts), all_counts
     )
     ends = itertools.accumulate((int(own.sum()) for own in counts), initial=0)
-    return [np.sort(places[start:end]) for start, end in itertools.pairwise(ends)]
+    by_word = {}
+    for key, (start, end) in zip(distinct, itertools.pairwise(ends), strict=True):
+        deadline.check()
+        by_word[key] = places[start:end]
+        by_word[key].sort()
+    return [by_word[id(word)] for word in words]
 
 
 def first_in_bodies(places: Ints, documents: Ints, most: int) -> Ints:

@@ -1,7 +1,7 @@
 """Turns ranked documents into hits, and counts them by site, language and type."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from datetime import date
 from urllib.parse import quote
 
@@ -10,32 +10,48 @@ import numpy as np
 from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.arrays import Floats, Ints
+from silkline.errors import SearchTooCostlyError
+from silkline.index import deadline
+from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.index.snapshot import Snapshot
-from silkline.pages.excerpts import Wanted, excerpts
+from silkline.pages.excerpts import Excerpt, Wanted, excerpts
 from silkline.query.tree import Phrase, Prefix
 from silkline.results import FacetValue, Factor, Hit
 from silkline.search import snippets
 from silkline.search.scoring import Weighted
 
 _MAX_FACET_VALUES = 20
+_HITS_PER_STEP, _EXCERPTS_PER_READ = 125, 25
+# Excerpts are measured in words, and a word or the gap after it may be as long as a page. So may an imported title.
+MAX_SHOWN_LENGTH = 10_000
+# Writing the reply is one step, which the deadline cannot stop.
+_MAX_FACTORS = 200_000
 
 
 def hits(view: View, documents: Ints, scores: Floats, focuses: list[int], weighted: Sequence[Weighted]) -> list[Hit]:
+    words = {id(word): word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)}
+    forms = {
+        (term.form, term.is_part)
+        for word in words.values()
+        for term, worth in zip(word.occurrences.terms, word.worth.tolist(), strict=True)
+        if worth
+    }
+    steps = (slice(first, first + _HITS_PER_STEP) for first in range(0, len(documents), _HITS_PER_STEP))
+    return [hit for step in steps for hit in _hits(view, documents[step], scores[step], focuses[step], forms)]
+
+
+def _hits(view: View, documents: Ints, scores: Floats, focuses: list[int], forms: Set[tuple[str, bool]]) -> list[Hit]:
     snapshot = view.snapshot
     wanted = [
         Wanted(page_id, max(focus - snippets.WORDS_BEFORE, 0), focus, focus + snippets.WORDS_AFTER)
         for page_id, focus in zip(snapshot.pages[documents].tolist(), focuses, strict=True)
     ]
-    pages = excerpts(view.cursor, wanted)
+    pages: list[Excerpt] = []
+    for first in range(0, len(wanted), _EXCERPTS_PER_READ):
+        deadline.check()
+        pages += map(_shortened, excerpts(view.cursor, wanted[first : first + _EXCERPTS_PER_READ]))
     texts = snippets.cut(pages, focuses)
-    words = [word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)]
-    forms = {
-        (term.form, term.is_part)
-        for word in words
-        for term, worth in zip(word.occurrences.terms, word.worth.tolist(), strict=True)
-        if worth
-    }
     marks = snippets.marks([*texts, *(page.title for page in pages)], forms)
     labels = [snapshot.labels[place] for place in snapshot.label_of[documents].tolist()]
     days, values = snapshot.roster["day"][documents].tolist(), scores.tolist()
@@ -57,6 +73,15 @@ def hits(view: View, documents: Ints, scores: Floats, focuses: list[int], weight
     ]
 
 
+def _shortened(page: Excerpt) -> Excerpt:
+    if max(len(page.text), len(page.title)) <= MAX_SHOWN_LENGTH:
+        return page
+    reaches_end = page.reaches_end and len(page.text) <= MAX_SHOWN_LENGTH
+    return page._replace(
+        title=page.title[:MAX_SHOWN_LENGTH], text=page.text[:MAX_SHOWN_LENGTH], reaches_end=reaches_end
+    )
+
+
 def facets(snapshot: Snapshot, documents: Ints) -> dict[str, list[FacetValue]]:
     counts = np.bincount(snapshot.label_of.take(documents))
     totals: dict[str, Counter[str]] = {"site": Counter(), "lang": Counter(), "filetype": Counter()}
@@ -69,20 +94,34 @@ def facets(snapshot: Snapshot, documents: Ints) -> dict[str, list[FacetValue]]:
     }
 
 
-def explanation(
-    snapshot: Snapshot, document: int, total: float, bonus: float, weighted: Sequence[Weighted]
-) -> list[Factor]:
-    """The factors' values add up to `total`."""
-    alone = np.array([document], np.int32)
-    factors = []
+def explanations(
+    snapshot: Snapshot, documents: Ints, totals: Floats, bonuses: Floats, weighted: Sequence[Weighted]
+) -> list[list[Factor]]:
+    """For each document, factors whose values add up to its total."""
+    explained: dict[int, list[Factor]] = {document: [] for document in documents.tolist()}
+    count = 0
     for item in weighted:
-        if value := float(item.found.scores_at(alone)[0]) * item.weight:
-            factors.append(Factor(_name(item), value, _details(snapshot, alone, item)))
-    if bonus:
-        factors.append(Factor("nearness of the words", bonus, []))
-    if (rest := total - sum(factor.value for factor in factors)) > 1e-6:
-        factors.append(Factor("a copy of the page, or its exact address", rest, []))
-    return factors
+        deadline.check()
+        values = item.found.scores_at(documents) * item.weight
+        holders = documents[values != 0]
+        postings, runs = item.found.occurrences.postings_of(holders[:0] if item.found.words else holders)
+        count += (2 + (item.weight != 1)) * len(holders) + len(postings)
+        if count > _MAX_FACTORS:
+            raise SearchTooCostlyError(
+                f"the explanations would hold over {_MAX_FACTORS:,} factors: lower limit, or use fewer words"
+            )
+        name, general = _name(item), _general_details(snapshot, item)
+        details = {document: list(general) for document in holders.tolist()}
+        for document, detail in _count_details(item.found.occurrences, postings, runs):
+            details[document].append(detail)
+        for document, value in zip(details, values[values != 0].tolist(), strict=True):
+            explained[document].append(Factor(name, value, details[document]))
+    for factors, total, bonus in zip(explained.values(), totals.tolist(), bonuses.tolist(), strict=True):
+        if bonus:
+            factors.append(Factor("nearness of the words", bonus, []))
+        if (rest := total - sum(factor.value for factor in factors)) > 1e-6:
+            factors.append(Factor("a copy of the page, or its exact address", rest, []))
+    return list(explained.values())
 
 
 def _name(item: Weighted) -> str:
@@ -91,8 +130,8 @@ def _name(item: Weighted) -> str:
     return "title:" * leaf.in_title + text
 
 
-def _details(snapshot: Snapshot, document: Ints, item: Weighted) -> list[Factor]:
-    pages, found = len(item.found.documents), item.found.occurrences
+def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
+    pages = len(item.found.documents)
     details = [
         Factor(
             f"rarity, being in {pages:,} of {snapshot.live_count:,} pages",
@@ -102,8 +141,14 @@ def _details(snapshot: Snapshot, document: Ints, item: Weighted) -> list[Factor]
     ]
     if item.weight != 1:
         details.append(Factor("weight in the query", item.weight, []))
-    for posting, run in () if item.found.words else zip(*found.postings_of(document), strict=True):
-        term, field = found.terms[found.run_keys[run]], Field(found.key_fields[found.run_keys[run]])
-        name = f"count of {term.form}{' within a name' * term.is_part} in the {field.name.lower()}"
-        details.append(Factor(name, int(found.counts[posting]), []))
     return details
+
+
+def _count_details(found: Occurrences, postings: Ints, runs: Ints) -> Iterator[tuple[int, Factor]]:
+    """One for each posting, with its document."""
+    columns = found.documents.take(postings), found.run_keys.take(runs), found.counts.take(postings)
+    for document, key, count in zip(*(column.tolist() for column in columns), strict=True):
+        deadline.check()
+        term, field = found.terms[key], Field(found.key_fields[key])
+        name = f"count of {term.form}{' within a name' * term.is_part} in the {field.name.lower()}"
+        yield document, Factor(name, count, [])

@@ -11,6 +11,7 @@ from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.languages import is_function_word
 from silkline.arrays import Floats, Ints, changes
+from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
 from silkline.options import Rank
 from silkline.query.tree import Leaf, Word
@@ -19,6 +20,7 @@ from silkline.search.places import FIELD_SHIFT
 
 _MAX_PLACED_WORDS = 12
 _NEAR = 5
+_FEW_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,18 @@ def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, Found], snapshot: Snapsho
 
 
 def score(documents: Ints, weighted: Sequence[Weighted]) -> Floats:
+    if len(weighted) > _FEW_WORDS and sum(len(item.found.documents) for item in weighted) < len(documents) * len(
+        weighted
+    ):
+        # Most words are in few of the documents, so it is less work to go by word.
+        totals = np.zeros(weighted[0].found.size)
+        for item in weighted:
+            deadline.check()
+            totals[item.found.documents] += item.found.scores * item.weight
+        return totals.take(documents)
     scores = np.zeros(len(documents))
     for item in weighted:
+        deadline.check()
         scores += item.found.scores_at(documents) * item.weight
     return scores
 
@@ -88,16 +100,25 @@ def nearness(snapshot: Snapshot, documents: Ints, words: Sequence[Found], places
     """A bonus for each document in which neighbours in the query stand close together."""
     bonus = np.zeros(len(documents))
     weights = snapshot.occurrence_weights[:, documents][[Field.TITLE, Field.BODY]].T
+    by_pair: dict[tuple[int, int], Floats] = {}  # phrases may repeat one
     for (left, before), (right, after) in itertools.pairwise(zip(words, places, strict=True)):
         if len(before) and len(after) and left is not right:
-            few, many, sign = (before, after, 1) if len(before) <= len(after) else (after, before, -1)
-            following = many.searchsorted(few)
-            ahead, behind = (np.abs(many.take(following - step, mode="clip") - few) for step in (0, 1))
-            # In the wrong order, two words count as one further apart.
-            distances = np.minimum(ahead + (sign < 0), behind + (sign > 0))
-            near = distances <= _NEAR
-            counts = np.bincount(few[near] >> FIELD_SHIFT, ranking.closeness(distances[near]), 2 * len(documents))
-            commoner = max(len(left.documents), len(right.documents))
-            weighted_counts = (counts.reshape(-1, 2) * weights).sum(axis=1)
-            bonus += ranking.rarity(commoner, snapshot.live_count) * ranking.saturated(weighted_counts)
+            if (pair := (id(left), id(right))) not in by_pair:
+                deadline.check()
+                commoner = max(len(left.documents), len(right.documents))
+                weighted_counts = (_close_counts(before, after, len(documents)) * weights).sum(axis=1)
+                by_pair[pair] = ranking.rarity(commoner, snapshot.live_count) * ranking.saturated(weighted_counts)
+            bonus += by_pair[pair]
     return bonus * ranking.NEARNESS_WEIGHT
+
+
+def _close_counts(before: Ints, after: Ints, documents: int) -> Floats:
+    """For each document's title and body, how often and how closely two words meet."""
+    few, many, sign = (before, after, 1) if len(before) <= len(after) else (after, before, -1)
+    following = many.searchsorted(few)
+    ahead, behind = (np.abs(many.take(following - step, mode="clip") - few) for step in (0, 1))
+    # In the wrong order, two words count as one further apart.
+    distances = np.minimum(ahead + (sign < 0), behind + (sign > 0))
+    near = distances <= _NEAR
+    counts = np.bincount(few[near] >> FIELD_SHIFT, ranking.closeness(distances[near]), 2 * documents)
+    return counts.astype(np.float64, copy=False).reshape(-1, 2)

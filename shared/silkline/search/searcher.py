@@ -1,4 +1,4 @@
-"""A search from its text to its results. Run each method in `Database.reading`."""
+"""A search from its text to its results. Run each method in `Installation.searching`."""
 
 import time
 from dataclasses import dataclass, replace
@@ -9,14 +9,14 @@ from silkline import ranking
 from silkline.arrays import Floats, Ints
 from silkline.db import Cursor
 from silkline.index.reading import Generations, IndexReader, View
-from silkline.query.parsing import parse_query
+from silkline.query.parsing import check_clauses, parse_query
 from silkline.query.tree import Filter, Group, Leaf, leaves
 from silkline.results import Hit, SearchResults
 from silkline.search import presenting, scoring, suggesting
 from silkline.search.leaves import Found, Leaves
 from silkline.search.matching import matching, passing
 from silkline.search.passages import best_positions
-from silkline.search.places import places_of
+from silkline.search.places import in_steps, places_of
 from silkline.search.request import Request
 
 # Puts the page whose URL was pasted above any that merely has its words.
@@ -33,7 +33,8 @@ class _Matches:
 
 
 class Searcher:
-    def __init__(self) -> None:
+    def __init__(self, max_clauses: int) -> None:
+        self._max_clauses = max_clauses
         self._reader = IndexReader()
         self._leaves = Leaves()
 
@@ -77,6 +78,7 @@ class Searcher:
         root = parse_query(request.query, runs_as_phrases=rank == "frequency").root
         if root is None:
             return _Matches(np.empty(0, np.int32), np.empty(0), False, {}, [])
+        check_clauses(root, self._max_clauses)
         found = self._leaves.find(view, (leaf for leaf, _ in leaves(root)), rank)
         allowed = snapshot.live
         for wanted in request.filters:
@@ -106,24 +108,33 @@ def _rank(view: View, matches: _Matches, request: Request) -> list[Hit]:
     top = scoring.best(snapshot, matches.documents, matches.scores, max(end, rescored), newest=request.sort == "date")
     skipped = request.offset if request.offset >= rescored else 0
     documents, scores = matches.documents[top[skipped:]], matches.scores[top[skipped:]]
-    places = places_of(view, documents, [word.occurrences for word in words])
+    occurrences = [word.occurrences for word in words]
+    steps = in_steps(snapshot, documents)
+    # Most searches have one step, whose places serve for both the bonus and the passages.
+    latest: dict[int, list[Ints]] = {}
+
+    def places_in(step: slice) -> list[Ints]:
+        if step.start not in latest:
+            latest.clear()
+            latest[step.start] = places_of(view, documents[step], occurrences)
+        return latest[step.start]
+
     bonus = np.zeros(len(documents))
     order = np.arange(len(documents))
     if skipped < rescored:
-        bonus[:rescored] = scoring.nearness(snapshot, documents, words, places)[:rescored]
+        for step in steps:
+            if step.start < rescored:
+                bonus[step] = scoring.nearness(snapshot, documents[step], words, places_in(step))
+        bonus[rescored:] = 0
         scores = scores + bonus
         order = (-scores).argsort(kind="stable")
     shown = order[request.offset - skipped : end - skipped]
-    focuses = best_positions(shown, words, places, snapshot.live_count)
-    hits = presenting.hits(view, documents[shown], scores[shown], focuses, matches.weighted)
+    focuses = np.zeros(len(documents), np.int64)
+    for step in steps:
+        if len(own := shown[(shown >= step.start) & (shown < step.stop)] if steps[1:] else shown):
+            focuses[own] = best_positions(own - step.start, words, places_in(step), snapshot.live_count)
+    hits = presenting.hits(view, documents[shown], scores[shown], focuses[shown].tolist(), matches.weighted)
     if not request.explain:
         return hits
-    return [
-        replace(
-            hit,
-            explanation=presenting.explanation(
-                snapshot, int(documents[n]), hit.score, float(bonus[n]), matches.weighted
-            ),
-        )
-        for hit, n in zip(hits, shown.tolist(), strict=True)
-    ]
+    explained = presenting.explanations(snapshot, documents[shown], scores[shown], bonus[shown], matches.weighted)
+    return [replace(hit, explanation=factors) for hit, factors in zip(hits, explained, strict=True)]

@@ -13,12 +13,14 @@ from silkline.analysis.terms import fold
 from silkline.analysis.words import is_unspaced, split_words
 from silkline.arrays import Mask, run_starts
 from silkline.cleaning import clean_text
-from silkline.index import keys
+from silkline.index import deadline, keys
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.pages.excerpts import titles
+from silkline.query.parsing import MAX_LENGTH
 from silkline.query.tree import Leaf, Phrase, Word
 from silkline.search.leaves import MAX_EXPANSION, Found, Leaves
+from silkline.search.presenting import MAX_SHOWN_LENGTH
 
 MAX_SUGGESTIONS = 8
 _MAX_TITLES = 3
@@ -58,6 +60,7 @@ def _endings(view: View, prefix: str, count: int) -> dict[str, int]:
     """Each with about how many pages have it."""
     pages: Counter[str] = Counter()
     for lexicon in view.lexicons():
+        deadline.check()
         pages.update(lexicon.completions(prefix, 2 * count))
     return dict(pages.most_common(count)) | {prefix: pages[prefix]}
 
@@ -67,7 +70,7 @@ def _look_up(view: View, endings: dict[str, int]) -> Iterator[Occurrences]:
     groups: defaultdict[int, set[str]] = defaultdict(set)
     for word, total in zip(endings, itertools.accumulate(endings.values()), strict=True):
         groups[total // _POSTINGS_PER_LOOKUP].update(keys.of_word(word, own) for own in view.snapshot.languages)
-    return (view.occurrences([list(group)], MAX_EXPANSION)[0] for group in groups.values())
+    return view.occurrences([list(group) for group in groups.values()], MAX_EXPANSION)
 
 
 def _in_title(found: Occurrences) -> Mask:
@@ -79,7 +82,7 @@ def _titles(view: View, matching: Mask) -> list[str]:
     documents = matching.nonzero()[0]
     shortest = documents[view.snapshot.lengths[Field.TITLE].take(documents).argsort(kind="stable")[: 3 * _MAX_TITLES]]
     found = titles(view.cursor, view.snapshot.pages[shortest].tolist()) if len(shortest) else []
-    return list(dict.fromkeys(found))[:_MAX_TITLES]
+    return list(dict.fromkeys(title[:MAX_SHOWN_LENGTH] for title in found))[:_MAX_TITLES]
 
 
 def respell(view: View, leaves: Leaves, query: str, found: Mapping[Leaf, Found]) -> str | None:
@@ -97,12 +100,13 @@ def respell(view: View, leaves: Leaves, query: str, found: Mapping[Leaf, Found])
     for word in unknown if len(unknown) <= _MAX_RESPELT else ():
         if better := _likeliest(view, leaves, fold(word)):
             respelt = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", better.replace("\\", ""), respelt)
-    return respelt if respelt != query else None
+    return respelt if respelt != query and len(respelt) <= MAX_LENGTH else None
 
 
 def _likeliest(view: View, leaves: Leaves, word: str) -> str | None:
     counts: Counter[tuple[str, int]] = Counter()
     for lexicon in view.lexicons():
+        deadline.check()
         for other, distance, count in lexicon.near(word, 1 if len(word) < 6 else 2):
             counts[other, distance] += count
     # One edit more is about as unlikely as a word a hundred times rarer.

@@ -16,6 +16,7 @@ from silkline.web.routing import Route
 
 Json = dict[str, Any]
 
+_TOO_COSTLY = "The search passed its deadline, [limits] search_seconds, or would take too much memory"
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", types.NoneType: "null"}
 
 
@@ -24,7 +25,9 @@ def _value(kind: str, description: str, **more: object) -> Json:
 
 
 PARAMETERS: dict[str, Json] = {
-    "q": _value("string", "The query", maxLength=MAX_LENGTH),
+    "q": _value(
+        "string", "The query, of at most [limits] query_clauses words, phrases and filters", maxLength=MAX_LENGTH
+    ),
     "project": _value("string", "The project's name, several with commas between, or * for all"),
     "rank": _value("string", "The ranking", enum=RANKS),
     "match": _value("string", "Whether a page needs every word", enum=MATCHES),
@@ -74,6 +77,7 @@ def _operation(route: Route, schemas: Json) -> Json:
             "additionalProperties": False,
         }
         body = {"requestBody": {"required": True, **_content(shape)}}
+    error = _content({"$ref": "#/components/schemas/Error"})
     return {
         **body,
         "security": {"open": [], "search": [{}, {"token": []}], "account": [{"token": []}]}[route.access],
@@ -82,7 +86,8 @@ def _operation(route: Route, schemas: Json) -> Json:
         "parameters": parameters,
         "responses": {
             "200": {"description": "Done", **_content(_schema(route.gives, schemas))},
-            "default": {"description": "What went wrong", **_content({"$ref": "#/components/schemas/Error"})},
+            **({"422": {"description": _TOO_COSTLY, **error}} if route.searches else {}),
+            "default": {"description": "What went wrong", **error},
         },
     }
 

@@ -4,13 +4,28 @@ from typing import Literal
 
 from chalice.app import Response
 
-from silkline.errors import ForbiddenError, NotFoundError, SignInError, TooManyAttemptsError, UsageError
+from silkline.errors import (
+    ForbiddenError,
+    NotFoundError,
+    SearchTooCostlyError,
+    SignInError,
+    TooManyAttemptsError,
+    UsageError,
+)
 
 View = Callable[..., Response]
 # Who may call a route: everyone, whoever may search, or someone with an account.
 Access = Literal["open", "search", "account"]
 # The errors whose messages are meant for the caller.
-STATUSES = {UsageError: 400, SignInError: 401, ForbiddenError: 403, NotFoundError: 404, TooManyAttemptsError: 429}
+STATUSES = {
+    UsageError: 400,
+    SignInError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    # Not a 5xx, which clients would send again, and which would let a stranger set off the alarm.
+    SearchTooCostlyError: 422,
+    TooManyAttemptsError: 429,
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,7 @@ class Route:
     body: type | None = None  # the dataclass that describes its JSON body
     access: Access = "account"
     cross_origin: bool = False  # may be read from `[server] allowed_origins`
+    searches: bool = False  # may be stopped for its cost
 
 
 @dataclass(frozen=True)

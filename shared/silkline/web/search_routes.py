@@ -7,7 +7,9 @@ from typing import Any
 from chalice.app import Response
 
 from silkline.engine import rights
+from silkline.errors import UsageError
 from silkline.options import EVERY_PROJECT
+from silkline.query.parsing import MAX_LENGTH
 from silkline.results import SearchResults
 from silkline.web.call import Call, json_reply, reply
 from silkline.web.routing import Route
@@ -78,6 +80,10 @@ def search(call: Call) -> Response:
 
 def _search(call: Call, query: str, project: str, **options: Any) -> SearchResults:
     options |= {name: call.text(name).lower() for name in (*_CHOICES, *_FILTERS) if call.text(name)}
+    # The page repeats these in every link, which the deadline does not cover.
+    for name in ("project", *_FILTERS):
+        if len(call.text(name)) > MAX_LENGTH:
+            raise UsageError(f"{name} has {len(call.text(name)):,} characters: shorten it to {MAX_LENGTH:,}")
     return call.engine.search(query, project=project, **options)
 
 
@@ -100,8 +106,10 @@ def opensearch(call: Call) -> Response:
 _SEARCH_TAKES = "q project rank match sort limit offset site lang filetype facets explain correct"
 ROUTES = [
     Route("GET POST", "/", search_page, access="search"),
-    Route("GET", "/api/search", search, _SEARCH_TAKES, SearchResults, access="search", cross_origin=True),
-    Route("GET", "/api/suggest", suggest, "q project", Suggestions, access="search", cross_origin=True),
+    Route(
+        "GET", "/api/search", search, _SEARCH_TAKES, SearchResults, access="search", cross_origin=True, searches=True
+    ),
+    Route("GET", "/api/suggest", suggest, "q project", Suggestions, access="search", cross_origin=True, searches=True),
     Route("GET", "/opensearch.xml", opensearch, access="open"),
     Route("GET", "/opensearch-suggestions", browser_suggestions, access="search"),
 ]

@@ -22,7 +22,9 @@ from silkline.errors import SilklineError
 from silkline.web.app import create_app
 from silkline.web.wsgi import MAX_STREAMS, Gateway
 
-_THREADS = 4 + MAX_STREAMS
+# A costly search holds its thread until its deadline, though it lets quick ones go first.
+_COSTLY_SEARCHES = 8
+_THREADS = 4 + MAX_STREAMS + _COSTLY_SEARCHES
 _BUFFERED_BYTES = 1 << 20
 _MAX_DEFAULT_PROCESSES = 4
 _MAX_REQUEST_BYTES = 6 << 20  # as on Lambda

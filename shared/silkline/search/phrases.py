@@ -1,0 +1,85 @@
+"""Finds where phrases stand, from the places of their words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from silkline.arrays import Ints, changes
+from silkline.index import deadline
+from silkline.index.occurrences import Occurrences
+from silkline.index.reading import View
+from silkline.search.places import DOCUMENT_SHIFT, in_steps, places_of
+
+# A phrase's distinct words, rarest first, each with its offsets in the phrase.
+Pattern = Sequence[tuple[Occurrences, list[int]]]
+
+
+def starts_of(view: View, candidates: Ints, patterns: Sequence[Pattern]) -> Iterator[tuple[int, Ints]]:
+    """A phrase's number and the places at which it starts, for a few of the candidates at a time."""
+    uses = Counter(id(word) for pattern in patterns for word, _ in pattern)
+    for step in in_steps(view.snapshot, candidates):
+        shared: dict[int, Ints] = {}
+        for number, pattern in enumerate(patterns):
+            documents, starts = candidates[step], None
+            for word, offsets in pattern:
+                if uses[id(word)] == 1:
+                    (places,) = places_of(view, documents, [word], for_phrase=True)
+                elif id(word) in shared:
+                    places = shared[id(word)]
+                else:
+                    places = shared[id(word)] = places_of(view, candidates[step], [word], for_phrase=True)[0]
+                starts = _narrow(starts, places, offsets)
+                if not len(starts):
+                    break
+                owners = (starts + offsets[0]) >> DOCUMENT_SHIFT
+                documents = owners[changes(owners)].astype(np.int32)
+            if starts is not None and len(starts):
+                yield number, starts
+
+
+def pattern_of(words: Sequence[tuple[Occurrences, int]]) -> Pattern:
+    """From the phrase's words in order, each with the number of pages that have it."""
+    offsets: defaultdict[int, list[int]] = defaultdict(list)
+    for offset, (word, _) in enumerate(words):
+        offsets[id(word)].append(offset)
+    return [(words[own[0]][0], own) for own in sorted(offsets.values(), key=lambda own: words[own[0]][1])]
+
+
+def _narrow(starts: Ints | None, places: Ints, offsets: list[int]) -> Ints:
+    """Those starts that have one of `places` at each of `offsets`. None stands for every start."""
+    for first, stride, count in _progressions(offsets):
+        deadline.check()
+        repeated = _repeated(places, stride, count)
+        if starts is None or not len(repeated):
+            starts = repeated - first
+        else:
+            wanted = starts + first
+            starts = starts[repeated.take(repeated.searchsorted(wanted), mode="clip") == wanted]
+        if not len(starts):
+            break
+    assert starts is not None
+    return starts
+
+
+def _progressions(offsets: list[int]) -> Iterator[tuple[int, int, int]]:
+    """Parts them into evenly spaced runs, each as its first, its stride and its length."""
+    first = 0
+    while first < len(offsets):
+        end = min(first + 2, len(offsets))
+        stride = offsets[end - 1] - offsets[first]
+        while end < len(offsets) and offsets[end] - offsets[end - 1] == stride:
+            end += 1
+        count = end - first if end - first > 2 else 1  # any two are evenly spaced, and quicker to try one by one
+        yield offsets[first], stride, count
+        first += count
+
+
+def _repeated(places: Ints, stride: int, count: int) -> Ints:
+    """The places that begin a run of `count`, `stride` apart. The cost does not grow with `count`."""
+    if count == 1:
+        return places
+    # In order of their remainders, the places of a run are neighbours.
+    ordered = places.take((places % stride).astype(np.uint16).argsort(kind="stable")) if stride > 1 else places
+    firsts, lasts = ordered[: 1 - count], ordered[count - 1 :]
+    return np.sort(firsts[lasts - firsts == (count - 1) * stride], kind="stable")
