@@ -9,6 +9,8 @@ from silkline.config import Settings
 
 CRAWL_SECONDS = 120
 SECRETS_PARAMETER = "SecretSettingsVersion"
+KEY_PARAMETER = "CredentialsKeyVersion"
+_WITHOUT_KEY = ("index", "sweep")
 _RETENTIONS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653)
 _NETWORK_ACTIONS = (
     "ec2:CreateNetworkInterface ec2:DescribeNetworkInterfaces ec2:DescribeSubnets ec2:DeleteNetworkInterface "
@@ -65,6 +67,7 @@ def resources(function: Function, settings: Settings, database: Access, version:
         names.DEAD_LETTERS_URL: ref("DeadLetters"),
         names.BUCKET: ref("Exports"),
         **({names.SECRETS_VERSION: ref(SECRETS_PARAMETER)} if function.role != "api" else {}),
+        **({names.KEY_VERSION: ref(KEY_PARAMETER)} if function.role not in _WITHOUT_KEY else {}),
         "OPENBLAS_NUM_THREADS": "1",
         "MALLOC_ARENA_MAX": "2",
     }
@@ -102,10 +105,9 @@ def _role(function: Function, settings: Settings, database: Access) -> Json:
         allow("secretsmanager:GetSecretValue", database.secret),
         *function.rights,
     ]
-    if function.role != "api":
-        statements.append(
-            allow("secretsmanager:GetSecretValue", arn("secretsmanager", f"secret:{names.settings_secret(stack)}-*"))
-        )
+    secrets = [names.settings_secret(stack)] if function.role != "api" else []
+    secrets += [names.key_secret(stack)] if function.role not in _WITHOUT_KEY else []
+    statements += [allow("secretsmanager:GetSecretValue", arn("secretsmanager", f"secret:{own}-*")) for own in secrets]
     if function.role == "jobs" and settings.mail.host.lower() == "ses":
         statements.append(allow("ses:SendRawEmail", arn("ses", "identity/*")))
     if function.sends:

@@ -12,12 +12,13 @@ from botocore.exceptions import ClientError
 
 from infra import bundle, target
 from infra.database import SECRET_PARAMETER
-from infra.lambdas import SECRETS_PARAMETER
+from infra.lambdas import KEY_PARAMETER, SECRETS_PARAMETER
 from silkline.cloud import names
 from silkline.cloud.clients import client
 from silkline.cloud.remote import call_admin
 from silkline.config import Settings
 from silkline.errors import SilklineError
+from silkline.projects.vault import new_key
 
 _CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
 
@@ -57,7 +58,9 @@ class Stack:
             self._await("DELETE_COMPLETE")
         if self._empty(self._code_bucket):
             self._s3.delete_bucket(Bucket=self._code_bucket)
-        for secret in (self._own_secret, names.settings_secret(self._name)):
+        # The key stays for as long as a database that it opens does.
+        key = [] if keep_data or self._settings.database.host else [names.key_secret(self._name)]
+        for secret in (self._own_secret, names.settings_secret(self._name), *key):
             with suppress(self._secrets.exceptions.ResourceNotFoundException):
                 self._secrets.delete_secret(SecretId=secret, ForceDeleteWithoutRecovery=True)
         if "Database" not in made:
@@ -88,7 +91,7 @@ class Stack:
 
     def _apply(self, template_url: str) -> bool:
         request = {"StackName": self._name, "TemplateURL": template_url, "Capabilities": _CAPABILITIES}
-        values = {SECRETS_PARAMETER: self._secret_settings()}
+        values = {SECRETS_PARAMETER: self._secret_settings(), KEY_PARAMETER: self._key()}
         if self._settings.database.host:
             values[SECRET_PARAMETER] = self._database_secret()
         parameters = [{"ParameterKey": key, "ParameterValue": value} for key, value in values.items()]
@@ -116,6 +119,12 @@ class Stack:
     def _secret_settings(self) -> str:
         secrets = bundle.secret_settings(self._settings)
         return self._keep_secret(names.settings_secret(self._name), secrets)["VersionId"] if secrets else ""
+
+    def _key(self) -> str:
+        """Made once, and replaced only by [storage] key. It is outside the template so that it outlives the stack."""
+        given = self._settings.storage.key
+        value = {"SILKLINE_STORAGE_KEY": given or new_key()}
+        return self._keep_secret(names.key_secret(self._name), value, update=bool(given))["VersionId"]
 
     def _keep_secret(self, name: str, value: dict[str, str], *, update: bool = True) -> dict[str, str]:
         text = json.dumps(value)

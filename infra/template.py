@@ -18,9 +18,10 @@ def additions(settings: Settings, version: str) -> Json:
     outputs = {"SeedFunction": ref("Seed"), "QueueUrl": ref("Queue"), "DeadLettersUrl": ref("DeadLetters")}
     if aws.domain:
         outputs["DomainTarget"] = attribute("Domain", "RegionalDomainName")
+    versions = {name: {"Type": "String", "Default": ""} for name in (lambdas.SECRETS_PARAMETER, lambdas.KEY_PARAMETER)}
     return {
         "Description": "Silkline: a web crawler and search engine",
-        "Parameters": {**access.parameters, lambdas.SECRETS_PARAMETER: {"Type": "String", "Default": ""}},
+        "Parameters": access.parameters | versions,
         "Resources": resources,
         "Outputs": {name: {"Value": value} for name, value in outputs.items()},
     }

@@ -73,6 +73,12 @@ def test_what_real_aws_needs(templates):
             assert statement["Resource"] != ["*"] or all(action.startswith("ec2:") for action in statement["Action"])
 
 
+def test_only_the_functions_that_handle_credentials_read_their_key(templates):
+    resources = json.loads(templates["managed"].read_text())["Resources"]
+    readers = {name for name, resource in resources.items() if "secret:silkline/key-" in json.dumps(resource)}
+    assert readers == {f"{name}Role" for name in ("APIHandler", "Seed", "Crawl", "Jobs", "Admin")}
+
+
 def test_the_zip_imports_by_itself_and_holds_no_password(tmp_path):
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
     bundle.package(settings_of(OWN | {"CRAWLER_DEPTH": "3", "CRAWLER_EXCLUDE": "*/a */b%"}), version, tmp_path)
@@ -88,6 +94,7 @@ for package in (functions, silkline):
             importlib.import_module(module.name)
 for service in ("lambda", "s3", "secretsmanager", "sqs"):
     boto3.client(service)
+silkline.projects.vault.encrypt(silkline.config.schema.StorageSettings(key="a key"), "")
 print(app.installation.settings.crawler.depth, *app.installation.settings.crawler.exclude)
 """
     output = subprocess.check_output([sys.executable, "-S", "-E", "-c", script], cwd=tmp_path / "task", text=True)

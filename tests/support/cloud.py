@@ -29,11 +29,14 @@ class MotoCloud:
         address = silk.installation.settings.database
         login = json.dumps({"username": address.user, "password": address.password})
         self.secret = self.secrets.create_secret(Name="database", SecretString=login)["ARN"]
+        key = json.dumps({"SILKLINE_STORAGE_KEY": "the stack's key"})
+        key_version = self.secrets.create_secret(Name=names.key_secret("silkline"), SecretString=key)["VersionId"]
         boto3.client("s3").create_bucket(Bucket="exports")
         environment = silk.environment() | {
             "SILKLINE_DATABASE_PASSWORD": "",
             "SILKLINE_CRAWLER_DELAY": "0",
             "SILKLINE_AWS_DATABASE_SECRET": self.secret,
+            names.KEY_VERSION: key_version,
             names.ROLE: "crawl",
             names.QUEUE_URL: self.url,
             names.DEAD_LETTERS_URL: self.dead_url,

@@ -100,7 +100,8 @@ class Deployment(Installation):
 def deployment() -> Deployment:
     """Kept between calls, with its connection and caches."""
     environment = dict(os.environ)
-    if environment.get(names.SECRETS_VERSION):
-        secret = client("secretsmanager").get_secret_value(SecretId=names.settings_secret(load_settings().aws.stack))
-        environment |= json.loads(secret["SecretString"])
+    for version, name_in in ((names.SECRETS_VERSION, names.settings_secret), (names.KEY_VERSION, names.key_secret)):
+        if environment.get(version):
+            secret = client("secretsmanager").get_secret_value(SecretId=name_in(load_settings().aws.stack))
+            environment |= json.loads(secret["SecretString"])
     return Deployment(load_settings(environment=environment), environment[names.ROLE])

@@ -16,6 +16,12 @@ BUCKET = "SILKLINE_STACK_BUCKET"
 ROLE = "SILKLINE_STACK_ROLE"
 # Empty unless some secret setting is deployed. A new value restarts the functions.
 SECRETS_VERSION = "SILKLINE_STACK_SECRETS"
+# The version of the key for credentials, set only for the functions that save, check or send them.
+KEY_VERSION = "SILKLINE_STACK_KEY"
+
+
+def key_secret(stack: str) -> str:
+    return f"{stack}/key"
 
 
 def settings_secret(stack: str) -> str:
