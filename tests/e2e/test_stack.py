@@ -12,6 +12,7 @@ import pytest
 from infra.emulator import ministack
 from silkline.db.pool import connect
 from tests.support.driving import Commands, wait_for
+from tests.support.logins import members_only
 from tests.support.postgres import free_port
 from tests.support.site import breadth_first, graph_routes, html, random_graph
 from tests.support.stack import DeployedStack
@@ -92,6 +93,14 @@ def test_deploying_again_changes_nothing_and_shows_no_password(stack, laptop):
     assert json.loads(laptop("status", "--remote", "--json").stdout)["documents"] == json.loads(before)["documents"]
     template = stack.client("cloudformation").get_template(StackName="silkline-test")
     assert stack.password not in f"{functions}{template}"
+
+
+def test_credentials_outlast_a_deployment(stack, laptop, serve):
+    site = serve({"/": members_only(login="a:b")})
+    assert laptop("crawl", "--remote", site.url(), "--auth", "a:b", "--project", "members").returncode == 0
+    stack.deploy()
+    refresh = laptop("crawl", "--remote", "--project", "members", "--json")
+    assert json.loads(refresh.stdout).get("unchanged") == 1, refresh.stderr
 
 
 def test_the_administrative_commands_work_from_a_laptop(laptop, serve):

@@ -205,3 +205,78 @@ def test_favourites(ann, client_of):
     assert folders() == {"Quote": 1, "Read": 1}
     ann.delete(f"api/favourites/{other['id']}")
     assert [own["url"] for own in ann.get("favourites/export").json()] == ["http://a.test/"]
+
+
+def open_form(browser, path):
+    """What a browser would send for the page's first form, untouched."""
+    form = browser.get(path).page.select_one("main form")
+    sent = form.select("input[value]:not([type=checkbox]), input[checked]")
+    chosen = {option.parent["name"]: option["value"] for option in form.select("option[selected]")}
+    return {field["name"]: field["value"] for field in sent} | chosen
+
+
+def test_a_stale_settings_form_changes_only_what_was_edited(ann, web, silk):
+    ann.post("api/projects", json={"name": "mine", "published": True, "depth": 2, "every": "week", "exclude": ["*a"]})
+    web.sign_in("ann")
+    stale = open_form(web, "projects/mine/settings")
+    web.post("projects/mine/settings", data={name: value for name, value in stale.items() if name != "published"})
+    ann.patch("api/projects/mine", json={"depth": 3, "every": "day", "exclude": ["*b"]})
+    assert web.post("projects/mine/settings", data=stale | {"max_pages": "7"}).ok
+    own = silk.engine.project("mine")
+    assert (own.published, own.depth, own.every, own.exclude, own.max_pages) == (False, 3, "day", ("*b",), 7)
+
+
+def test_a_form_from_before_a_login_cannot_publish(ann, web, silk):
+    ann.post("api/projects", json={"name": "mine"})
+    web.sign_in("ann")
+    stale = open_form(web, "projects/mine/settings")
+    silk.set("storage", key="a key")
+    silk.begin("http://intranet.invalid/", project="mine", auth="a:b", share_with_owner=True)
+    refused = web.post("projects/mine/settings", data=stale | {"published": "yes"})
+    assert (refused.status_code, silk.engine.project("mine").published) == (400, False)
+    assert "intranet.invalid" in refused.page.select_one("#signed-in").text
+    web.submit("projects/mine/settings", published="yes")
+    assert silk.engine.project("mine").published
+
+
+def test_an_admins_low_delay_blocks_no_save_by_the_owner(ann, web, silk):
+    ann.post("api/projects", json={"name": "mine"})
+    silk.engine.set_project("mine", delay=0)
+    web.sign_in("ann")
+    assert web.post("projects/mine/settings", data=open_form(web, "projects/mine/settings") | {"depth": "2"}).ok
+    assert ann.patch("api/projects/mine", json={"delay": 0, "max_pages": 5}).json()["depth"] == 2
+    assert [ann.patch("api/projects/mine", json={"delay": delay}).status_code for delay in (1, 0)] == [200, 403]
+
+
+def test_saving_a_profile_undoes_nothing_that_was_done_meanwhile(ann, web, silk, monkeypatch):
+    def demote(*_):
+        accounts.change(silk.installation, "ann", is_admin=False, page_quota=5)
+
+    accounts.change(silk.installation, "ann", is_admin=True)
+    web.sign_in("ann")
+    stale = open_form(web, "account")
+    accounts.change(silk.installation, "ann", nickname="Annie")
+    monkeypatch.setattr(accounts, "check_password", demote)  # between reading the account and writing it
+    web.post("account", data=stale | {"action": "profile", "email": "ann@example.test"})
+    saved = silk.sql("SELECT nickname, email, is_admin, page_quota FROM users WHERE name = 'ann'")
+    assert saved == [("Annie", "ann@example.test", False, 5)]
+
+
+def test_a_new_address_ends_the_reset_links_sent_to_the_old(ann, web, silk, mailbox):
+    silk.set("server", public_url=web.base)
+    accounts.change(silk.installation, "ann", email="old@example.test")
+    web.submit("reset", name="ann")
+    silk.catch_up()
+    accounts.change(silk.installation, "ann", email="new@example.test")
+    assert web.submit(re.search(r"http\S+", mailbox[0].get_content())[0], password="another one").status_code == 403
+
+
+def test_removing_an_account_stops_its_crawls_and_downloads(ann, silk, serve):
+    site = serve({"/": "wolf"})
+    silk.set("crawler", allow_private=(site.host,))
+    ann.post("api/projects", json={"name": "mine", "urls": [site.url()]})
+    silk.engine.start_project("mine", detach=True)
+    ann.post("api/downloads", json={"url": site.url()})
+    assert silk.sql("SELECT state FROM crawls") == [("running",)] * 2
+    accounts.remove(silk.installation, "ann")
+    assert (silk.attend(), site.seen, silk.sql("SELECT name FROM projects")) == ([], [], [("mine",)])

@@ -1,11 +1,12 @@
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from silkline.brief import MAIL_ADDRESS
 from silkline.cleaning import clean_text, marks_as_letters
 from silkline.db import Cursor
-from silkline.errors import UsageError
+from silkline.errors import NotFoundError, UsageError
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _MAX_NICKNAME_LENGTH = 60
@@ -67,11 +68,17 @@ def add(cursor: Cursor, name: str, password_hash: str, nickname: str, email: str
     return select(cursor, "name = %s", canonical(name))[0]
 
 
-def save(cursor: Cursor, user: User) -> None:
+def update(cursor: Cursor, user_id: int, **changes: Any) -> tuple[User, User]:
+    """Changes only the fields given. Returns the account before and after."""
+    found = select(cursor, "id = %s FOR NO KEY UPDATE", user_id)
+    if not found:
+        raise NotFoundError("the account has been removed")
+    user = replace(found[0], **changes)
     cursor.execute(
         "UPDATE users SET nickname = %s, email = %s, is_admin = %s, page_quota = %s WHERE id = %s",
-        (*_profile(user.nickname or user.name, user.email), user.is_admin, user.page_quota, user.id),
+        (*_profile(user.nickname or user.name, user.email), user.is_admin, user.page_quota, user_id),
     )
+    return found[0], select(cursor, "id = %s", user_id)[0]
 
 
 def _profile(nickname: str, email: str) -> tuple[str, str]:

@@ -56,6 +56,12 @@ _crawl_options = options(
     project_option,
     depth_option("no limit"),
     rule_options,
+    click.option(
+        "--share-with-owner",
+        is_flag=True,
+        default=None,
+        help="Let the ordinary account that owns the project read what the credentials fetch.",
+    ),
     _text_options,
 )
 detach_option = click.option(

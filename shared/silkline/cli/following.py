@@ -16,12 +16,19 @@ _REMOTE_POLL_SECONDS = 1.0
 
 def see_through(session: Session, operation: str, arguments: dict[str, Any], *, detach: bool = False) -> None:
     if detach:
-        ticket = session.call(operation, detached=True, **arguments)
+        ticket = _begin(session, operation, arguments, detached=True)
         session.output(session.call("look", **ticket)["report"], lambda: "Queued. `silkline status` follows it.")
         return
     _, report = finish(session, operation, arguments)
     session.output(asdict(report), lambda: summary(report))
     warn_if_capped(report)
+
+
+def _begin(session: Session, operation: str, arguments: dict[str, Any], *, detached: bool) -> dict[str, Any]:
+    ticket: dict[str, Any] = session.call(operation, detached=detached, **arguments)
+    if ticket.get("notice"):
+        say(ticket["notice"])
+    return ticket
 
 
 def warn_if_capped(report: CrawlReport) -> None:
@@ -35,7 +42,7 @@ def finish(session: Session, operation: str, arguments: dict[str, Any]) -> tuple
 
     @cache
     def ticket() -> crawling.Ticket:
-        return crawling.Ticket(**session.call(operation, detached=session.remote, **arguments))
+        return crawling.Ticket(**_begin(session, operation, arguments, detached=session.remote))
 
     try:
         with showing_progress() as progress:

@@ -75,6 +75,8 @@ def _save(session: Session, operation: str, name: str, files: tuple[Path, ...], 
         for problem in seeds.problems:
             say(f"{file_name}, {problem}.")
     details = session.call(operation, name=name, files={key: seeds.urls for key, seeds in read.items()}, **changes)
+    if given.get("published") and details.get("signed_in_to"):
+        say(f"Everyone can now read the pages that needed credentials for {', '.join(details['signed_in_to'])}.")
     if details["seeds_from"]:
         problem, details = session.call("project_seeds", name=name)
         if problem:
@@ -123,6 +125,7 @@ def _details_text(own: "ProjectDetails") -> str:
         if (value := getattr(own, key)) not in (default, []):
             lines.append(f"  {key}: {', '.join(value) if isinstance(value, list) else value}")
     lines += [f"  next run: {own.next_run_at}"] if own.next_run_at else []
+    lines += [f"  signed in to: {origin}" for origin in getattr(own, "signed_in_to", ())]
     lines.append(counted(own.source_count, "source"))
     for source in own.sources[:_SHOWN]:
         status = None if source.status == "off-topic" else source.status  # its reason says so

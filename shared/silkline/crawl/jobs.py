@@ -1,16 +1,21 @@
 """A job is a claimed batch, with all that is needed to fetch it away from the database."""
 
 import io
+import logging
 import threading
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import IO, NamedTuple, cast
 
+from silkline import urls
 from silkline.compression import decompress
-from silkline.crawl import ads
+from silkline.config import Settings
+from silkline.crawl import ads, logout
 from silkline.crawl.preparing import Prepared
 from silkline.db import Cursor
+from silkline.errors import SilklineError
 from silkline.extraction.formats import Format
-from silkline.frontier import cache, crawls, entries, leases
+from silkline.frontier import cache, crawls, entries, leases, lock_frontier
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import REMOVED, Entry, Verdict
 from silkline.frontier.leases import Claim
@@ -20,7 +25,9 @@ from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import Edition, StoredPage
 from silkline.plan import START_LEVEL
-from silkline.projects import access
+from silkline.projects import access, credentials, events
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -87,23 +94,47 @@ class Finished:
     at: float  # by time.monotonic(); the host's rest counts from then
 
 
-def claim_jobs(cursor: Cursor, tokens: list[str]) -> list[Job]:
+def claim_jobs(cursor: Cursor, settings: Settings, tokens: list[str], *, has_peers: bool) -> list[Job]:
+    """`has_peers` says that a worker with other settings may do what this one cannot."""
     claims = leases.claim(cursor, tokens) if tokens else []
     jobs = []
     for crawl_id in {claim.crawl_id for claim in claims}:
         if crawl := crawls.get(cursor, crawl_id):
-            jobs += _jobs_of(cursor, crawl, [claim for claim in claims if claim.crawl_id == crawl_id])
+            carried = credentials.carried(cursor, settings.storage, crawl.project_id)
+            own = [claim for claim in claims if claim.crawl_id == crawl_id]
+            for claim in own:
+                if refusal := carried.refused.get(claim.origin):
+                    _give_back(cursor, crawl, claim, refusal, has_peers=has_peers)
+            if allowed := [claim for claim in own if claim.origin not in carried.refused]:
+                jobs += _jobs_of(cursor, crawl, allowed, carried.headers)
     return jobs
 
 
-def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim]) -> list[Job]:
+def _give_back(cursor: Cursor, crawl: Crawl, claim: Claim, refusal: SilklineError, *, has_peers: bool) -> None:
+    """Its URLs stay as they are. The crawl pauses, unless another worker may have the key."""
+    lock_frontier(cursor)
+    leases.release(cursor, [claim.token])
+    _warn_once(crawl.id, str(refusal))
+    if not (has_peers and isinstance(refusal, credentials.MissingKeyError)) and crawl.state == "running":
+        crawls.pause(cursor, crawl.id)
+        events.note(cursor, crawl.project_id, events.SILKLINE, f"stopped it: {refusal}")
+
+
+@lru_cache(maxsize=256)
+def _warn_once(crawl_id: int, problem: str) -> None:
+    log.warning("crawl %s cannot go on here: %s", crawl_id, problem)
+
+
+def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim], headers: dict[str, dict[str, str]]) -> list[Job]:
     found = entries.by_ids(cursor, [url_id for claim in claims for url_id in claim.url_ids])
     stored = pages.current(cursor, crawl.project_id, [entry.url for entry in found.values() if entry.checked_at])
     wanted = [entry.url for entry in found.values()]
-    credentials = access.credentials(cursor, crawl.home_id)
-    answered = _from_cache(cursor, crawl, wanted, list(credentials)) if crawl.plan.cache_seconds else {}
+    answered = _from_cache(cursor, crawl, wanted) if crawl.plan.cache_seconds else {}
+    linked = [entry for entry in found.values() if START_LEVEL not in entry.reach.values()]
+    if headers and (signed_in := [entry for entry in linked if urls.origin(entry.url) in headers]):
+        for url in logout.among(cursor, crawl.project_id, signed_in):
+            answered[url] = Cached(Verdict("skipped", reason=logout.SKIPPED))
     if engine := ads.blocker(cursor):
-        linked = [entry for entry in found.values() if START_LEVEL not in entry.reach.values()]
         parents = entries.by_ids(cursor, [entry.parent_id or 0 for entry in linked])
         for entry in linked:
             if ads.is_ad(engine, entry.url, parents.get(entry.parent_id or 0, entry).url):
@@ -112,16 +143,18 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim]) -> list[Job]:
         answered[url] = Cached(Verdict("skipped", reason=REMOVED))
     jobs = []
     for claim in claims:
-        jobs.append(Job(claim, crawl, [found[i] for i in claim.url_ids if i in found], stored, answered, credentials))
+        jobs.append(Job(claim, crawl, [found[i] for i in claim.url_ids if i in found], stored, answered, headers))
         if crawl.state != "running":
             jobs[-1].cancelled.set()
     return jobs
 
 
-def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str], signed_in: list[str]) -> dict[str, Cached]:
-    found = {}
-    seconds = min(crawl.plan.cache_seconds, access.seconds_since_change(cursor, crawl.home_id))
-    answers = cache.recent_answers(cursor, crawl.project_id, crawl.home_id, wanted, seconds, signed_in)
+def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, Cached]:
+    def look() -> dict[str, cache.Answer]:
+        rights = credentials.cache_rights(cursor, crawl.project_id, crawl.home_id, set(map(urls.origin, wanted)))
+        return cache.recent_answers(cursor, crawl.project_id, wanted, crawl.plan.cache_seconds, *rights)
+
+    found, answers = {}, look()
     for url, (project_id, verdict) in answers.items():
         if verdict.state != "fetched":
             found[url] = Cached(verdict)
@@ -129,4 +162,6 @@ def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str], signed_in: list
             packed := versions.packed_body(cursor, page.edition)
         ):
             found[url] = Cached(verdict, (packed, page.filetype, page.edition))
-    return found
+    # Between the answer and its page, the other project may have signed in and replaced the page.
+    confirmed = look() if found else {}
+    return {url: cached for url, cached in found.items() if confirmed.get(url) == answers[url]}

@@ -35,7 +35,7 @@ def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: t
     from silkline.frontier import leases, workers
     from silkline.frontier.leasing import lease
 
-    visitor = Visitor(database, settings)
+    visitor = Visitor(database, settings, has_peers=crawl_id is None)
     with database.session() as session:
         worker_id = workers.register(session)
 

@@ -12,7 +12,6 @@ from silkline.frontier import crawls, leases, lock_frontier, log, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer
 from silkline.plan import START_LEVEL, Plan
-from silkline.projects import access
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
 from silkline.projects.store import Project
@@ -40,8 +39,6 @@ def start(
         raise NotFoundError("the project has been deleted")
     earlier = crawls.of_project(cursor, project_id, _CRAWLS_LOOKED_BACK)
     topic = project.brief.query, project.brief.languages
-    if indexes and access.credentials(cursor, project_id).keys() & {urls.origin(source.url) for source in sources}:
-        projects.note_signed_in(cursor, project_id)
     crawl, starts = _open_crawl(cursor, project, sources)
     new = [source for source in sources if source.url not in starts]
     rules = list(crawl.plan.rules)

@@ -32,8 +32,10 @@ _QUICKEST_POLL, _SLOWEST_POLL = 0.02, 0.25
 
 
 class Visitor:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, settings: Settings, *, has_peers: bool = False) -> None:
+        """With `has_peers`, a batch whose credentials it cannot decrypt is left to other workers."""
         self.settled = 0
+        self._has_peers = has_peers
         self._database = database
         self._settings = settings
         self._committer = Committer(database)
@@ -84,7 +86,7 @@ class Visitor:
         with self._database.transaction() as cursor:
             # A crash of the database may forget a lease: its token then fails, as an expired one does.
             cursor.execute("SET LOCAL synchronous_commit = off")
-            jobs = claim_jobs(cursor, lease(cursor))
+            jobs = claim_jobs(cursor, self._settings, lease(cursor), has_peers=self._has_peers)
         self._jobs.update(jobs)
         for job in jobs:
             threading.Thread(target=self._fetch, args=(job, self._arrivals), daemon=True).start()

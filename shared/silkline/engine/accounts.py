@@ -1,6 +1,5 @@
 """Signing in and out, and the making and mending of accounts."""
 
-from dataclasses import replace
 from typing import Any
 
 from silkline.accounts import attempts, favourites, tokens, users
@@ -10,7 +9,8 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.engine.installation import Installation
 from silkline.errors import ForbiddenError, NotFoundError, SignInError, UsageError
-from silkline.frontier import tasks
+from silkline.frontier import crawls, lock_frontier, tasks
+from silkline.projects import credentials
 from silkline.projects import store as projects
 
 # In one window of `attempts`.
@@ -128,11 +128,14 @@ def everyone(installation: Installation) -> list[User]:
 
 def change(installation: Installation, name: str, password: str | None = None, **changes: Any) -> User:
     with installation.database.transaction() as cursor:
-        user = replace(_existing(cursor, name), **changes)
-        users.save(cursor, user)
+        before, user = users.update(cursor, _existing(cursor, name).id, **changes)
+        if user.email != before.email:
+            tokens.revoke_all(cursor, user.id, "reset")
+        if before.is_admin and not user.is_admin:
+            credentials.forget_downloader(cursor, user.id)
         if password is not None:
             _reset(cursor, user, password)
-        return _existing(cursor, name)
+        return user
 
 
 def issue_token(installation: Installation, name: str, label: str = "") -> str:
@@ -146,11 +149,17 @@ def favourites_of(installation: Installation, name: str) -> list[favourites.Favo
 
 
 def remove(installation: Installation, name: str) -> None:
-    """Its projects pass to the operator, with their schedules stopped."""
+    """Its projects pass to the operator, with their runs and schedules stopped. Its downloads are deleted."""
     with installation.database.transaction() as cursor:
+        lock_frontier(cursor)
         user = _existing(cursor, name)
         if user.is_admin and sum(other.is_admin for other in users.everyone(cursor)) == 1:
             raise UsageError(f"{name} is the only admin: add another first")
         for project in projects.owned_by(cursor, user.id):
+            if (latest := crawls.latest(cursor, project.id)) and not latest.is_over:
+                crawls.end(cursor, latest.id, "stopped")
             projects.schedule(cursor, project.id, None)
+            if project.name.startswith("~"):
+                projects.doom(cursor, project.id)
+        credentials.forget_downloader(cursor, user.id)
         users.remove(cursor, user.id)

@@ -66,6 +66,7 @@ class Engine:
         auth: str | None = None,
         headers: Mapping[str, str] | None = None,
         cookies: Mapping[str, str] | None = None,
+        share_with_owner: bool = False,
         detach: bool = False,
         progress: "Callable[[CrawlReport], None] | None" = None,
     ) -> "CrawlReport":
@@ -73,6 +74,7 @@ class Engine:
 
         With no URL it takes the settings' start URL and refreshes the project's other sources.
         An option left out takes its setting; `depth=math.inf` lifts a limit set there.
+        Credentials for an ordinary account's project need `share_with_owner`.
         """
         from silkline.engine import crawling
 
@@ -90,6 +92,7 @@ class Engine:
             drop=drop,
             ignore_robots=ignore_robots,
             auth=auth,
+            share_with_owner=share_with_owner,
             headers=[f"{name}: {value}" for name, value in (headers or {}).items()],
             cookies=[f"{name}={value}" for name, value in (cookies or {}).items()],
         )

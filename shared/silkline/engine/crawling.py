@@ -1,23 +1,23 @@
 """From a caller's request to a started crawl, and from a finished crawl to its report."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from silkline.accounts.users import OPERATOR
 from silkline.crawl import ads
 from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
 from silkline.crawl.start import start
-from silkline.db import patiently
+from silkline.db import Cursor, patiently
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.request import CrawlRequest
-from silkline.engine.rights import managed
 from silkline.errors import SilklineError, UsageError
 from silkline.frontier import crawls, entries, lock_frontier, signals, tasks
+from silkline.projects import credentials
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
+from silkline.urls import origin
 
 
 class CrawlError(SilklineError):
@@ -36,6 +36,13 @@ class NothingToCrawlError(UsageError):
 class Ticket:
     crawl_id: int
     named: list[str]  # the start URLs whose failure fails the command
+    notice: str | None = None  # what starting it did that its caller should hear of
+
+
+def check_credentials(cursor: Cursor, installation: Installation, project_id: int, starts: Iterable[str]) -> None:
+    """Raises if a start URL's credentials cannot be used, so that it is never crawled without them."""
+    credentials.encrypt_clear_text(cursor, installation.settings.storage)
+    credentials.carried(cursor, installation.settings.storage, project_id).check(map(origin, starts))
 
 
 def begin(installation: Installation, request: CrawlRequest, *, detached: bool) -> Ticket:
@@ -44,16 +51,21 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
     named = [source.url for source in sources]
     ads.refresh_list(installation.database, settings)
     with installation.database.transaction() as cursor:
+        lock_frontier(cursor)
         project_id = projects.ensure(cursor, request.project)
+        brief = projects.lock(cursor, project_id).brief
         if not request.urls:
             others = (source for source in stored_sources.of(cursor, project_id) if source.url not in named)
             sources += [replace(source, rules=replace(source.rules, **request.changes)) for source in others]
         if not sources:
             raise NothingToCrawlError("there is nothing to crawl: give a URL, or set [crawler] start_url in config.ini")
         stored_sources.save(cursor, project_id, sources)
-        brief = managed(cursor, OPERATOR, request.project).brief
         sources = [replace(source, rules=replace(brief.over(source.rules), **request.changes)) for source in sources]
-        request.save_credentials(cursor, project_id, settings)
+        given = request.given_credentials(settings)
+        went_private = credentials.give_to_project(
+            cursor, settings.storage, project_id, given, share_with_owner=request.share_with_owner
+        )
+        check_credentials(cursor, installation, project_id, (source.url for source in sources))
         crawl_id = start(
             cursor,
             project_id,
@@ -64,7 +76,8 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             cache_seconds=settings.crawler.cache_age,
         )
     installation.wake()
-    return Ticket(crawl_id, named)
+    notice = f"{request.project} is private, since it has new credentials. `silkline project set --publish` opens it."
+    return Ticket(crawl_id, named, notice if went_private else None)
 
 
 def retry(installation: Installation, project: str, *, detached: bool) -> Ticket:
@@ -74,6 +87,7 @@ def retry(installation: Installation, project: str, *, detached: bool) -> Ticket
         latest = crawls.latest(cursor, existing_project(cursor, project) or 0)
         if latest is None or latest.state == "stopped":
             raise NothingToCrawlError("there is no crawl to retry: start one with `silkline crawl`")
+        check_credentials(cursor, installation, latest.project_id, crawls.starts(cursor, latest.id))
         crawls.reopen(cursor, latest.id, detached=detached)
         entries.requeue_failed(cursor, latest.project_id, latest.id)
         signals.forget_dead_letters(cursor)
@@ -87,6 +101,11 @@ def look(installation: Installation, ticket: Ticket) -> tuple[CrawlReport, str |
         crawl = crawls.get(cursor, ticket.crawl_id)
         if crawl is None:
             raise SilklineError("the project was deleted during its crawl")
+        if crawl.state == "paused":
+            for refusal in credentials.carried(
+                cursor, installation.settings.storage, crawl.project_id
+            ).refused.values():
+                return report_of(crawl), str(refusal)
         if crawl.state in ("paused", "stopped"):
             return report_of(crawl), "another command stopped this crawl or changed its rules: run it again to go on"
         starts = ticket.named or list(crawls.starts(cursor, crawl.id)) if crawl.is_over else []

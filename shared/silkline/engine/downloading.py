@@ -17,6 +17,7 @@ from silkline.engine.request import CrawlRequest
 from silkline.errors import ForbiddenError, NotFoundError, UsageError
 from silkline.frontier import crawls, entries, lock_frontier
 from silkline.pages import versions
+from silkline.projects import credentials
 from silkline.projects import exports as orders
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
@@ -48,13 +49,15 @@ def begin(
         raise ForbiddenError("only an admin can download with a login")
     with installation.database.transaction() as cursor:
         lock_frontier(cursor)
-        if user.is_admin:
-            home_id = projects.ensure(cursor, request.project)
-            request.save_credentials(cursor, home_id, settings)
-        else:
-            home_id = projects.download_home(cursor, user.id)
+        home_id = (
+            projects.reserve(cursor, request.project) if user.is_admin else projects.download_home(cursor, user.id)
+        )
         owner_id = None if user is OPERATOR else user.id
         project_id = projects.create_download(cursor, home_id, owner_id)
+        if user.is_admin:
+            logins = request.given_credentials(settings)
+            credentials.give_to_download(cursor, settings.storage, project_id, home_id, user.id, logins)
+            crawling.check_credentials(cursor, installation, project_id, (source.url for source in sources))
         stored_sources.save(cursor, project_id, sources)
         most = runs.budget(cursor, installation, owner_id, project_id, request.max_pages or settings.crawler.max_pages)
         crawl_id = start(

@@ -15,10 +15,13 @@ from silkline.engine.api import Engine
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest
 from silkline.errors import UsageError
+from silkline.projects import credentials
 
 
 def _migrate(installation: Installation) -> bool:
-    return installation.database is not None
+    with installation.database.transaction() as cursor:
+        credentials.encrypt_clear_text(cursor, installation.settings.storage)
+    return True
 
 
 def _crawl(installation: Installation, *, detached: bool, **request: Any) -> crawling.Ticket:

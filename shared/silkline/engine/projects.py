@@ -20,7 +20,7 @@ from silkline.frontier import crawls, lock_frontier
 from silkline.index import segments
 from silkline.moments import now, stamp
 from silkline.options import DEFAULT_PROJECT
-from silkline.projects import events, sources
+from silkline.projects import credentials, events, sources
 from silkline.projects import store as projects
 from silkline.projects.events import Event
 from silkline.projects.store import Project
@@ -50,6 +50,7 @@ class Run(CrawlReport):
 @dataclass(frozen=True, kw_only=True)
 class ProjectDetails(ProjectSummary):
     owner: str | None
+    signed_in_to: list[str]  # the origins whose pages may have needed credentials
     source_count: int
     sources: list[SourceStatus]  # the first
     runs: list[Run]  # the latest first, as is the history
@@ -74,10 +75,15 @@ def create(
     return show(installation, user, name)
 
 
-def change(installation: Installation, user: User, name: str, **changes: Any) -> ProjectDetails:
-    """A change holds from the next run."""
+def change(
+    installation: Installation, user: User, name: str, logins_seen: str | None = None, **changes: Any
+) -> ProjectDetails:
+    """A change holds from the next run. `logins_seen` is the `logins_version` of the form that asks for it."""
     with installation.database.transaction() as cursor:
-        _change(cursor, installation, user, rights.managed(cursor, user, name), **changes)
+        project = projects.lock(cursor, rights.managed(cursor, user, name).id)
+        if changes.get("published") and logins_seen not in (None, credentials.logins_version(cursor, project.id)):
+            raise UsageError(f"{name} got other credentials after this form was opened: look at them, and save again")
+        _change(cursor, installation, user, project, **changes)
     return show(installation, user, name)
 
 
@@ -97,18 +103,14 @@ def _change(
     brief, least_delay = project.brief.changed(settings), installation.settings.crawler.delay
     if brief.seeds_from and brief.seeds_from != project.brief.seeds_from:
         seed_search.check_available(installation.settings, brief.seeds_from)
-    if (
-        not user.is_admin
-        and brief.delay is not None
-        and brief.delay < min(least_delay, project.brief.delay or least_delay)
-    ):
+    least_allowed = least_delay if project.brief.delay is None else min(least_delay, project.brief.delay)
+    if not user.is_admin and brief.delay is not None and brief.delay < least_allowed:
         raise ForbiddenError(f"only an admin can set a delay below {least_delay:g} seconds")
-    published = project.published if published is None else published
-    projects.save(cursor, project.id, brief, published)
+    projects.save_brief(cursor, project.id, brief)
     before, after = asdict(project.brief.in_force), asdict(brief.in_force)
     notes = [f"set {key} to {_shown(value)}" for key, value in after.items() if value != before[key]]
-    if published != project.published:
-        notes.append("published it" if published else "made it private")
+    if published is not None and published != project.published:
+        notes.append(credentials.set_published(cursor, project.id, published))
     for url in map(parse_typed, remove_urls):
         if not sources.remove(cursor, project.id, url):
             raise NotFoundError(f"{url} is not a source of {project.name}")
@@ -176,6 +178,7 @@ def show(installation: Installation, user: User, name: str) -> ProjectDetails:
         return ProjectDetails(
             **vars(_summary(cursor, project)),
             owner=owner.name if owner else None,
+            signed_in_to=credentials.signed_in_to(cursor, project.id),
             source_count=len(sources.added_at(cursor, project.id)),
             sources=source_statuses(cursor, project.id, _SHOWN),
             runs=[

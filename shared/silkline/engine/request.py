@@ -8,10 +8,8 @@ from typing import Any
 
 from silkline.config import Settings, values
 from silkline.credentials import login_in, request_headers
-from silkline.db import Cursor
 from silkline.errors import UsageError
 from silkline.options import DEFAULT_PROJECT
-from silkline.projects import access
 from silkline.projects import store as projects
 from silkline.rules import Rules, Source
 from silkline.urls import origin, parse_typed
@@ -30,6 +28,7 @@ class CrawlRequest:
     changes: dict[str, Any]  # the fields of Rules that the caller gave
     max_pages: int | None
     credentials: dict[str, dict[str, str]] = field(repr=False)  # request headers by origin
+    share_with_owner: bool
 
     @classmethod
     def of(
@@ -41,6 +40,7 @@ class CrawlRequest:
         headers: Strings | None = None,
         cookies: Strings | None = None,
         anonymous: bool = False,
+        share_with_owner: bool = False,
         **rules: Any,
     ) -> "CrawlRequest":
         projects.check_name(project)
@@ -55,7 +55,12 @@ class CrawlRequest:
             if own or anonymous:
                 credentials[origin(url)] = own
         return cls(
-            urls=tuple(parsed), project=project, changes=_checked(rules), max_pages=max_pages, credentials=credentials
+            urls=tuple(parsed),
+            project=project,
+            changes=_checked(rules),
+            max_pages=max_pages,
+            credentials=credentials,
+            share_with_owner=share_with_owner is True,
         )
 
     def named_sources(self, settings: Settings) -> list[Source]:
@@ -71,14 +76,13 @@ class CrawlRequest:
         rules = Rules(given.depth, given.scope, given.include, given.exclude, None, given.delay, given.keep, given.drop)
         return [Source(url, replace(rules, **self.changes)) for url in self.urls or dict.fromkeys(given.start_url)]
 
-    def save_credentials(self, cursor: Cursor, project_id: int, settings: Settings) -> None:
+    def given_credentials(self, settings: Settings) -> dict[str, dict[str, str]]:
         """Those in the settings are for the settings' start URLs, and for no other site."""
         given = settings.crawler
         configured = request_headers(given.auth, given.headers, filter(None, [given.cookies]))
         crawled = set(map(origin, self.urls or given.start_url))
         by_origin = dict.fromkeys(crawled & set(map(origin, given.start_url)), configured) if configured else {}
-        for site, headers in (by_origin | self.credentials).items():
-            access.save_credentials(cursor, project_id, site, headers)
+        return by_origin | self.credentials
 
 
 def _checked(rules: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from silkline.crawl import ads
 from silkline.crawl.start import start
 from silkline.db import Cursor
 from silkline.engine import rights
-from silkline.engine.crawling import NothingToCrawlError, Ticket
+from silkline.engine.crawling import NothingToCrawlError, Ticket, check_credentials
 from silkline.engine.installation import Installation
 from silkline.engine.projects import add_sources
 from silkline.errors import DatabaseUnavailableError, ForbiddenError, SilklineError, UsageError
@@ -106,7 +106,7 @@ def _no_sources(project: Project) -> NothingToCrawlError:
 
 
 def _begin(installation: Installation, project: Project, *, detached: bool, on_schedule: bool) -> Ticket:
-    settings, brief = installation.settings, project.brief.in_force
+    settings = installation.settings
     problem = find_seeds(installation, project)
     ads.refresh_list(installation.database, settings)
     with installation.database.transaction() as cursor:
@@ -114,10 +114,12 @@ def _begin(installation: Installation, project: Project, *, detached: bool, on_s
         current = projects.get(cursor, project.id)
         if current is None or (on_schedule and current.next_run_at is None):
             raise SilklineError("it was stopped or deleted meanwhile")
+        brief = current.brief.in_force
         own = [replace(source, rules=brief.over(source.rules)) for source in sources.of(cursor, project.id)]
         if not own:
             raise SilklineError(problem) if problem else _no_sources(project)
-        most = budget(cursor, installation, project.owner_id, project.id, brief.max_pages or settings.crawler.max_pages)
+        check_credentials(cursor, installation, project.id, (source.url for source in own))
+        most = budget(cursor, installation, current.owner_id, project.id, brief.max_pages or settings.crawler.max_pages)
         crawl_id = start(
             cursor,
             project.id,

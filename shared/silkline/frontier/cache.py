@@ -1,10 +1,15 @@
 """Answers that other projects got lately, which a crawl may use instead of asking the site."""
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from silkline.db import Cursor
+from silkline.db.bulk import records
 from silkline.frontier.entries import Verdict
+
+# How the reason begins when the stored page is older than the row's answer.
+_HELD = "its change is held"
 
 
 class Answer(NamedTuple):
@@ -13,26 +18,42 @@ class Answer(NamedTuple):
 
 
 def recent_answers(
-    cursor: Cursor, project_id: int, home_id: int, urls: Collection[str], seconds: float, signed_in: list[str]
+    cursor: Cursor,
+    project_id: int,
+    urls: Collection[str],
+    seconds: float,
+    signed_in: list[str],
+    family: list[int],
+    barred: list[tuple[int, str, datetime]],
 ) -> dict[str, Answer]:
-    """A cache hit passes no guard, so an answer leaves its home project only if it is `shareable`.
+    """A cache hit passes no guard, so an answer must be `shareable`, or come from one of the projects in `family`.
 
-    A download's home is the project that it was made for. For the origins in `signed_in`, an anonymous answer is
-    no use.
+    The last three arguments are those of `credentials.cache_rights`.
     """
     cursor.execute(
-        """SELECT wanted, found.* FROM string_to_table(%(urls)s, E'\\n') AS wanted,
+        """WITH barred AS MATERIALIZED (
+               SELECT * FROM json_to_recordset(%(barred)s) AS (project_id int, origin text, until timestamptz))
+           SELECT wanted, found.* FROM string_to_table(%(urls)s, E'\\n') AS wanted,
            LATERAL (SELECT project_id, state, status, reason, location, etag, last_modified, shareable, checked_at::text
                     FROM urls
                     WHERE url = wanted AND checked_at > now() - %(seconds)s * interval '1 second'
                       AND project_id <> %(project)s
                       AND (state IN ('fetched', 'redirected') OR status IN (404, 410)
                            OR state = 'skipped' AND status = 200)
-                      AND NOT is_sitemap
-                      AND (shareable AND origin <> ALL(%(signed_in)s::text[])
-                           OR %(home)s = (SELECT coalesce(home_id, id) FROM projects WHERE id = project_id))
-                    ORDER BY checked_at DESC LIMIT 1) AS found""",
-        {"urls": "\n".join(urls), "seconds": seconds, "project": project_id, "home": home_id, "signed_in": signed_in},
+                      AND NOT is_sitemap AND NOT starts_with(coalesce(reason, ''), %(held)s)
+                      AND (shareable AND origin <> ALL(%(signed_in)s::text[]) OR project_id = ANY(%(family)s::int[]))
+                      AND NOT EXISTS (SELECT FROM barred WHERE barred.project_id = urls.project_id
+                                      AND barred.origin = urls.origin AND checked_at <= until)
+                    ORDER BY checked_at DESC, project_id LIMIT 1) AS found""",
+        {
+            "urls": "\n".join(urls),
+            "seconds": seconds,
+            "project": project_id,
+            "held": _HELD,
+            "signed_in": signed_in,
+            "family": family,
+            "barred": records({"project_id": of, "origin": at, "until": str(until)} for of, at, until in barred),
+        },
     )
     return {
         url: Answer(owner, Verdict(*answer, shareable=shareable, checked_at=checked_at))  # type: ignore[misc]

@@ -9,7 +9,7 @@ from silkline.brief import Brief
 from silkline.cleaning import marks_as_letters
 from silkline.db import Cursor
 from silkline.db.prepared import Prepared
-from silkline.errors import UsageError
+from silkline.errors import NotFoundError, UsageError
 from silkline.options import EVERY_PROJECT
 
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
@@ -93,17 +93,17 @@ def create(cursor: Cursor, name: str, owner_id: int | None) -> Project:
     return _select(cursor, "name = %s", name)[0]
 
 
-def save(cursor: Cursor, project_id: int, brief: Brief, published: bool) -> None:
-    cursor.execute(
-        "UPDATE projects SET brief = %s, published = %s, keeps_history = keeps_history OR %s WHERE id = %s",
-        (Json(asdict(brief)), published, bool(brief.query), project_id),
-    )
+def lock(cursor: Cursor, project_id: int) -> Project:
+    """The project as it is now, which no one else can change until the transaction ends."""
+    for project in _select(cursor, "id = %s AND NOT doomed FOR NO KEY UPDATE", project_id):
+        return project
+    raise NotFoundError("the project has been deleted")
 
 
-def note_signed_in(cursor: Cursor, project_id: int) -> None:
-    """What a login shows is not for everyone, until someone publishes it after that."""
+def save_brief(cursor: Cursor, project_id: int, brief: Brief) -> None:
     cursor.execute(
-        "UPDATE projects SET published = false, signed_in = true WHERE id = %s AND NOT signed_in", (project_id,)
+        "UPDATE projects SET brief = %s, keeps_history = keeps_history OR %s, provisional = false WHERE id = %s",
+        (Json(asdict(brief)), bool(brief.query), project_id),
     )
 
 
@@ -145,12 +145,23 @@ def doom(cursor: Cursor, project_id: int) -> None:
 
 
 def ensure(cursor: Cursor, name: str) -> int:
+    """A project that this makes is published, and so is one that only `reserve` has made."""
+    project_id = reserve(cursor, name)
+    cursor.execute(
+        "UPDATE projects SET published = true, provisional = false WHERE id = %s AND provisional", (project_id,)
+    )
+    return project_id
+
+
+def reserve(cursor: Cursor, name: str) -> int:
+    """For a download, which needs a home and publishes nothing."""
     check_name(name)
     if (found := find(cursor, name)) is not None:
         return found
     cursor.execute(
-        "INSERT INTO projects (name) VALUES (%s) ON CONFLICT (name) DO UPDATE SET name = %s RETURNING id",
-        (name, name),
+        """INSERT INTO projects (name, published, provisional) VALUES (%s, false, true)
+           ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id""",
+        (name,),
     )
     return int(cursor.fetchall()[0][0])
 

@@ -1,17 +1,17 @@
 """Signing in and out, making an account, and an account's own page."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from urllib.parse import parse_qsl, urlencode
 
 from chalice.app import Response
 
-from silkline.accounts import tokens, users
+from silkline.accounts import tokens
 from silkline.accounts.users import User
 from silkline.engine import accounts
 from silkline.errors import NotFoundError
 from silkline.web.call import Call, row_id
 from silkline.web.routing import Route
+from silkline.web.stale_forms import edited
 
 
 def ask_to_sign_in(call: Call, path_values: dict[str, str]) -> Response:
@@ -79,10 +79,10 @@ def account(call: Call) -> Response:
                 accounts.change_password(call.installation, user, call.text("old"), call.text("new"), call.address)
                 call.caller.sign_in(user, call.request.headers.get("user-agent", ""))
             case "profile":
-                if call.text("email").strip() != user.email:  # whoever sets it can reset the password
+                changes = {name: call.text(name) for name in edited(call, ("nickname", "email"))}
+                if changes.get("email", user.email).strip() != user.email:  # whoever sets it can reset the password
                     accounts.check_password(call.installation, user.name, call.text("old"), call.address)
-                with database.transaction() as cursor:
-                    users.save(cursor, replace(user, nickname=call.text("nickname"), email=call.text("email")))
+                accounts.change(call.installation, user.name, None, **changes)
             case "token":
                 return show(200, None, accounts.issue_token(call.installation, user.name, call.text("label")))
             case _:

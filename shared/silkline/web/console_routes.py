@@ -10,10 +10,11 @@ from silkline.corpus.seed_files import read_seeds, read_typed
 from silkline.engine import projects, rights, runs
 from silkline.engine.pages import explain
 from silkline.errors import ForbiddenError, UsageError
-from silkline.projects import events
+from silkline.projects import credentials, events
 from silkline.rules import MAX_DELAY
 from silkline.web.call import HTML, Call, reply
 from silkline.web.routing import Route
+from silkline.web.stale_forms import edited
 
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'"
 _TEXTS = ("query", "scope", "every", "email", "seeds_from", "languages")
@@ -25,6 +26,7 @@ _READERS = {
     "include": values.lines,
     "exclude": values.lines,
 }
+_SETTINGS = (*_TEXTS, *_READERS, "published")
 
 
 def _changes(call: Call) -> dict[str, Any]:
@@ -69,21 +71,38 @@ def new_project(call: Call) -> Response:
     return call.form_page(act, lambda status, error: _form(call, status, error, project=None))
 
 
+def _as_field(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    return " ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+
+
 def project_settings(call: Call, name: str) -> Response:
     with call.installation.database.snapshot() as cursor:
         project = rights.managed(cursor, call.user, name)
+        signed_in_to = credentials.signed_in_to(cursor, project.id)
+        logins = credentials.logins_version(cursor, project.id)
 
     def act() -> Response:
-        projects.change(call.installation, call.user, name, **_changes(call))
+        untouched = set(_SETTINGS) - set(edited(call, _SETTINGS))
+        changes = {key: value for key, value in _changes(call).items() if key not in untouched}
+        projects.change(call.installation, call.user, name, call.text("logins"), **changes)
         return call.redirect(f"/projects/{name}")
 
     def show(status: int, error: str | None) -> Response:
         # Only what was set, so that the defaults of a query go when it goes.
-        stored = {
-            key: " ".join(value) if isinstance(value, tuple) else "" if value is None else value
-            for key, value in (vars(project.brief) | {"published": project.published}).items()
-        }
-        return _form(call, status, error, project=project, typed=call.parameters if error else stored)
+        stored = vars(project.brief) | {"published": project.published}
+        typed = call.parameters if error else {key: _as_field(stored[key]) for key in _SETTINGS}
+        hidden = {f"was_{key}": typed.get(f"was_{key}", _as_field(stored[key])) for key in _SETTINGS}
+        return _form(
+            call,
+            status,
+            error,
+            project=project,
+            typed=typed,
+            hidden=hidden | {"logins": logins},
+            signed_in_to=signed_in_to,
+        )
 
     return call.form_page(act, show)
 
