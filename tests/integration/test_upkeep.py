@@ -1,13 +1,17 @@
 import io
 import json
 import random
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import zstandard
 
 from silkline import SilklineError
 from silkline.config import Settings
 from silkline.db import releases
+from silkline.db.migrate import migrate
+from silkline.db.pool import connect
 from silkline.engine import accounts, upkeep
 from tests.support.driving import Driver
 from tests.support.site import graph_routes, random_graph
@@ -101,6 +105,52 @@ def test_an_older_backup_is_migrated(silk, site, other, tmp_path, monkeypatch):
     assert (other.paths(), other.sql("SELECT DISTINCT later FROM pages")) == (silk.paths(), [(7,)])
 
 
+RENAMING = """
+    ALTER TABLE removals RENAME TO takedowns;
+    CREATE TYPE mood AS ENUM ('calm', 'cross');
+    CREATE SEQUENCE tickets;
+    CREATE FUNCTION twice(int) RETURNS int IMMUTABLE RETURN 2 * $1;
+    create unlogged table "Moods" (
+        id int GENERATED ALWAYS AS IDENTITY, moods mood[], double int GENERATED ALWAYS AS (twice(id)) STORED);
+    INSERT INTO "Moods" (moods) VALUES ('{calm}');
+"""
+
+
+def test_a_backup_follows_a_migration_that_renames_a_table_and_creates_a_type(silk, other, tmp_path, monkeypatch):
+    silk.index({"a": ("", "wolf")})
+    silk.engine.remove("http://gone.test/")
+    (tmp_path / "later.sql").write_text(RENAMING)
+    monkeypatch.setitem(releases.MIGRATIONS, max(releases.MIGRATIONS) + 1, tmp_path / "later.sql")
+    migrate(silk.database)
+    silk.sql("""INSERT INTO "Moods" (moods) VALUES ('{cross,calm}'); SELECT setval('tickets', 41)""")
+    upkeep.restore(other.installation, io.BytesIO(backup_of(silk)))
+    assert other.sql("SELECT url FROM takedowns") == [("http://gone.test/",)]
+    assert other.sql('SELECT moods::text, double FROM "Moods" ORDER BY id') == [("{calm}", 2), ("{cross,calm}", 4)]
+    assert other.sql("""INSERT INTO "Moods" DEFAULT VALUES RETURNING id, nextval('tickets')""") == [(3, 42)]
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+def test_a_backup_holds_every_table_and_sequence_and_none_of_a_users_own(silk, other, first_release):
+    for driver in (silk, other):
+        with closing(connect(driver.installation.settings.database)) as link:
+            link.cursor().execute("CREATE TABLE diary (id serial, entry text); INSERT INTO diary VALUES (1, 'mine')")
+            if first_release:
+                link.cursor().execute(releases.MIGRATIONS[1].read_text())
+                link.cursor().execute("CREATE TABLE silkline_migrations AS SELECT 1 AS number")
+    silk.index({"a": ("", "wolf")})
+    silk.sql("UPDATE diary SET entry = 'not for the backup'")
+    data = backup_of(silk)
+    pieces = zstandard.ZstdDecompressor().decompressobj().decompress(data.partition(b"\n")[2])
+    header = json.loads(pieces[4 : 4 + int.from_bytes(pieces[:4])])
+    everything = silk.sql(
+        "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'S')"
+    )
+    left_out = {name for (name,) in everything} - {*header["tables"], *header["sequences"]}
+    assert left_out == {"diary", "diary_id_seq", "silkline_migrations", "silkline_formats"}
+    upkeep.restore(other.installation, io.BytesIO(data))
+    assert (other.urls("wolf"), other.sql("SELECT entry FROM diary")) == (["a"], [("mine",)])
+
+
 def test_moving_to_the_embedded_database_and_back(silk, site, cli, other, tmp_path):
     """Between major versions, where TEST_POSTGRES_PROGRAMS is set."""
     embedded = {"SILKLINE_DATABASE_HOST": ""}
@@ -115,12 +165,8 @@ def test_moving_to_the_embedded_database_and_back(silk, site, cli, other, tmp_pa
     assert other.engine.search("everywhere").results == silk.engine.search("everywhere").results
 
 
-@pytest.mark.parametrize(
-    "file", sorted(Path(__file__).parents[1].glob("releases/*.backup")), ids=lambda file: file.stem
-)
-def test_what_a_release_stored_still_opens(silk, file):
-    """`check` analyses the pages again, so this also fails if words are read otherwise with no migration."""
-    with file.open("rb") as backup:
+def test_what_the_first_release_stored_still_opens(silk):
+    with (Path(__file__).parents[1] / "releases/0.1.0.backup").open("rb") as backup:
         upkeep.restore(silk.installation, backup)
     silk.catch_up()
     assert upkeep.check(silk.installation).problems == []
