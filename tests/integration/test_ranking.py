@@ -180,20 +180,27 @@ def test_a_search_that_loses_its_segments_to_a_merge_starts_again(silk, monkeypa
 
 def test_the_ways_of_a_large_index_give_the_same_results(silk, serve, monkeypatch):
     def page(number):
-        links = "".join(f'<a href="/{other % 40}">word{other % 7} wolf</a>' for other in range(number, number + 9))
+        links = "".join(
+            f'<a href="{paths[other % 40]}">word{other % 7} wolf</a>' for other in range(number, number + 9)
+        )
         return html(f"wolf {essay(number // 2)}", title="Same") + f"<nav>{links}</nav>"
 
     def results(project):
-        silk.crawl(site.url("/0"), project=project)
         found = (silk.engine.search(query, project=project, limit=50).results for query in ("wolf", "word3"))
         return {(place, hit.url): hit.score for place, hits in enumerate(found) for hit in hits}
 
-    site = serve({f"/{number}": page(number) for number in range(40)})
+    # Of two copies the shorter URL is shown, so the order in which they are fetched decides nothing.
+    paths = [f"/{number // 2}" + "/copy" * (number % 2) for number in range(40)]
+    site = serve({path: page(number) for number, path in enumerate(paths)})
+    silk.crawl(site.url("/0"), project="usual")
     usual = results("usual")
+    assert {url for place, url in usual if place == 0} == set(map(site.url, paths[::2]))
     monkeypatch.setattr(layouts, "LARGE", 1)
     monkeypatch.setattr(link_text, "_TARGETS_PER_SHARE", 7)
     monkeypatch.setattr(link_text, "_LINKS_IN_MEMORY", 10)
-    assert sorted(results("large").values()) == pytest.approx(sorted(usual.values()))
+    silk.crawl(site.url("/0"), project="large")
+    monkeypatch.delattr(layouts, "work_out")  # the search must use the stored layout
+    assert results("large") == pytest.approx(usual)
     assert silk.sql("SELECT count(layout) FROM manifests") == [(1,)]
 
 

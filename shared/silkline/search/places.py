@@ -21,6 +21,29 @@ _WORDS_PER_STEP = 8_000_000
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)  # NumPy is slow to compare with an enum
 
 
+class Places:
+    """Those of some words in the documents being ranked, a step at a time. Most searches have one step."""
+
+    def __init__(self, view: View, documents: Ints, words: Sequence[Occurrences]) -> None:
+        self._view, self._documents, self._words = view, documents, words
+        self.steps = in_steps(view.snapshot, documents)
+        self._latest: dict[int, list[Ints]] = {}
+
+    def of(self, step: slice) -> list[Ints]:
+        if step.start not in self._latest:
+            self._latest.clear()
+            self._latest[step.start] = places_of(self._view, self._documents[step], self._words)
+        return self._latest[step.start]
+
+    def totals(self) -> list[int]:
+        """How many each word has in all the steps."""
+        if len(self.steps) == 1:
+            return [len(own) for own in self.of(self.steps[0])]
+        distinct = {id(word): word for word in self._words}
+        counts = {key: _count_places(self._documents, word) for key, word in distinct.items()}
+        return [counts[id(word)] for word in self._words]
+
+
 def in_steps(snapshot: Snapshot, documents: Ints) -> list[slice]:
     """Cuts the documents into runs whose places fit in memory, however long the pages are."""
     lengths = snapshot.lengths[_TITLE].take(documents) + snapshot.lengths[_BODY].take(documents)
@@ -64,6 +87,13 @@ def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_
         by_word[key] = places[start:end]
         by_word[key].sort()
     return [by_word[id(word)] for word in words]
+
+
+def _count_places(documents: Ints, word: Occurrences) -> int:
+    """How many `places_of` would give, without reading them."""
+    postings, runs = word.postings_of(documents)
+    fields = word.key_fields.take(word.run_keys.take(runs))
+    return int(np.minimum(word.counts.take(postings[(fields == _BODY) | (fields == _TITLE)]), _ENOUGH).sum())
 
 
 def first_in_bodies(places: Ints, documents: Ints, most: int) -> Ints:

@@ -96,25 +96,30 @@ def words_to_place(weighted: Sequence[Weighted]) -> list[Found]:
     return [word for word in words if id(word) in rarest]
 
 
-def nearness(snapshot: Snapshot, documents: Ints, words: Sequence[Found], places: Sequence[Ints]) -> Floats:
-    """A bonus for each document in which neighbours in the query stand close together."""
+def nearness(
+    snapshot: Snapshot, documents: Ints, words: Sequence[Found], places: Sequence[Ints], totals: Sequence[int]
+) -> Floats:
+    """A bonus for each document in which neighbours in the query stand close together.
+
+    `totals` counts each word's places in all the documents being ranked, of which these may be some.
+    """
     bonus = np.zeros(len(documents))
     weights = snapshot.occurrence_weights[:, documents][[Field.TITLE, Field.BODY]].T
     by_pair: dict[tuple[int, int], Floats] = {}  # phrases may repeat one
-    for (left, before), (right, after) in itertools.pairwise(zip(words, places, strict=True)):
+    for (left, before, lefts), (right, after, rights) in itertools.pairwise(zip(words, places, totals, strict=True)):
         if len(before) and len(after) and left is not right:
             if (pair := (id(left), id(right))) not in by_pair:
                 deadline.check()
                 commoner = max(len(left.documents), len(right.documents))
-                weighted_counts = (_close_counts(before, after, len(documents)) * weights).sum(axis=1)
+                few, many, sign = (before, after, 1) if lefts <= rights else (after, before, -1)
+                weighted_counts = (_close_counts(few, many, sign, len(documents)) * weights).sum(axis=1)
                 by_pair[pair] = ranking.rarity(commoner, snapshot.live_count) * ranking.saturated(weighted_counts)
             bonus += by_pair[pair]
     return bonus * ranking.NEARNESS_WEIGHT
 
 
-def _close_counts(before: Ints, after: Ints, documents: int) -> Floats:
-    """For each document's title and body, how often and how closely two words meet."""
-    few, many, sign = (before, after, 1) if len(before) <= len(after) else (after, before, -1)
+def _close_counts(few: Ints, many: Ints, sign: int, documents: int) -> Floats:
+    """For each title and body, how often and how closely two words meet. `sign` is 1 if `few` was typed first."""
     following = many.searchsorted(few)
     ahead, behind = (np.abs(many.take(following - step, mode="clip") - few) for step in (0, 1))
     # In the wrong order, two words count as one further apart.

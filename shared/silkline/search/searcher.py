@@ -16,7 +16,7 @@ from silkline.search import presenting, scoring, suggesting
 from silkline.search.leaves import Found, Leaves
 from silkline.search.matching import matching, passing
 from silkline.search.passages import best_positions
-from silkline.search.places import in_steps, places_of
+from silkline.search.places import Places
 from silkline.search.request import Request
 
 # Puts the page whose URL was pasted above any that merely has its words.
@@ -108,31 +108,22 @@ def _rank(view: View, matches: _Matches, request: Request) -> list[Hit]:
     top = scoring.best(snapshot, matches.documents, matches.scores, max(end, rescored), newest=request.sort == "date")
     skipped = request.offset if request.offset >= rescored else 0
     documents, scores = matches.documents[top[skipped:]], matches.scores[top[skipped:]]
-    occurrences = [word.occurrences for word in words]
-    steps = in_steps(snapshot, documents)
-    # Most searches have one step, whose places serve for both the bonus and the passages.
-    latest: dict[int, list[Ints]] = {}
-
-    def places_in(step: slice) -> list[Ints]:
-        if step.start not in latest:
-            latest.clear()
-            latest[step.start] = places_of(view, documents[step], occurrences)
-        return latest[step.start]
-
+    places = Places(view, documents, [word.occurrences for word in words])
     bonus = np.zeros(len(documents))
     order = np.arange(len(documents))
     if skipped < rescored:
-        for step in steps:
+        totals = places.totals()
+        for step in places.steps:
             if step.start < rescored:
-                bonus[step] = scoring.nearness(snapshot, documents[step], words, places_in(step))
+                bonus[step] = scoring.nearness(snapshot, documents[step], words, places.of(step), totals)
         bonus[rescored:] = 0
         scores = scores + bonus
         order = (-scores).argsort(kind="stable")
     shown = order[request.offset - skipped : end - skipped]
     focuses = np.zeros(len(documents), np.int64)
-    for step in steps:
-        if len(own := shown[(shown >= step.start) & (shown < step.stop)] if steps[1:] else shown):
-            focuses[own] = best_positions(own - step.start, words, places_in(step), snapshot.live_count)
+    for step in places.steps:
+        if len(own := shown[(shown >= step.start) & (shown < step.stop)] if places.steps[1:] else shown):
+            focuses[own] = best_positions(own - step.start, words, places.of(step), snapshot.live_count)
     hits = presenting.hits(view, documents[shown], scores[shown], focuses[shown].tolist(), matches.weighted)
     if not request.explain:
         return hits
