@@ -1,4 +1,5 @@
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,18 +11,20 @@ from silkline.errors import SilklineError
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """A file to write, which takes the place of `path` only once it is whole."""
-    is_special = path.exists() and not path.is_file()  # a pipe or a device
-    draft = path if is_special else path.with_name(f".{path.name}.{os.getpid()}")
+    draft = None
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        if path.is_file() or not path.exists():  # a pipe or a device is written in place
+            # Not named after the file, whose name may be as long as a name can be.
+            draft = path.with_name(f".silkline-{secrets.token_hex(8)}")
+        with open(draft or path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
-            if not is_special:
+            if draft:
                 file.flush()
                 os.fsync(file.fileno())
                 draft.replace(path)
     except OSError as error:
-        raise SilklineError(f"cannot write {path} ({error.strerror or error}): choose another place") from error
+        raise SilklineError(f"cannot write {path} ({error.strerror or error}): choose another name or place") from error
     finally:
-        if not is_special:
+        if draft:
             with suppress(OSError):
                 draft.unlink()
