@@ -1,9 +1,13 @@
+import csv
 import gzip
 import json
+import random
 
 import pytest
 
 from silkline import UsageError
+from silkline.corpus import records
+from silkline.engine.importing import import_rows
 
 CSV = 'url,title,text\nhttp://a.test/1,Café,"one, ""two""\nthree"\nhttp://a.test/2,Thé,four\n'
 ROWS = [
@@ -55,3 +59,56 @@ def test_dates_are_read_in_any_spelling_that_means_one_day(silk, tmp_path):
     report = silk.engine.import_file(tmp_path / "a.csv")
     assert (report.imported, [problem["row"] for problem in report.problems]) == (6, [7])
     assert silk.urls("after:2024-03-14 before:2024-03-15") == spellings[:5]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "piece", "after"),
+    [
+        ("lines.csv", 'id,text\n1,silk\n2,"', "word, " * 140 + "\n", '"\n3,silk\n'),
+        ("line.csv", "id,text\n1,silk\n2,", "word " * 170, "\n3,silk\n"),
+        ("line.jsonl", '\n{"id":1,"text":"silk"}\n{"id":2,"text":"', "word " * 170, '"}\n{"id":3,"text":"silk"}'),
+    ],
+    ids=["many lines", "one line", "json"],
+)
+def test_a_row_that_is_too_long_is_left_out_alone(silk, tmp_path, name, before, piece, after):
+    (tmp_path / name).write_text(before + piece * 21_000 + after)
+    report = silk.engine.import_file(tmp_path / name)
+    reason = "it is longer than 16,777,216 characters: split or shorten it"
+    assert (report.imported, report.problems) == (2, [{"row": 3, "reason": reason}])
+    assert sorted(silk.urls("silk")) == ["1", "3"]
+
+
+def test_rows_are_what_a_csv_writer_wrote_but_for_the_long_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "MAX_ROW_LENGTH", 60)
+    monkeypatch.setattr(csv, "field_size_limit", lambda limit: None)  # it is the whole process's
+    rng = random.Random(0)
+    for _ in range(200):
+        texts = ["".join(rng.choices(['"', ",", "\n", "a", "b" * 30], k=rng.randrange(12))) for _ in range(8)]
+        expected, line = [], 2
+        with (tmp_path / "a.csv").open("w") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(["id", "text"])
+            for text in texts:
+                expected.append((line, text if writer.writerow(["x", text]) < 60 else None))
+                line += text.count("\n") + 1
+        assert [(row.line, row.values.get("text")) for row in records.read_rows(tmp_path / "a.csv")] == expected
+
+
+@pytest.mark.parametrize("ending", ["", '9,"quoted"\n'])
+def test_a_stray_quote_far_from_the_next_is_not_taken_for_a_long_row(tmp_path, ending):
+    (tmp_path / "a.csv").write_text('id,text\n1,"open\n' + f"2,{'x' * 9000}\n" * 2000 + ending)
+    first, *others = records.read_rows(tmp_path / "a.csv")
+    assert "quotation marks" in first.problem
+    assert [row.problem for row in others] == [None] * (2000 + bool(ending))
+
+
+def test_every_remote_batch_fits_in_a_lambdas_request():
+    sizes = [800_000, 900_000, 1_100_000, 5]
+    rows = [records.Row(line, {"id": line, "text": "文" * size}) for line, size in enumerate(sizes, 1)]
+
+    def send(batch):
+        assert len(json.dumps(batch)) < 6 << 20
+        return {"imported": len(batch), "updated": 0}
+
+    report = import_rows(rows, send, remote=True)
+    assert (report.imported, [problem["row"] for problem in report.problems]) == (3, [3])

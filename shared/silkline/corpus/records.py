@@ -6,16 +6,19 @@ import io
 import itertools
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from w3lib.encoding import html_to_unicode
 
 from silkline.errors import SilklineError, UsageError
 
 MAX_ROW_LENGTH = 16 << 20
+_TOO_LONG = f"it is longer than {MAX_ROW_LENGTH:,} characters: split or shorten it"
+_STRAY_QUOTE = "its quotation marks do not pair up: double those inside a quoted value"
 _HEADER_WITHIN_LINES = 30
 _SEPARATORS = ",;\t|"
 _NAMES = {
@@ -38,16 +41,21 @@ class Row:
     problem: str | None = None
 
 
+class _LongLine(str):
+    """Stands for a line that is too long to hold: only its first character is kept."""
+
+    quotes = 0
+
+
 def read_rows(path: Path) -> Iterator[Row]:
     try:
-        with _open_text(path) as file:
-            lines = _lines(file)
+        with closing(_lines(path)) as lines, closing(_lines(path)) as lines_ahead:
             head = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
             is_json = any(line.lstrip().startswith("{") for line in head[:3]) or ".json" in path.name.lower()
             header = _find_header(head)
             if header is not None:
-                yield from _csv_rows(itertools.chain(head[header[0] + 1 :], lines), *header)
-            elif "".join(head).lstrip().startswith("["):
+                yield from _csv_rows(itertools.chain(head[header[0] + 1 :], lines), lines_ahead, *header)
+            elif next(filter(None, map(str.lstrip, head)), "").startswith("["):
                 raise UsageError(f"{path} is one JSON array: save it as JSON Lines, an object on each line")
             elif is_json:
                 yield from _json_rows(itertools.chain(head, lines))
@@ -77,11 +85,17 @@ def _open_text(path: Path) -> IO[str]:
     return io.TextIOWrapper(_open_bytes(path), encoding, errors="surrogateescape" if encoding == "utf-8" else "replace")
 
 
-def _lines(file: IO[str]) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_LENGTH), ""), 1):
-        if len(line) >= MAX_ROW_LENGTH:
-            raise SilklineError(f"line {number} is longer than {MAX_ROW_LENGTH:,} characters: split or remove it")
-        yield line.removeprefix("\ufeff")
+def _lines(path: Path) -> Generator[str, None, None]:
+    with _open_text(path) as file:
+        while line := file.readline(MAX_ROW_LENGTH):
+            if len(line) < MAX_ROW_LENGTH:
+                yield line.removeprefix("\ufeff")
+                continue
+            long = _LongLine(line.lstrip("\ufeff \t")[:1])
+            long.quotes = line.count('"')
+            while not line.endswith("\n") and (line := file.readline(MAX_ROW_LENGTH)):
+                long.quotes += line.count('"')
+            yield long
 
 
 def _column(name: str) -> str:
@@ -100,41 +114,73 @@ def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
     return None
 
 
-def _csv_rows(lines: Iterator[str], place: int, separator: str, columns: list[str]) -> Iterator[Row]:
+def _csv_rows(
+    lines: Iterator[str], lines_ahead: Iterator[str], place: int, separator: str, columns: list[str]
+) -> Iterator[Row]:
+    """A second reading of the file looks ahead, so that no line is held until its row is known to be sound."""
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise UsageError(f"the header names the column `{twice[0]}` twice: rename one")
     csv.field_size_limit(MAX_ROW_LENGTH)
-    pending: list[str] = []  # lines to read again, last first
-    taken: list[str] = []
-
-    def feed() -> Iterator[str]:
-        while line := pending.pop() if pending else next(lines, ""):
-            taken.append(line)
-            yield line
-
-    number, reader = place + 2, csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        taken.clear()
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            # A stray quote has swallowed the rows after it. Only its own line is at fault.
-            yield Row(number, {}, "its quotation marks do not pair up: double those inside a quoted value")
-            pending += reversed(taken[1:])
-            number, reader = number + 1, csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
-            continue
-        if any(cell.strip() for cell in cells[len(columns) :]):
+    numbered, endings = enumerate(lines, place + 2), _endings(lines_ahead, separator)
+    last, is_closed = 0, False
+    for number, line in numbered:
+        cells, more = _cells(line, separator), 0
+        if cells == "open":
+            while last <= number:
+                last, is_closed = next(endings, (number + 1, False))
+            # A stray quote would swallow the rows after it. Only its own line is at fault.
+            cells, more = ("open", last - number) if is_closed else ("broken", 0)
+        if more or isinstance(line, _LongLine):
+            whole = _joined(line, (later for _, later in itertools.islice(numbered, more)))
+            if whole is None:
+                yield Row(number, {}, _TOO_LONG)
+                continue
+            cells = _cells(whole, separator)
+        if isinstance(cells, str):
+            yield Row(number, {}, _STRAY_QUOTE)
+        elif any(cell.strip() for cell in cells[len(columns) :]):
             yield Row(number, {}, f"it has more values than the header: quote a value that holds {separator!r}")
         elif any(cell.strip() for cell in cells) and [_column(cell[:20]) for cell in cells] != columns:
             yield Row(number, dict(zip(columns, cells, strict=False)))
-        number += len(taken)
+
+
+def _cells(text: str, separator: str) -> list[str] | Literal["open", "broken"]:
+    """Text that ends within a quoted value is open."""
+    if isinstance(text, _LongLine):
+        return "open" if text.quotes % 2 else []
+    reader = csv.reader((text, '"'), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return "broken"
+    return cells if reader.line_num == 1 else "open"
+
+
+def _endings(lines: Iterator[str], separator: str) -> Iterator[tuple[int, bool]]:
+    """Each line at which a row would end if a quoted value ran into it, and whether it would end soundly."""
+    for number, line in enumerate(lines, 1):
+        if isinstance(line, _LongLine):
+            if line.quotes % 2:
+                yield number, True
+        elif '"' in line and (cells := _cells('"' + line, separator)) != "open":
+            yield number, cells != "broken"
+
+
+def _joined(first: str, others: Iterator[str]) -> str | None:
+    """None if they are too long for a row. Uses up the lines either way."""
+    whole, length = io.StringIO(), 0
+    for line in itertools.chain([first], others):
+        length += MAX_ROW_LENGTH if isinstance(line, _LongLine) else len(line)
+        if length < MAX_ROW_LENGTH:
+            whole.write(line)
+    return whole.getvalue() if length < MAX_ROW_LENGTH else None
 
 
 def _json_rows(lines: Iterator[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if line.strip():
+        if isinstance(line, _LongLine):
+            yield Row(number, {}, _TOO_LONG)
+        elif line.strip():
             try:
                 value = json.loads(line, strict=False)
             except (ValueError, RecursionError):

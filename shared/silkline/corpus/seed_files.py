@@ -16,7 +16,7 @@ _MAX_PROBLEMS = 100
 _HEADER_WITHIN_LINES = 30
 _URL_COLUMN = re.compile(r"(?:(?:start|seed|source|page|web|site)[ _-]?)?(?:ur[li]|link|href|address|website)s?", re.I)
 _ADDRESS = re.compile(r"https?://[^\s<>\"“”]+", re.IGNORECASE)
-_LATER_CELL = re.compile(r'(?m)^(?!\W*http)[^,;\n]*+[,;]"?https?://')
+_LATER_CELL = re.compile(r'(?m)^(?![^\w\n]*+http)[^,;\n]*+[,;]"?https?://')
 _FILE_WITH_SPACES = re.compile(r"https?://[^:]+(?::\d[^:]*)?\.(?:pdf|html?|txt)", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}|\d+(?:\.\d+){3}|localhost)(?::\d+)?(?:[/?]\S*)?")
 

@@ -1,5 +1,6 @@
 """Indexes documents that were never crawled. The file is read where it lies, and sent on in batches."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from silkline.projects import store as projects
 
 MAX_PROBLEMS = 100
 # Escaped as JSON, a batch must fit in a Lambda's 6 MB.
+_REMOTE_BYTES = 6_000_000
 _BATCH_CHARACTERS, _BATCH_DOCUMENTS = 900_000, 2000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 Document = dict[str, str]
@@ -36,9 +38,11 @@ class ImportReport:
             self.problems.append({"row": row.line, "reason": reason})
 
 
-def import_rows(rows: Iterable[Row], send: Callable[[list[Document]], dict[str, int]]) -> ImportReport:
+def import_rows(
+    rows: Iterable[Row], send: Callable[[list[Document]], dict[str, int]], *, remote: bool = False
+) -> ImportReport:
     report = ImportReport()
-    for batch in _batches(rows, report):
+    for batch in _batches(rows, report, remote):
         stored = send(batch)
         report.imported += stored["imported"]
         report.updated += stored["updated"]
@@ -47,11 +51,13 @@ def import_rows(rows: Iterable[Row], send: Callable[[list[Document]], dict[str, 
     return report
 
 
-def _batches(rows: Iterable[Row], report: ImportReport) -> Iterator[list[Document]]:
+def _batches(rows: Iterable[Row], report: ImportReport, remote: bool) -> Iterator[list[Document]]:
     batch: list[Document] = []
     size = 0
     for row in rows:
         document = row.problem or _document(row.values)
+        if remote and len(json.dumps(document)) > _REMOTE_BYTES:
+            document = f"it is over the {_REMOTE_BYTES:,} bytes that --remote can send: split or shorten it"
         if isinstance(document, str):
             report.failed += 1
             report.note(row, document)
@@ -61,11 +67,12 @@ def _batches(rows: Iterable[Row], report: ImportReport) -> Iterator[list[Documen
             if day is None:
                 report.note(row, f"it went in without its date {document['date'][:40]!r}: write that like 2024-03-14")
             document["date"] = day.isoformat() if day else ""
-        batch.append(document)
-        size += sum(map(len, document.values()))
-        if size > _BATCH_CHARACTERS or len(batch) >= _BATCH_DOCUMENTS:
+        own = sum(map(len, document.values()))
+        if batch and (size + own > _BATCH_CHARACTERS or len(batch) >= _BATCH_DOCUMENTS):
             yield batch
             batch, size = [], 0
+        batch.append(document)
+        size += own
     if batch:
         yield batch
 
