@@ -1,12 +1,17 @@
 import random
 import re
+import tracemalloc
 
 import pytest
 
+from silkline.analysis import likeness
+from silkline.analysis.document import Document, Field, Label, Traits
 from silkline.analysis.languages import language_of
+from silkline.analysis.terms import fold, stem
 from silkline.analysis.words import number_words, split_words
 from silkline.cleaning import clean_text
-from silkline.index.keys import key_prefixes, parse_key
+from silkline.index import postings
+from silkline.index.keys import key_prefixes, parse_key, stem_of
 
 
 def terms_of(word):
@@ -46,7 +51,7 @@ def test_long_and_short_text_are_cleaned_alike():
 
 # Stored indexes hold these stems. If this fails, users' indexes need a migration.
 @pytest.mark.parametrize(
-    ("words", "stem"),
+    ("words", "root"),
     [
         ("Running runs RUN", "run"),
         ("Économie economie ｅｃｏｎｏｍｉｅ", "economi"),
@@ -59,8 +64,8 @@ def test_long_and_short_text_are_cleaned_alike():
         ("read_csv", "read_csv"),
     ],
 )
-def test_stems(words, stem):
-    assert {terms_of(word)[0].stem for word in words.split()} == {stem}
+def test_stems(words, root):
+    assert {terms_of(word)[0].stem for word in words.split()} == {root}
 
 
 @pytest.mark.parametrize(
@@ -106,3 +111,56 @@ def test_numbered_words_are_the_split_words():
         distinct, expected = vocabulary.split(), split_words(text)
         assert [distinct[number] for number in numbers] == expected.words
         assert (starts.tolist(), len(distinct)) == (expected.starts.tolist(), len(set(expected.words)))
+
+
+def test_words_are_whole_where_the_pieces_of_a_long_text_meet():
+    ending = "one C++ 東京都 a+b one"
+    for shift in range(len(ending) + 1):
+        vocabulary, numbers, starts = number_words(" " * ((1 << 17) - shift) + ending)
+        assert [vocabulary.split()[number] for number in numbers] == "one C++ 東京 京都 都 a b one".split()
+        assert (starts - starts[0]).tolist() == [0, 4, 8, 9, 10, 12, 14, 16]
+    assert number_words("." * 300_000)[0] == ""
+
+
+def test_a_sketch_does_not_depend_on_its_pieces(monkeypatch):
+    text = "".join(random.Random(5).choices("abcdé ", k=5000))
+    whole = likeness.sketch(text)
+    monkeypatch.setattr(likeness, "_PIECE_BYTES", 7)
+    assert likeness.sketch(text) == whole
+
+
+def test_pairs_of_han_need_no_folding_or_stemming():
+    for code in range(0x4E00, 0xA000):
+        pair = chr(code) + "文"
+        assert terms_of(pair) == [(stem(fold(own)), fold(own), False) for own in (pair, pair[0])]
+
+
+def test_inverting_in_parts_gives_the_same_postings(monkeypatch):
+    for name, size in (("_PART_WORDS", 20), ("_PART_OCCURRENCES", 100), ("_SAMPLES_PER_PART", 5)):
+        monkeypatch.setattr(postings, name, size)
+    rng = random.Random(6)
+    pieces = [*"東京都文書 _aB", " run", " Runs ", " chevaux ", " été ", " 𠀀"]
+    for _ in range(30):
+        documents = [
+            Document.of(
+                {field: "".join(rng.choices(pieces, k=size)) for field in (Field.TITLE, Field.BODY)},
+                Traits(Label(language=rng.choice(["en", "fr"]))),
+            )[0]
+            for size in rng.sample([0, 3, 40, 300], 4)
+        ]
+        whole, parts = postings.invert(documents), list(postings.invert_in_parts(documents))
+        assert len(parts) > 1
+        for name in ("keys", "sizes", "documents", "counts", "gaps"):
+            assert [item for part in parts for item in getattr(part, name)] == list(getattr(whole, name))
+        stems = [root for part in parts for root in set(map(stem_of, part.keys))]
+        assert len(stems) == len(set(stems))  # a block holds whole stems
+
+
+def test_numbering_a_long_text_takes_little_memory():
+    text = "".join(map(chr, random.Random(7).choices(range(0x4E00, 0xA000), k=1_000_000)))
+    tracemalloc.start()
+    try:
+        number_words(text)
+        assert tracemalloc.get_traced_memory()[1] < 70 * len(text)
+    finally:
+        tracemalloc.stop()

@@ -15,6 +15,7 @@ MAX_DIFFERING_BITS = 6
 # Some sites name their home page as every page's canonical, so a likeness of about 0.4 is wanted even then.
 MAX_DIFFERING_BITS_IF_CANONICAL = 40
 _LONG_TEXT = 600
+_PIECE_BYTES = 1 << 20  # hashed at a time, to bound memory
 _MIXERS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _COPY_WORDS = frozenset("print printable printer friendly version view copy mirror amp".split())
 
@@ -42,16 +43,18 @@ def sketch(text: str) -> tuple[int, int]:
     """
     encoded = text.encode()
     data = np.frombuffer(encoded + bytes(16), np.uint8)
-    starts = (data == ord(" ")).nonzero()[0]
-    if len(starts) * 40 < len(encoded):  # a script without spaces
-        starts = (data >= 0xC0).nonzero()[0]
+    is_start = data == ord(" ")
+    if np.count_nonzero(is_start) * 40 < len(encoded):  # a script without spaces
+        is_start = data >= 0xC0
     eights = np.ndarray(len(data) - 7, "<u8", data.data, strides=(1,))
-    hashes = eights[starts] * _MIXERS[0]
-    hashes = ((hashes >> np.uint64(29)) ^ hashes ^ eights[starts + 8]) * _MIXERS[1]
-    hashes = ((hashes >> np.uint64(32)) ^ hashes) * _MIXERS[0]
     empty = np.iinfo(np.uint64).max
     least = np.full(_BINS, empty, np.uint64)
-    np.minimum.at(least, (hashes >> np.uint64(57)).view(np.int64), hashes)
+    for first in range(0, len(encoded), _PIECE_BYTES):
+        starts = is_start[first : first + _PIECE_BYTES].nonzero()[0] + first
+        hashes = eights[starts] * _MIXERS[0]
+        hashes = ((hashes >> np.uint64(29)) ^ hashes ^ eights[starts + 8]) * _MIXERS[1]
+        hashes = ((hashes >> np.uint64(32)) ^ hashes) * _MIXERS[0]
+        np.minimum.at(least, (hashes >> np.uint64(57)).view(np.int64), hashes)
     filled = least[least != empty]
     if len(filled) < _MIN_FILLED_BINS:
         bits = hashlib.blake2b(encoded, digest_size=_BINS // 8).digest()

@@ -3,16 +3,19 @@
 import re
 import sys
 import unicodedata
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from silkline.arrays import Ints, changes, run_indices
+from silkline.arrays import Ints, Mask, changes, run_indices
 
 _UNKNOWN, _GAP, _LETTER, _UNSPACED = range(4)
 _SPACE = np.uint32(ord(" "))
-_BASE, _USUAL_LENGTH = 0x9E3779B97F4A7C15, 1 << 17
+_BASE = 0x9E3779B97F4A7C15
+# Numbering takes some 50 bytes for each character, so a long text is done in pieces. Each is read with a margin,
+# which is longer than the part of a word that is indexed.
+_PIECE_LENGTH, _MARGIN = 1 << 17, 1000
 # Looking characters up in a table is three times faster than a regular expression.
 # It fills as characters are met.
 _CLASSES = np.zeros(sys.maxunicode + 1, np.uint8)
@@ -28,6 +31,13 @@ _NAME_SIGNS = re.compile(r"[+#](?<=(?<![A-Za-z0-9_])[A-Za-z].)(?:(?<=#)|\+)(?![+
 
 class Words(NamedTuple):
     words: list[str]
+    starts: Ints
+
+
+class _Piece(NamedTuple):
+    vocabulary: str
+    hashes: Ints  # of the vocabulary's words
+    numbers: Ints
     starts: Ints
 
 
@@ -55,9 +65,32 @@ def number_words(text: str) -> tuple[str, Ints, Ints]:
 
     Words are told apart by a 64-bit polynomial hash, which is four times faster than making a string of each.
     """
-    codes, classes = _scan(text)
+    pieces = [_number_piece(text, start) for start in range(0, len(text) or 1, _PIECE_LENGTH)]
+    if len(pieces) == 1:
+        return pieces[0].vocabulary, pieces[0].numbers, pieces[0].starts
+    renumbering, is_new = _first_seen([piece.hashes for piece in pieces])
+    vocabularies, first = [], 0
+    for piece in pieces:
+        own = slice(first, first + len(piece.hashes))
+        first = own.stop
+        piece.numbers[:] = renumbering[own].take(piece.numbers)
+        letters = np.frombuffer(piece.vocabulary.encode("utf-32-le"), "<u4")
+        sizes = np.diff((letters == _SPACE).nonzero()[0], prepend=-1)
+        vocabularies.append(letters[is_new[own].repeat(sizes)].tobytes().decode("utf-32-le"))
+    numbers, starts = [piece.numbers for piece in pieces], [piece.starts for piece in pieces]
+    del pieces, renumbering
+    return "".join(vocabularies), np.concatenate(numbers), np.concatenate(starts)
+
+
+def _number_piece(text: str, start: int) -> _Piece:
+    """The words that begin within a piece's length of `start`."""
+    origin = max(start - _MARGIN, 0)
+    codes, classes = _scan(text[origin : start + _PIECE_LENGTH + _MARGIN])
     starts, ends = _spans(classes)
-    powers, inverses = _powers(len(codes))
+    if is_long := len(text) > _PIECE_LENGTH:
+        own = slice(*starts.searchsorted([start - origin, start - origin + _PIECE_LENGTH]))
+        starts, ends = starts[own], ends[own]
+    powers, inverses = _powers()[:, : len(codes)]
     sums = codes * powers
     sums.cumsum(out=sums)
     hashes = (sums.take(ends) - sums.take(starts)) * inverses.take(starts)
@@ -70,19 +103,30 @@ def number_words(text: str) -> tuple[str, Ints, Ints]:
     sizes = (ends - starts).take(chosen) + 1
     letters = codes.take(run_indices(starts.take(chosen) + 1, sizes))
     letters[sizes.cumsum() - 1] = _SPACE
-    return letters.tobytes().decode("utf-32-le"), numbers, starts
+    offsets = (starts + origin).astype(np.int32) if is_long else starts
+    return _Piece(letters.tobytes().decode("utf-32-le"), hashes.take(chosen), numbers, offsets)
 
 
-def _powers(count: int) -> Ints:
+def _first_seen(runs: list[Ints]) -> tuple[Ints, Mask]:
+    """Numbers the values in the order of their first appearance, and marks those. Leaner than `np.unique`."""
+    values = np.concatenate(runs)
+    order = values.argsort(kind="stable").astype(np.uint32)
+    values.sort()
+    begins = np.append(True, values[1:] != values[:-1])[: len(values)]
+    del values
+    firsts = order[begins]
+    is_first = np.zeros(len(order), np.bool_)
+    is_first[firsts] = True
+    numbers = is_first.cumsum(dtype=np.uint32) - np.uint32(1)
+    numbers[order] = numbers[firsts][begins.cumsum(dtype=np.uint32) - np.uint32(1)]
+    return numbers, is_first
+
+
+@cache
+def _powers() -> Ints:
     """Two rows: those of the hash's base, and of its inverse modulo 2 ** 64."""
-    return _usual_powers()[:, :count] if count <= _USUAL_LENGTH else _make_powers(count)
-
-
-def _make_powers(count: int) -> Ints:
-    return np.array([[_BASE], [pow(_BASE, -1, 1 << 64)]], np.uint64).repeat(count, axis=1).cumprod(axis=1)
-
-
-_usual_powers = cache(partial(_make_powers, _USUAL_LENGTH))
+    bases = np.array([[_BASE], [pow(_BASE, -1, 1 << 64)]], np.uint64)
+    return bases.repeat(_PIECE_LENGTH + 2 * _MARGIN + 2, axis=1).cumprod(axis=1)
 
 
 def _spans(classes: Ints) -> tuple[Ints, Ints]:

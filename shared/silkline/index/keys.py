@@ -3,16 +3,22 @@
 Keys sort by stem, so one lookup finds every form of a word in every field.
 """
 
+import re
 from bisect import bisect_left
 from functools import lru_cache
 
 from silkline.analysis.terms import Term, forms_of, stem
 from silkline.analysis.words import is_unspaced
 
+# Neither folding nor stemming changes these, and a Chinese page has nearly as many pairs as characters.
+_HAN_PAIR = re.compile("[\u4e00-\u9fff]{2}")
+
 
 @lru_cache(maxsize=1 << 17)
 def key_prefixes(word: str, language: str) -> tuple[str, ...]:
     """The word's keys, each still without the digit of its field."""
+    if _HAN_PAIR.fullmatch(word):
+        return f"{word}\0\0w", f"{word[0]}\0\0w"
     own, *others = forms_of(word)
     if not others:
         return (_head(own, language) + "w",)

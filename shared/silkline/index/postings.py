@@ -1,8 +1,10 @@
 """Postings for a run of keys, as flat arrays: how they are built from pages and combined."""
 
 import itertools
+import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +12,16 @@ import numpy as np
 from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field
 from silkline.analysis.terms import stemming_language
 from silkline.arrays import Ints, changes, run_indices, run_starts, to_gaps
-from silkline.index.keys import key_prefixes
+from silkline.index.keys import key_prefixes, stem_of
 
 # An occurrence is one 64-bit number, so that a single sort inverts a batch.
 _DOCUMENT_BITS, _FIELD_BITS = 14, 3
 _KEY_SHIFT = POSITION_BITS + _DOCUMENT_BITS
 _TERM_SHIFT = _KEY_SHIFT + _FIELD_BITS
 MAX_BATCH_DOCUMENTS = 1 << _DOCUMENT_BITS
+# While it is inverted, a distinct word takes some 600 bytes and an occurrence 50.
+_PART_WORDS, _PART_OCCURRENCES = 100_000, 2_000_000
+_SAMPLES_PER_PART = 100
 
 
 @dataclass(frozen=True)
@@ -52,24 +57,106 @@ def invert(documents: Sequence[Document]) -> Postings:
     for language, own in numbers.items():
         for word, number in own.items():
             prefixes[number] = key_prefixes(word, language)
+    occurrences, terms = _occurrences(prefixes, words, _places(documents))
+    del words
+    return _group(occurrences, terms)
+
+
+def invert_in_parts(documents: Sequence[Document]) -> Iterator[Postings]:
+    """The postings of `invert`, a range of stems at a time if a document is too large to do at once."""
+    if all(len(page.words) <= _PART_OCCURRENCES and page.vocabulary.count(" ") <= _PART_WORDS for page in documents):
+        yield invert(documents)
+        return
+    runs = list(_runs(documents))
+    samples = sorted(stem for run in runs for stem in run.samples())
+    for bound in [*dict.fromkeys(samples[_SAMPLES_PER_PART::_SAMPLES_PER_PART]), None]:
+        taken = [run.take(bound) for run in runs]
+        terms, ranks = _ranked([own for own, _ in taken])
+        ranks <<= _TERM_SHIFT
+        first = 0
+        for own, occurrences in taken:
+            if own:
+                old = occurrences >> _TERM_SHIFT
+                old += first - old[0]
+                occurrences &= (1 << _TERM_SHIFT) - 1
+                occurrences |= ranks[old]
+                first += len(own)
+        if terms:
+            merged = np.concatenate([occurrences for _, occurrences in taken])
+            merged.sort()
+            yield _group(merged, terms)
+
+
+class _Run:
+    """The sorted occurrences of some words. Its terms are kept as bytes, in a tenth of the memory of strings."""
+
+    def __init__(self, occurrences: Ints, terms: list[str]) -> None:
+        self._occurrences = occurrences
+        self._lines = "\n".join(["", *terms, ""]).encode()
+        self._breaks = (np.frombuffer(self._lines, np.uint8) == ord("\n")).nonzero()[0].astype(np.uint32)
+        self._count = len(terms)
+        self._taken = 0
+
+    def samples(self) -> list[str]:
+        """Stems at even steps through its terms, and through its occurrences."""
+        by_term = range(0, self._count, _PART_WORDS // _SAMPLES_PER_PART)
+        by_occurrence = self._occurrences[:: _PART_OCCURRENCES // _SAMPLES_PER_PART] >> _TERM_SHIFT
+        return [stem_of(self._text(rank, rank + 1)) for rank in (*by_term, *by_occurrence.tolist())]
+
+    def take(self, before: str | None) -> tuple[list[str], Ints]:
+        """The next terms, up to a stem, and their occurrences, which the caller may change."""
+        first, last = self._taken, self._count
+        if before is not None:
+            last = bisect_left(range(last), before, first, key=lambda rank: self._text(rank, rank + 1))
+        end = self._occurrences.searchsorted(last << _TERM_SHIFT)
+        taken, self._occurrences, self._taken = self._occurrences[:end], self._occurrences[end:], last
+        return self._text(first, last).split("\n") if last > first else [], taken
+
+    def _text(self, first: int, last: int) -> str:
+        return self._lines[self._breaks[first] + 1 : self._breaks[last]].decode()
+
+
+def _runs(documents: Sequence[Document]) -> Iterator[_Run]:
+    sizes = np.array([page.vocabulary.count(" ") for page in documents])
+    firsts = run_starts(sizes).tolist()
+    words = np.concatenate([page.words + first for page, first in zip(documents, firsts, strict=True)])
+    places = _places(documents)
+    prefixes = (
+        key_prefixes(word[0], language)
+        for page in documents
+        for language in [stemming_language(page.traits.label.language)]
+        for word in re.finditer("[^ ]+", page.vocabulary)
+    )
+    for first in range(0, int(sizes.sum()), _PART_WORDS):
+        some = list(itertools.islice(prefixes, _PART_WORDS))
+        is_own = (words >= first) & (words < first + _PART_WORDS)
+        for start in range(0, len(words), _PART_OCCURRENCES):
+            if len(own := is_own[start : start + _PART_OCCURRENCES].nonzero()[0] + start):
+                used, numbers = np.unique(words[own] - first, return_inverse=True)
+                yield _Run(*_occurrences([some[word] for word in used.tolist()], numbers, places[own]))
+
+
+def _places(documents: Sequence[Document]) -> Ints:
+    """The field, document and position of each word."""
+    fields = np.arange(len(Field)) << _KEY_SHIFT
+    lengths = np.concatenate([page.lengths for page in documents])
+    field_origins = (np.arange(len(lengths) // len(Field))[:, None] << POSITION_BITS | fields).ravel()
+    return run_indices(field_origins, lengths)
+
+
+def _occurrences(prefixes: Sequence[tuple[str, ...]], words: Ints, places: Ints) -> tuple[Ints, list[str]]:
+    """One for each term of each word, sorted, and the terms whose ranks they hold. Uses up `places`."""
     terms, ranks = _ranked(prefixes)
     terms_per_word = np.fromiter(map(len, prefixes), np.int32, len(prefixes))
     own_terms = run_starts(terms_per_word)
     ranks <<= _TERM_SHIFT
-
-    fields = np.arange(len(Field)) << _KEY_SHIFT
-    lengths = np.concatenate([page.lengths for page in documents])
-    field_origins = (np.arange(len(lengths) // len(Field))[:, None] << POSITION_BITS | fields).ravel()
-    places = run_indices(field_origins, lengths)
-
     compound = (terms_per_word > 1)[words].nonzero()[0]
     extra = terms_per_word[words[compound]] - 1
     parts = ranks[run_indices(own_terms[words[compound]] + 1, extra)] | places[compound].repeat(extra)
     places |= ranks[own_terms][words]
     occurrences = np.concatenate([places, parts])
-    del places, parts, words
     occurrences.sort()
-    return _group(occurrences, terms)
+    return occurrences, terms
 
 
 def _numbers(strings: list[str], numbers: dict[str, int]) -> Ints:
