@@ -5,8 +5,9 @@ from datetime import date
 import pytest
 
 from silkline.config.schema import LimitSettings
+from silkline.extraction import nesting
 from silkline.extraction.html import read_html
-from silkline.extraction.model import UnreadableError
+from silkline.extraction.model import CostlyError, UnreadableError
 from silkline.extraction.reading import read
 from silkline.extraction.tags import prepare_markup
 from silkline.links import LinkKind
@@ -116,7 +117,7 @@ def test_robots_directives(head, headers, indexed, followed):
     assert (content.withheld is None, bool(content.links)) == (indexed, followed)
 
 
-@pytest.mark.parametrize("markup", ["<div>" * 50_000, "<div></x>" * 50_000, "<B>" * 20_000 + "</b>" * 20_000])
+@pytest.mark.parametrize("markup", ["<div>" * 50_000, "<div></x>" * 50_000, "<Q>" * 20_000 + "</q>" * 20_000])
 def test_deep_nesting_is_refused(markup):
     with pytest.raises(UnreadableError, match="nest"):
         extract(markup)
@@ -227,3 +228,55 @@ def test_leaving_out_styling_tags_changes_no_content(odd):
         for selectors in (Selectors(), Selectors(drop="absent"))
     )
     assert (lean, lean.sections[0].anchor) == (whole, "here")
+
+
+@pytest.mark.parametrize("name", "b big code em FONT i nobr s small strike strong tt u".split())
+@pytest.mark.parametrize("parting", ["<p>", "<br>", "<li>"])
+def test_formatting_that_is_never_closed_is_read(name, parting):
+    markup = f"<title>The <{name}> tag</title>" + "".join(f'{parting}w<{name} title="{n}>">{n}' for n in range(600))
+    content = extract(markup, limits=LimitSettings(nesting=100), only_if_cheap=True)
+    assert (content.title, content.text) == (f"The <{name}> tag", " ".join(f"w{n}" for n in range(600)))
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "<p><font color={}><!-- </font> -->x",
+        "<p><font color={} title='></font>'>x",
+        '<p><font color={}><span title="</font>">x',
+        "<div><font color={}><table></font></table></div>x",
+    ],
+)
+def test_end_tags_that_close_nothing_do_not_make_a_page_look_cheap(piece):
+    with pytest.raises(CostlyError):
+        extract("".join(map(piece.format, range(500))), only_if_cheap=True)
+
+
+def test_a_tag_with_thousands_of_attributes_is_not_cheap():
+    with pytest.raises(CostlyError):
+        extract("<p title='>' " + " ".join(f"a{number}" for number in range(6000)) + ">", only_if_cheap=True)
+
+
+def test_deeply_nested_furniture_is_weighed():
+    markup = "<div class=sidebar><a href=/>junk</a></div>" + "<div class=sidebar>" * 1900 + "<p>kept" * 3000
+    assert extract(markup).text == " ".join(["kept"] * 3000)
+
+
+def test_the_walks_for_deep_pages_agree_with_lexbors(monkeypatch):
+    rng = random.Random(4)
+    pieces = [
+        *"<div> </div> </div> <article> </article> <aside> </aside> <h2> </h2> <object> </a> <p> ¶".split(),
+        *("<div class=sidebar>", "<div class=post-body>", "<a href=/x>", "<a href=#x>", "a word ", PROSE),
+    ]
+    for _ in range(300):
+        markup = "".join(rng.choices(pieces, k=60))
+        contents = []
+        for readings in (0, 1, 1000):
+            monkeypatch.setattr(nesting, "_FREE_READINGS", readings)
+            contents.append(extract(markup))
+        assert contents[0] == contents[1] == contents[2], markup
+
+
+def test_an_endless_base_is_not_repeated_in_every_link():
+    links = targets(extract(f"<base href='/{'b/' * 50_000}'><a href=x></a><a href=/y></a>"))
+    assert (len(links[0]) < 3000, links[1]) == (True, "/y")

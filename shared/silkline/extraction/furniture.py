@@ -43,15 +43,22 @@ _FURNITURE_NAME = re.compile(
     re.VERBOSE,
 )
 # A wrapper that says what the page has or lacks is not that thing itself.
-_STATE_NAME = re.compile(r"(?:^|[_-])(?:has|with|without|no|is|tag|category)[_-]\S*|\S*[_-](?:open|enabled|active)$")
+_STATE_NAME = re.compile(
+    r"(?:^|[_-])(?:has|with|without|no|is|tag|category)[_-]\S*|(?<!\S)\S*[_-](?:open|enabled|active)$"
+)
 _CONTENT_NAME = re.compile(r"\b(?:section|sect\d|footnotes?|admonition|note|highlight|docblock)\b")
 _PROSE_NAME = re.compile(r"(?:entry|post|article|story|news)[_-]{0,2}(?:body|content|text)(?:$| )")
 _SECTION_NAME = re.compile(r"section|sect\d|chapter|preface|appendix")
 _WORD_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_MAX_CACHED_LENGTH = 1000  # the cache outlives the page
 
 
-@lru_cache(maxsize=1 << 13)
 def part_of(tag: str, role: str | None, classes: str | None, name: str | None) -> Part | None:
+    is_short = len(f"{role}{classes}{name}") <= _MAX_CACHED_LENGTH
+    return (_cached_part_of if is_short else _part_of)(tag, role, classes, name)
+
+
+def _part_of(tag: str, role: str | None, classes: str | None, name: str | None) -> Part | None:
     if role == "main":
         return Part.MAIN
     if role in _FURNITURE_ROLES:
@@ -69,6 +76,9 @@ def part_of(tag: str, role: str | None, classes: str | None, name: str | None) -
     if classes == "sidebar":
         return Part.SIDEBAR
     return Part.SUSPECT if _FURNITURE_NAME.search(words) else part
+
+
+_cached_part_of = lru_cache(maxsize=1 << 13)(_part_of)
 
 
 def is_section(tag: str | None, classes: str | None) -> bool:

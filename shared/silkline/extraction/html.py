@@ -9,10 +9,11 @@ from silkline import urls
 from silkline.cleaning import clean_text
 from silkline.config.schema import LimitSettings
 from silkline.extraction.dates import parse_date
-from silkline.extraction.html_links import resolve_links
+from silkline.extraction.html_links import MAX_LINK_TEXT, resolve_links
 from silkline.extraction.main_text import OUTLINE_TAGS, Outline
-from silkline.extraction.model import MAX_TITLE_LENGTH, Content
-from silkline.extraction.tags import prepare_markup
+from silkline.extraction.model import MAX_TITLE_LENGTH, Content, CostlyError
+from silkline.extraction.nesting import Openings
+from silkline.extraction.tags import is_cheap_to_parse, prepare_markup
 from silkline.links import LinkKind
 from silkline.rules import Selectors
 
@@ -41,22 +42,24 @@ class _Findings:
 
 
 def read_html(
-    markup: str, url: str, limits: LimitSettings, selectors: Selectors
+    markup: str, url: str, limits: LimitSettings, selectors: Selectors, *, only_if_cheap: bool = False
 ) -> tuple[Content, list[tuple[str, str]]]:
     """The page's content, and the name and content of each of its <meta> elements."""
-    tree = LexborHTMLParser(
-        prepare_markup(markup, limits.nesting, whole=any(selectors)), options=LexborDocumentOptions.WO_EVENTS
-    )
+    prepared = prepare_markup(markup, limits.nesting, whole=any(selectors))
+    if only_if_cheap and not is_cheap_to_parse(prepared):
+        raise CostlyError
+    tree = LexborHTMLParser(prepared, options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
-    outline = Outline()
+    openings = Openings(len(markup))
+    outline = Outline(openings)
     for node in [node for node in tree.root.traverse() if node.tag_id in _WANTED] if tree.root else ():
         tag = _WANTED[node.tag_id]
         if tag == "a":
             if (reference := node.attributes.get("href")) is None:
                 continue
             if not reference.startswith("#"):
-                found.links.append((LinkKind.ANCHOR, reference.partition("#")[0], node.text_lexbor()))
-            elif node.text_lexbor() in _PERMALINK_SIGNS:
+                found.links.append((LinkKind.ANCHOR, reference.partition("#")[0], openings.read(node, MAX_LINK_TEXT)))
+            elif openings.read(node, 2) in _PERMALINK_SIGNS:
                 node.decompose(recursive=False)
             continue
         if tag in _DESCRIBING:
@@ -66,7 +69,8 @@ def read_html(
     text, sections, row_labels = outline.main_text(tree.body, selectors)
     title = clean_text(found.title or "") or (sections[0].heading if sections else "")
     content = Content(title[:MAX_TITLE_LENGTH], text, sections, row_labels=row_labels)
-    base = urls.join(url, found.base or "") or url
+    # Every link repeats the base, so one that is longer than any URL may be is cut.
+    base = urls.join(url, (found.base or "")[: urls.MAX_URL_LENGTH + 1]) or url
     _describe(content, found, tree, markup)
     content.canonical = found.canonical and urls.resolve(base, found.canonical)
     if found.refresh and (target := urls.resolve(base, found.refresh[2])) not in (None, url):

@@ -12,7 +12,7 @@ MAX_LINK_TEXT = 200
 
 # Pages in one folder share most of their links.
 _in_folder = lru_cache(maxsize=1 << 14)(urls.resolve)
-_NEEDS_PAGE = re.compile(r"\s*(?:https?:)?(?:[?#]|\s*$)", re.IGNORECASE)
+_NEEDS_PAGE = re.compile(r"\s*+(?:https?:)?(?:[?#]|\s*$)", re.IGNORECASE)
 
 
 def resolve_links(base: str, found: list[tuple[LinkKind, str, str]], limit: int) -> list[Link]:

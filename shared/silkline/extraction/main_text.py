@@ -5,6 +5,7 @@ from selectolax.lexbor import LexborNode
 from silkline.cleaning import MARK, clean_each, clean_text
 from silkline.extraction.furniture import Part, is_section, part_of
 from silkline.extraction.model import Section
+from silkline.extraction.nesting import Openings, Region, Weights, ancestry, outermost
 from silkline.rules import Selectors
 
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6 dt".split())
@@ -14,7 +15,6 @@ OUTLINE_TAGS = _HEADINGS | _NOT_TEXT | _CONTAINERS | {"table"}
 
 _MAX_HEADING_LENGTH = 300
 _MAX_LABEL_WORDS = 3
-# Each costs a walk of its elements, and furniture can nest.
 _MAX_WEIGHED_PARTS = 300
 _ARTICLE_SHARE, _MIN_ARTICLE, _MIN_POST = 0.7, 400, 20
 
@@ -22,7 +22,8 @@ _ARTICLE_SHARE, _MIN_ARTICLE, _MIN_POST = 0.7, 400, 20
 class Outline:
     """Is shown a page's elements in document order."""
 
-    def __init__(self) -> None:
+    def __init__(self, openings: Openings) -> None:
+        self._openings = openings
         self._headings: list[LexborNode] = []
         self._tables: list[LexborNode] = []
         self._not_text: list[LexborNode] = []
@@ -47,7 +48,7 @@ class Outline:
         if body is None:
             return "", [], ""
         _detach(self._not_text + (body.css(selectors.drop) if selectors.drop else []))
-        roots = _outermost(body.css(selectors.keep)) if selectors.keep else []
+        roots = outermost(body.css(selectors.keep)) if selectors.keep else []
         if not roots:
             root = self._main(body)
             self._drop_furniture(root)
@@ -57,43 +58,47 @@ class Outline:
 
     def _main(self, body: LexborNode) -> LexborNode:
         mains = self._parts[Part.MAIN]
-        if mains and all(_is_within(other, mains[0]) for other in mains[1:20]) and _has_text(mains[0]):
+        if mains and all(mains[0].mem_id in ancestry(other) for other in mains[1:20]) and _has_text(mains[0]):
             return mains[0]
         return body
 
     def _article(self, root: LexborNode) -> list[LexborNode]:
         """The title and the one article of a page, if what lies around that is slight or mostly links."""
+        inside = Region([root])
         for part in (Part.PROSE, Part.ARTICLE):
-            found = [node for node in self._parts[part][:_MAX_WEIGHED_PARTS] if _is_within(node, root)]
-            if found and _prose(article := max(found, key=_prose)) >= max(_ARTICLE_SHARE * _prose(root), _MIN_ARTICLE):
-                titles = [node for node in self._headings if node.tag == "h1" and _is_within(node, root)]
+            if not (found := [node for node in self._parts[part][:_MAX_WEIGHED_PARTS] if node in inside]):
+                continue
+            prose = Weights(root, found).prose
+            if prose(article := max(found, key=prose)) >= max(_ARTICLE_SHARE * prose(root), _MIN_ARTICLE):
+                titles = [node for node in self._headings if node.tag == "h1" and node in inside]
                 # A list of posts is one long article beside shorter ones.
-                posts = [node for node in found if _is_sibling(node, article) and _prose(node) >= _MIN_POST]
-                return _outermost([*titles[:1], *posts])
+                posts = [node for node in found if _is_sibling(node, article) and prose(node) >= _MIN_POST]
+                return outermost([*titles[:1], *posts])
         return []
 
     def _drop_furniture(self, root: LexborNode) -> None:
         parts = self._parts
         titles = [node for node in self._headings if node.tag == "h1"][:5]
-        spine = {ancestor for node in (root, *parts[Part.MAIN][:5]) for ancestor in _ancestry(node)}
+        spine = {ancestor for node in (root, *parts[Part.MAIN][:5]) for ancestor in ancestry(node)}
         _detach([node for node in parts[Part.FURNITURE] if node.mem_id not in spine])
-        spine.update(ancestor for node in titles for ancestor in _ancestry(node))
-        homes = {node.mem_id for node in (*parts[Part.MAIN], *parts[Part.ARTICLE], *parts[Part.PROSE])}
-        margins = [node for node in parts[Part.MARGIN] if homes.isdisjoint(_ancestry(node))]
+        spine.update(ancestor for node in titles for ancestor in ancestry(node))
+        homes = Region((*parts[Part.MAIN], *parts[Part.ARTICLE], *parts[Part.PROSE]))
+        margins = [node for node in parts[Part.MARGIN] if node not in homes]
         margins += [
             node
             for node in parts[Part.SIDEBAR]
             if not (node.parent and is_section(node.parent.tag, node.parent.attributes.get("class")))
         ]
         suspects = [node for node in (*parts[Part.SUSPECT], *margins) if node.mem_id not in spine]
-        suspects = [node for node in suspects[:_MAX_WEIGHED_PARTS] if root.mem_id in _ancestry(node)]
-        if suspects:
-            whole = _size(root)
-            _detach([node for node in suspects if _size(node) < whole / 2 or _is_menu(node)])
+        inside = Region([root])
+        if suspects := [node for node in suspects[:_MAX_WEIGHED_PARTS] if node in inside]:
+            weights = Weights(root, suspects)
+            half = weights.size(root) / 2
+            _detach([node for node in suspects if weights.size(node) < half or _is_menu(node, weights)])
 
     def _text_and_sections(self, roots: list[LexborNode]) -> tuple[str, list[Section]]:
         anchors = clean_each([_anchor_of(node) for node in self._headings])
-        headings = clean_each([node.text_lexbor()[:_MAX_HEADING_LENGTH] for node in self._headings])
+        headings = clean_each([self._openings.read(node, _MAX_HEADING_LENGTH) for node in self._headings])
         for number, node in enumerate(self._headings):
             if first_child := node.first_child:
                 first_child.insert_before(f"{MARK}{number}{MARK}")
@@ -109,8 +114,8 @@ class Outline:
 
 def _row_labels(roots: list[LexborNode], tables: list[LexborNode]) -> str:
     """In a reference table a row's first cell names what the row defines: all of a short one, or its first word."""
-    ids = {table.mem_id for table in tables}
-    is_nested = len(tables) > _MAX_WEIGHED_PARTS or any(not ids.isdisjoint(_ancestry(table.parent)) for table in tables)
+    in_table = Region(tables)
+    is_nested = len(tables) > _MAX_WEIGHED_PARTS or any(table.parent in in_table for table in tables)
     selector = "tr > :first-child" + ":not(:has(tr))" * is_nested
     cells = (cell for root in roots for cell in root.css(selector))
     openings = (cell.text_lexbor().split(None, _MAX_LABEL_WORDS) for cell in cells)
@@ -122,23 +127,6 @@ def _detach(nodes: list[LexborNode]) -> None:
         node.decompose(recursive=False)  # it stays in memory, so other references to it stay good
 
 
-def _ancestry(node: LexborNode | None) -> list[int]:
-    found = []
-    while node is not None:
-        found.append(node.mem_id)
-        node = node.parent
-    return found
-
-
-def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
-    distinct = {node.mem_id: node for node in nodes}
-    return [node for node in distinct.values() if distinct.keys().isdisjoint(_ancestry(node.parent))]
-
-
-def _is_within(node: LexborNode, other: LexborNode) -> bool:
-    return other.mem_id in _ancestry(node)
-
-
 def _is_sibling(node: LexborNode, other: LexborNode) -> bool:
     return bool(node.parent and other.parent and node.parent.mem_id == other.parent.mem_id)
 
@@ -147,18 +135,8 @@ def _has_text(node: LexborNode) -> bool:
     return any((inner.text_content or "").strip() for inner in node.traverse(include_text=True) if inner.is_text_node)
 
 
-def _size(node: LexborNode) -> int:
-    text = node.text_lexbor()
-    return len(text) - text.count(" ") - text.count("\t") - text.count("\n")
-
-
-def _prose(node: LexborNode) -> int:
-    """The size of the text outside links."""
-    return _size(node) - sum(map(_size, node.css("a[href]")))
-
-
-def _is_menu(node: LexborNode) -> bool:
-    return _prose(node) < _size(node) / 2
+def _is_menu(node: LexborNode, weights: Weights) -> bool:
+    return weights.prose(node) < weights.size(node) / 2
 
 
 def _anchor_of(heading: LexborNode) -> str:

@@ -11,6 +11,10 @@ class UnreadableError(Exception):
     """The response cannot be used. The message says why, for the person who asks about the URL."""
 
 
+class CostlyError(Exception):
+    """The response may take much time or memory to read, and the caller asked to be told first."""
+
+
 class Section(NamedTuple):
     offset: int  # of its heading in the text
     anchor: str

@@ -8,9 +8,12 @@ from silkline.extraction.directives import directives
 from silkline.extraction.documents import read_pdf, read_plain
 from silkline.extraction.formats import Format
 from silkline.extraction.html import read_html
-from silkline.extraction.model import Content
+from silkline.extraction.model import Content, CostlyError
 from silkline.extraction.sitemaps import read_sitemap
 from silkline.rules import Selectors
+
+# Steps that are quadratic in the worst case still end within seconds at this size.
+_CHEAP_BYTES = 256 << 10
 
 
 def read(
@@ -23,7 +26,12 @@ def read(
     robot: str = "silkline",
     selectors: Selectors = Selectors(),
     limits: LimitSettings,
+    only_if_cheap: bool = False,
 ) -> Content:
+    """With `only_if_cheap`, raises `CostlyError` rather than begin on what could take much time or memory."""
+    is_compressed = format == "pdf" or body.startswith(b"\x1f\x8b")
+    if only_if_cheap and (is_compressed or len(body) > _CHEAP_BYTES):
+        raise CostlyError
     meta: list[tuple[str, str]] = []
     match format:
         case "sitemap":
@@ -33,7 +41,8 @@ def read(
         case "txt":
             content = read_plain(decode(body, content_type, url), url)
         case "html":
-            content, meta = read_html(decode(body, content_type, url), url, limits, selectors)
+            markup = decode(body, content_type, url)
+            content, meta = read_html(markup, url, limits, selectors, only_if_cheap=only_if_cheap)
     rules = directives([*robots_headers, *(value for name, value in meta if name in ("robots", robot))], robot)
     if "noindex" in rules:
         content.withheld = "it asks not to be indexed (noindex)"

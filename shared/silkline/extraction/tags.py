@@ -1,10 +1,11 @@
 """A look at the tags of a page before it is parsed, with NumPy, which is several times faster than `re`."""
 
+import re
 import string
 
 import numpy as np
 
-from silkline.arrays import Ints, Mask, changes
+from silkline.arrays import Ints, Mask, changes, run_indices
 from silkline.extraction.model import UnreadableError
 
 _NAME_BYTES = 8
@@ -24,6 +25,10 @@ _FLAT = _codes(
     "p li dt dd tr td th option tbody thead circle ellipse line path polygon polyline rect stop use"
 )
 _STYLING = _codes("b code em i kbd samp span strong tt var")
+# The parser makes each of these anew in every later paragraph, until it is closed. Of <a> it keeps only the last.
+_FORMATTING_NAMES = "b big code em font i nobr s small strike strong tt u"
+_FORMATTING = _codes(_FORMATTING_NAMES)
+_MAX_OPEN_FORMATTING = 64
 _MANY_TAGS = 400
 _ANCHOR, _TITLE = _codes("a")[0], _codes("title")[0]
 _LOWER = bytes(range(256)).lower()
@@ -31,6 +36,20 @@ _LOWER = bytes(range(256)).lower()
 _NAME_END = bytes(0 if chr(byte) in string.ascii_letters + string.digits + "-:" else 0xFF for byte in range(256))
 # A page with this few tags for each level allowed parses quickly however it is nested.
 _HARMLESS_TAGS_PER_LEVEL = 5
+
+_ATTRIBUTES = r"""(?:[^<>"'=]++|="[^"]*+"|='[^']*+'|=[^\s"'<>]++(?![^\s>]))*+>"""
+# A formatting tag with attributes, unless it is beyond doubt that it is closed before any block begins or ends.
+_LOOSE_TAG = re.compile(
+    rf"""<(?=[abcefinstu])(a|{_FORMATTING_NAMES.replace(" ", "|")})(?=[\s/])
+    (?!{_ATTRIBUTES}[^<]*+(?:<(?!\1[\s/>])/?(?:span|img|br|code|em|strong|b|i)(?=[\s/>]){_ATTRIBUTES}[^<]*+)*+</\1>)
+    ({_ATTRIBUTES})?""".encode(),
+    re.IGNORECASE | re.VERBOSE,
+)
+# The parser compares each attribute with all those before it in its tag.
+_CROWDED_TAG = re.compile(rb"""<[a-zA-Z](?![a-z]*+>)(?:[^>=]{1,40}+|=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+)){200}+""")
+_CHEAP_TAGS, _HARMLESS_BYTES = 10_000, 24 << 10
+# Bytes of loose tags, times the tags after which they may be made anew. Each can come to 100 bytes of memory.
+_CHEAP_REBUILDING = 1 << 20
 
 
 def prepare_markup(markup: str, max_nesting: int, *, whole: bool) -> bytes:
@@ -43,6 +62,9 @@ def prepare_markup(markup: str, max_nesting: int, *, whole: bool) -> bytes:
     padded = markup.encode(errors="replace").replace(b"\0", b" ") + b" " * (_NAME_BYTES + 2)
     data = np.frombuffer(padded, np.uint8)
     starts, closing, names = _find_tags(data)
+    if len(excess := _excess_formatting(names, closing)):
+        data = _made_void(data, starts[excess], names[excess])
+        starts, closing, names = _find_tags(data)
     if len(starts) > max_nesting * _HARMLESS_TAGS_PER_LEVEL:
         _check_nesting(names, closing, max_nesting)
     breaking = ~_among(names, _INLINE)
@@ -61,10 +83,49 @@ def prepare_markup(markup: str, max_nesting: int, *, whole: bool) -> bytes:
     return spaced.tobytes()
 
 
+def is_cheap_to_parse(prepared: bytes) -> bool:
+    """Errs towards no. Unlike a count of tags, it is not misled by an end tag in a comment or an attribute."""
+    tags = np.count_nonzero(np.frombuffer(prepared, np.uint8) == ord("<"))
+    if tags > _CHEAP_TAGS or (len(prepared) > _HARMLESS_BYTES and _CROWDED_TAG.search(prepared)):
+        return False
+    loose = 0
+    for tag in _LOOSE_TAG.finditer(prepared):
+        loose += len(tag[0]) if tag[2] else len(prepared)
+        if loose * tags > _CHEAP_REBUILDING:
+            return False
+    return True
+
+
+def _excess_formatting(names: Ints, closing: Mask) -> Ints:
+    """The start tags to do without, on a page that leaves so many open that the parser's work would be quadratic."""
+    places = _among(names, _FORMATTING).nonzero()[0]
+    if len(places) <= _MAX_OPEN_FORMATTING:
+        return places[:0]
+    order, groups, still_open = _count_open(names[places], closing[places])
+    if np.maximum.reduceat(still_open, groups).sum() <= _MAX_OPEN_FORMATTING:
+        return places[:0]
+    places = places[order]
+    still_open[places < _title_end(names)] = 0
+    return np.sort(places[(still_open > 1) & ~closing[places]])
+
+
+def _made_void(data: Ints, starts: Ints, names: Ints) -> Ints:
+    """Turns these start tags into <wbr>, which holds nothing and parts no words. Their ends need not be known."""
+    lengths = np.count_nonzero(names.view(np.uint8).reshape(-1, _NAME_BYTES), axis=1)
+    blanked = data.copy()
+    blanked[run_indices(starts + 1, lengths)] = ord(" ")
+    return np.insert(blanked, (starts + 1).repeat(3), np.tile(np.frombuffer(b"wbr", np.uint8), len(starts)))
+
+
+def _title_end(names: Ints) -> int:
+    """In a title, tags are text."""
+    return int((names == _TITLE).nonzero()[0][:2].max(initial=0))
+
+
 def _styling(data: Ints, starts: Ints, closing: Mask, names: Ints) -> tuple[Ints, Ints] | None:
     """Where the tags that can go begin and end. None if any one's end is in doubt."""
     chosen = _among(names, _STYLING)
-    chosen[: (names == _TITLE).nonzero()[0][:2].max(initial=0)] = False  # in a title they are text
+    chosen[: _title_end(names)] = False
     chosen[-1] = False
     places = chosen.nonzero()[0]
     firsts, following = starts[places], starts[places + 1]
@@ -105,14 +166,19 @@ def _check_nesting(names: Ints, closing: Mask, limit: int) -> None:
     nesting = ~_among(names, _FLAT)
     if not nesting.any():
         return
-    order = names[nesting].argsort(kind="stable")
-    steps = np.where(closing[nesting][order], -1, 1)
+    _, groups, still_open = _count_open(names[nesting], closing[nesting])
+    if np.maximum.reduceat(still_open, groups).sum() > limit:
+        raise UnreadableError(f"its elements nest more than {limit:,} deep ([limits] nesting)")
+
+
+def _count_open(names: Ints, closing: Mask) -> tuple[Ints, Ints, Ints]:
+    """The tags' order by name, where each name begins in it, and how many of that name are open after each tag."""
+    order = names.argsort(kind="stable")
+    steps = np.where(closing[order], -1, 1)
     # Each name is counted by itself, and never below zero, since a stray end tag closes nothing.
-    groups = changes(names[nesting][order])
+    groups = changes(names[order])
     steps[groups] -= len(steps) + 1
     totals = steps.cumsum()
     floors = totals.copy()
-    floors[groups] -= ~closing[nesting][order][groups]
-    still_open = totals - np.minimum.accumulate(floors)
-    if np.maximum.reduceat(still_open, groups).sum() > limit:
-        raise UnreadableError(f"its elements nest more than {limit:,} deep ([limits] nesting)")
+    floors[groups] -= ~closing[order][groups]
+    return order, groups, totals - np.minimum.accumulate(floors)
