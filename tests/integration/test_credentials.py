@@ -16,6 +16,7 @@ from silkline.crawl import logout
 from silkline.crawl.visit import Visitor
 from silkline.db import migrate
 from silkline.engine import accounts, crawling
+from silkline.engine.operations import perform
 from silkline.errors import ForbiddenError
 from silkline.fetching import guard
 from silkline.projects import credentials
@@ -232,8 +233,9 @@ def test_the_first_releases_credentials_are_sorted_by_purpose_and_encrypted(new_
                     "headers": json.dumps({"Authorization": f"Basic {BASIC}"}),
                 },
             )
-        assert silk.crawl().indexed == 2
+        perform(silk.installation, "project_list", {})
         assert BASIC not in str(silk.sql("SELECT * FROM credentials"))
+        assert silk.crawl().indexed == 2
         assert silk.sql("SELECT name, published FROM projects ORDER BY id") == [("default", True), ("leaky", False)]
         assert "classified" in download(silk, leaked.url(), project="leaky")
 

@@ -5,6 +5,7 @@ That is what lets --remote run any of them in the admin function. The names are 
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 from typing import Any
@@ -14,14 +15,12 @@ from silkline.engine import crawling
 from silkline.engine.api import Engine
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest
-from silkline.errors import UsageError
+from silkline.errors import SilklineError, UsageError
 from silkline.projects import credentials
 
 
 def _migrate(installation: Installation) -> bool:
-    with installation.database.transaction() as cursor:
-        credentials.encrypt_clear_text(cursor, installation.settings.storage)
-    return True
+    return installation.database is not None
 
 
 def _crawl(installation: Installation, *, detached: bool, **request: Any) -> crawling.Ticket:
@@ -90,4 +89,8 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
 def perform(installation: Installation, name: str, arguments: dict[str, Any]) -> Any:
     if name not in _OPERATIONS:
         raise UsageError(f"this Silkline has no operation {name!r}: deploy the version that you are running")
-    return json.loads(json.dumps(_OPERATIONS[name](installation, **arguments), default=asdict))
+    result = _OPERATIONS[name](installation, **arguments)
+    # Any command will do for this. If the key cannot be kept, the next crawl says so.
+    with suppress(SilklineError), installation.database.transaction() as cursor:
+        credentials.encrypt_clear_text(cursor, installation.settings.storage)
+    return json.loads(json.dumps(result, default=asdict))
