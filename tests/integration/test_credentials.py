@@ -15,6 +15,7 @@ from silkline.config.schema import StorageSettings
 from silkline.crawl import logout
 from silkline.crawl.visit import Visitor
 from silkline.db import migrate
+from silkline.db.pool import connect
 from silkline.engine import accounts, crawling
 from silkline.engine.operations import perform
 from silkline.errors import ForbiddenError
@@ -213,7 +214,7 @@ def test_the_functions_use_the_stacks_key_and_pause_without_it(silk, cloud, site
 def test_the_first_releases_credentials_are_sorted_by_purpose_and_encrypted(new_database, site, serve):
     leaked = serve({"/": members_only()})
     with closing((silk := Driver(Settings(new_database(), StorageSettings(key="a key")))).installation):
-        with silk.installation._database.transaction() as cursor:
+        with closing(connect(silk.installation.settings.database)) as link, link.cursor() as cursor:
             cursor.execute("CREATE TABLE silkline_migrations (number int PRIMARY KEY)")
             migrate.apply(cursor, up_to=1)
             cursor.execute(

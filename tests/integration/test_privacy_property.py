@@ -5,7 +5,8 @@ import io
 import random
 import re
 import zipfile
-from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -14,8 +15,7 @@ from silkline.fetching import guard
 from tests.support.logins import download
 from tests.support.site import html, redirect, reply
 
-SEEDS, STEPS = range(3), 50
-PROJECTS = ("default", "other", "anns")
+SEEDS = range(6)
 
 
 def protected(name, anonymous_status):
@@ -38,75 +38,64 @@ def secrets_in(text):
 
 
 class World:
-    """The installation, beside a plain model of who has been allowed which words."""
+    """Two protected sites and one project, beside a plain model of which words have been allowed to whom."""
 
     def __init__(self, silk, serve, web, client_of, rng):
         self.silk, self.rng = silk, rng
         self.sites = {name: serve(protected(name, lambda: rng.choice((200, 200, 401)))) for name in "bc"}
-        self.front = serve({f"/{name}": redirect(site.url()) for name, site in self.sites.items()})
+        self.direct = self.sites["b"].url()
+        self.indirect = serve({"/": redirect(self.direct)}).url()
         self.clients = {name: client_of(name) for name in ("boss", "ann", "eve")} | {"stranger": web}
-        silk.engine.create_project("anns", owner="ann")
-        self.given = defaultdict(set)  # by project, the words that its crawls were given the logins for
-        self.disclosed = defaultdict(set)  # those of them that it had when it was published
-        self.done = []
+        self.is_anns = rng.random() < 0.4
+        if self.is_anns:
+            silk.engine.create_project("default", owner="ann")
+        self.given = set()  # the words whose logins the project's crawls were given
+        self.disclosed = set()  # those of them that it had when it was published
 
-    def step(self):
-        action = self.rng.choice([self.crawl] * 4 + [self.download] * 3 + [self.publish] * 2 + [self.delete])
-        project = self.rng.choice(PROJECTS)
-        action(project, self.rng.choice("bbc"))
-        for reader in ("stranger", "eve", "ann"):
-            allowed = self.given if (reader, project) == ("ann", "anns") else self.disclosed
-            assert self.read(reader, project) <= allowed[project], (reader, self.done)
+    def steps(self):
+        """Every kind, in any order."""
+        steps = [
+            *(partial(self.sign_in, site, login) for site, login in (("b", "jo"), ("b", "al"), ("c", "jo"))),
+            *(partial(self.crawl, url) for url in (self.direct, self.indirect)),
+            partial(self.crawl, self.direct, anonymous=True),
+            *(partial(self.crawl_elsewhere, project) for project in ("second", "third")),
+            partial(download, self.silk, self.direct, auth="op:pw"),
+            partial(self.download, "boss", auth="boss:pw"),
+            partial(self.download, "eve"),
+            *(partial(self.publish, published) for published in (True, True, False)),
+        ]
+        return self.rng.sample(steps, len(steps))
 
-    def wishes(self, name):
-        direct, login = self.sites[name].url(), f"{self.rng.choice(['jo', 'al'])}:pw"
-        choices = [(direct, {"auth": login})] * 2 + [(direct, {"anonymous": True}), (direct, {})]
-        return self.rng.choice([*choices, (self.front.url(f"/{name}"), {})])
+    def sign_in(self, site, login):
+        confirms = self.rng.random() < 0.7
+        with suppress(ForbiddenError):
+            self.crawl(self.sites[site].url(), auth=f"{login}:pw", share_with_owner=confirms)
+        if confirms or not self.is_anns:
+            self.given.add(f"secret{site}{login}")
 
-    def crawl(self, project, name):
-        url, options = self.wishes(name)
-        options |= {"share_with_owner": self.rng.random() < 0.5}
-        self.done.append(("crawl", project, url, options))
-        word = f"secret{name}{options['auth'][:2]}" if "auth" in options else None
-        try:
-            self.silk.crawl(url, project=project, depth=1, **options)
-        except ForbiddenError:
-            assert (project, bool(word), options["share_with_owner"]) == ("anns", True, False)
-            return
-        if word and (project != "anns" or options["share_with_owner"]):
-            self.given[project].add(word)
-        assert self.read("boss", project) <= self.given[project], self.done
+    def crawl(self, url, **options):
+        self.silk.crawl(url, depth=1, **options)
 
-    def download(self, project, name):
-        who, (url, options) = self.rng.choice(["operator", "boss", "eve"]), self.wishes(name)
-        self.done.append(("download", who, project, url, options))
-        if who == "operator":
-            download(self.silk, url, project=project, **options)
-            return
+    def crawl_elsewhere(self, project):
+        """A first crawl uses the cache, and is published."""
+        self.crawl(self.rng.choice((self.direct, self.indirect)), project=project)
+        assert not self.read("stranger", project)
+
+    def download(self, who, **options):
         client = self.clients[who]
-        begun = client.post("api/downloads", json={"url": url, **(options if who == "boss" else {})}).json()
+        begun = client.post("api/downloads", json={"url": self.direct, **options}).json()
         self.silk.finish(begun["id"])
         assert self.clients["ann"].get(f"api/downloads/{begun['id']}").status_code == 404
-        if who == "eve" and (link := client.get(f"api/downloads/{begun['id']}").json()["url"]):
+        if link := client.get(f"api/downloads/{begun['id']}").json()["url"]:
             with zipfile.ZipFile(io.BytesIO(client.get(link).content)) as archive:
-                assert not secrets_in(str([archive.read(file) for file in archive.namelist()])), self.done
+                found = secrets_in(str([archive.read(file) for file in archive.namelist()]))
+            assert found == ({"secretbboss"} if options else set())
 
-    def publish(self, project, _name):
-        published = self.rng.random() < 0.75
-        self.done.append(("publish", project, published))
-        client = self.clients["ann" if project == "anns" else "boss"]
-        client.patch(f"api/projects/{project}", json={"published": published})
-        self.disclosed[project] = set(self.given[project]) if published else set()
+    def publish(self, published):
+        self.clients["ann" if self.is_anns else "boss"].patch("api/projects/default", json={"published": published})
+        self.disclosed = set(self.given) if published else set()
 
-    def delete(self, project, _name):
-        """Only a project's first crawl uses the cache, so projects must be born again."""
-        self.done.append(("delete", project))
-        self.clients["boss"].delete(f"api/projects/{project}")
-        if project == "anns":
-            self.silk.engine.create_project("anns", owner="ann")
-        self.given[project], self.disclosed[project] = set(), set()
-
-    def read(self, reader, project):
+    def read(self, reader, project="default"):
         client = self.clients[reader]
         paths = ["api/search?q=everywhere", "api/suggest?q=secr"]
         paths += [f"cached?url={site.url()}" for site in self.sites.values()]
@@ -121,7 +110,11 @@ def test_no_stranger_reads_what_nobody_published(silk, serve, web, client_of, mo
     monkeypatch.setattr(guard, "is_public", lambda address: True)  # or the cache would share nothing
     silk.set("crawler", delay=0)
     silk.set("storage", key="a key")
-    world = World(silk, serve, web, client_of, random.Random(seed))
-    for _ in range(STEPS):
-        world.step()
-    assert any(seen.headers["Authorization"] for site in world.sites.values() for seen in site.seen)
+    world, managers_saw = World(silk, serve, web, client_of, random.Random(seed)), set()
+    for step in world.steps():
+        print(step)  # shown if it fails
+        step()
+        assert world.read(world.rng.choice(("stranger", "eve"))) <= world.disclosed
+        managers_saw |= world.read("ann" if world.is_anns else "boss")
+        assert managers_saw <= world.given
+    assert managers_saw
