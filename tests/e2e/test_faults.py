@@ -8,6 +8,7 @@ import pytest
 from silkline.config import Settings
 from tests.support.driving import Driver, wait_for
 from tests.support.faults import KINDS, Trial
+from tests.support.misbehaving import MISBEHAVIOURS
 from tests.support.postgres import ExternalServer, programs
 
 pytestmark = pytest.mark.skipif(not programs(), reason="set TEST_POSTGRES_PROGRAMS to a folder that `nobody` can read")
@@ -16,7 +17,14 @@ pytestmark = pytest.mark.skipif(not programs(), reason="set TEST_POSTGRES_PROGRA
 def test_no_fault_loses_or_doubles_a_page():
     with Trial(programs(), seed=1) as trial:
         trial.suffer(KINDS)
-    assert trial.made.total() >= len(KINDS) - 1
+    assert set(trial.made) == {kind for kind in KINDS if kind != "disk" or trial.disk}
+
+
+def test_no_misbehaving_site_loses_doubles_or_leaks_a_page():
+    with Trial(programs(), seed=3, pages=60, members_only=True) as trial:
+        trial.begin(pause=0)
+        trial.verify()
+        trial.endure(MISBEHAVIOURS)
 
 
 def test_work_carries_on_after_a_standby_is_promoted():

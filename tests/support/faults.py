@@ -1,4 +1,4 @@
-"""Breaks things at seeded random moments while real commands crawl and a client searches.
+"""Breaks things at seeded random moments, and has the site misbehave, while real commands crawl and a client searches.
 
 After each crawl, the pages and the scores must equal those of a crawl that nothing disturbed.
 """
@@ -18,38 +18,28 @@ import psutil
 import pytest
 
 from silkline.config import Settings
+from silkline.engine.api import engine_for
 from silkline.errors import DatabaseUnavailableError
 from tests.support.driving import SILKLINE, Commands, Driver, wait_for
+from tests.support.misbehaving import COOKIE, ChangingSite
 from tests.support.postgres import ExternalServer
-from tests.support.site import Site, essay, html, random_graph, with_etag
+from tests.support.site import Site, redirect
 
 KINDS = ("worker", "indexer", "command", "connections", "postgres", "disk")
+_ROUNDS_FOR_A_FAULT = 5
 _PAUSE = 0.15  # seconds a page, so that a crawl lasts long enough to be struck
 
 
-class ChangingSite(Site):
-    def __init__(self, rng, size):
-        super().__init__(fallback=self._page)
-        self.graph = random_graph(rng, size)
-        for number in range(1, size):  # so that every page can be reached
-            self.graph[f"/p{number // 4}" if number > 3 else "/"].append(f"/p{number}")
-        self.versions = Counter()
-        self.pause = 0
-
-    def _page(self, path):
-        if path not in self.graph:
-            return None
-        time.sleep(self.pause)
-        version = f"{path} {self.versions[path]}"
-        return with_etag(html(f"everywhere {essay(version)}", self.graph[path], path), f'"{version}"')
-
-
 class Watcher(threading.Thread):
-    """Searches without pause. A page never shows twice, and once found is never missed."""
+    """Searches without pause. A page never shows twice, and once found is never missed.
 
-    def __init__(self, settings):
+    Of a site for members, a stranger finds nothing.
+    """
+
+    def __init__(self, settings, members_only):
         super().__init__(daemon=True)
         self.silk = Driver(settings)
+        self.stranger = engine_for(self.silk.installation, None) if members_only else None
         self.outages = 0  # odd while the database is being broken
         self.searches, self.errors, self.is_wanted = 0, [], True
         self.start()
@@ -62,6 +52,7 @@ class Watcher(threading.Thread):
                 found = self.silk.urls("everywhere")
                 assert len(found) == len(set(found)), "a page shows twice"
                 assert known <= set(found), "a page has gone"
+                assert not (self.stranger and self.stranger.search("everywhere", project="*").total), "text has leaked"
                 known, self.searches = set(found), self.searches + 1
             except DatabaseUnavailableError as error:
                 self.errors += [error] * (outages == self.outages and outages % 2 == 0)
@@ -95,7 +86,7 @@ def small_disk():
 
 
 class Trial(ExitStack):
-    def __init__(self, programs, seed, *, pages=240, standby=False):
+    def __init__(self, programs, seed, *, pages=240, standby=False, members_only=False):
         super().__init__()
         self.rng, self.made = random.Random(seed), Counter()
         self.disk = self.enter_context(small_disk())
@@ -106,15 +97,16 @@ class Trial(ExitStack):
         if standby:
             self.callback(self.standby.release)
             address = replace(address, host=f"127.0.0.1:{self.server.port}, 127.0.0.1:{self.standby.port}")
-        self.site = self.enter_context(closing(ChangingSite(self.rng, pages)))
+        self.site = self.enter_context(closing(ChangingSite(self.rng, pages, members_only=members_only)))
+        self.login = ["--cookie", COOKIE] if members_only else []
         self.silk = Driver(Settings(database=address))
         self.callback(self.silk.installation.close)
         self.cli = Commands(Path(self.enter_context(tempfile.TemporaryDirectory())), **self.silk.environment())
-        self.watcher = self.enter_context(closing(Watcher(self.silk.installation.settings)))
+        self.watcher = self.enter_context(closing(Watcher(self.silk.installation.settings, members_only)))
         self.crawl = None
 
     def start(self, *arguments):
-        command = [*SILKLINE, *arguments, self.site.url(), "--delay", "0", "--json"]
+        command = [*SILKLINE, *arguments, self.site.url(), *self.login, "--delay", "0", "--json"]
         log = self.enter_context((self.cli.folder / "log").open("a"))
         process = subprocess.Popen(
             command, cwd=self.cli.folder, env=self.cli.environment, stdout=subprocess.PIPE, stderr=log
@@ -123,8 +115,7 @@ class Trial(ExitStack):
         return process
 
     def begin(self, pause=_PAUSE):
-        for path in self.rng.sample(sorted(self.site.graph), len(self.site.graph) // 2):
-            self.site.versions[path] += 1
+        self.site.change()
         self.site.pause = pause
         self.restart()
 
@@ -136,15 +127,42 @@ class Trial(ExitStack):
     def suffer(self, kinds):
         """Crawls until each of these faults has struck a running crawl."""
         kinds = [kind for kind in kinds if kind != "disk" or self.disk]
-        while kinds:
-            self.begin()
-            while kinds and self.crawl.poll() is None:
-                time.sleep(self.rng.uniform(0.3, 1.5))
-                with suppress(psutil.NoSuchProcess, IndexError):  # the crawl has just ended, or has no such process now
-                    if self.crawl.poll() is None:
-                        self.strike(kinds[-1])
-                        self.made[kinds.pop()] += 1
-            self.verify()
+        for _ in range(_ROUNDS_FOR_A_FAULT * len(kinds)):
+            if kinds:
+                self.begin()
+                self._strike_while_it_runs(kinds)
+                self.verify()
+        assert kinds == [], "these faults never struck"
+
+    def _strike_while_it_runs(self, kinds):
+        deadline = time.monotonic() + 30 * len(kinds)
+        while kinds and self.crawl.poll() is None:
+            assert time.monotonic() < deadline, "the crawl neither ends nor can be struck"
+            time.sleep(self.rng.uniform(0.3, 1.5))
+            with suppress(psutil.NoSuchProcess, IndexError):  # the crawl has just ended, or has no such process now
+                if self.crawl.poll() is None:
+                    self.strike(kinds[-1])
+                    self.made[kinds.pop()] += 1
+
+    def endure(self, misbehaviours, kinds=()):
+        """Crawls a wholly indexed site once while it misbehaves in each way, with some of these faults on top."""
+        for how in misbehaviours:
+            self.site.misbehave(how)
+            faults = self.rng.sample(kinds, min(len(kinds), self.rng.choice([0, 0, 1])))
+            self.begin(pause=_PAUSE * len(faults))
+            self._strike_while_it_runs(faults)
+            self.site.pause = 0
+            report = json.loads(self.crawl.communicate(timeout=180)[0])
+            assert (report.get("removed"), report.get("added")) == (0, 0), (how, report)
+            assert self.crawl.returncode == 1 or how == "sitemap", (how, report)
+            rows = self.silk.rows("default")
+            assert sorted(row["url"] for row in rows) == sorted(map(self.site.url, self.site.graph)), how
+            assert all(row["text"].startswith("everywhere") for row in rows), how
+            assert self.watcher.errors == []
+            self.site.behave()
+            self.made[how] += 1
+        self.begin(pause=0)
+        self.verify()
 
     def strike(self, kind):
         if kind in ("worker", "indexer"):
@@ -185,10 +203,11 @@ class Trial(ExitStack):
         self.begin(pause=2)  # or on a busy machine the crawl ends before the download has started
         download = self.start("download", "--depth", "none", "--out", "copy", "--refresh")
         wait_for(lambda: self.silk.sql("SELECT count(*) FROM crawls WHERE state = 'running' AND fetched > 5") == [(2,)])
-        self.site.pause = _PAUSE
         time.sleep(self.rng.uniform(0, 2))
         with self.watcher.outage():
+            assert (self.crawl.poll(), download.poll()) == (None, None), "the failover came too late to test anything"
             self.server.kill()
+            self.site.pause = _PAUSE
             time.sleep(self.rng.uniform(0, 2))
             self.standby.sql("SELECT pg_promote()")
         self.made["failover"] += 1
@@ -200,13 +219,24 @@ class Trial(ExitStack):
         self.site.pause = 0
         report = json.loads(self.crawl.communicate(timeout=180)[0])
         assert (report.get("error"), report.get("indexed")) == (None, len(self.site.graph)), report
-        self.silk.crawl(self.site.url(), project="reference")
+        self.silk.crawl(self.site.url(), project="reference", cookies=self.login[1:])
+        if self.login:
+            self._try_to_leak()
         found, expected = (self._end_state(project) for project in ("default", "reference"))
         assert (found[0], found[1]) == (expected[0], pytest.approx(expected[1]))
+        assert {url: text for url, text, _ in found[0]} == {
+            self.site.url(at): self.site.text(at) for at in self.site.graph
+        }
         assert self.cli("check").returncode == 0
         searches = self.watcher.searches
         wait_for(lambda: self.watcher.errors or self.watcher.searches > searches)
         assert self.watcher.errors == []
+
+    def _try_to_leak(self):
+        """A published project is led to the members' pages, which the cache has just seen."""
+        self.silk.set("crawler", allow_private=(self.site.host,))
+        with closing(Site({"/": redirect(self.site.url())})) as lure:
+            assert self.silk.crawl(lure.url(), project=f"public-{lure.host.rpartition(':')[2]}").fetched == 0
 
     def _end_state(self, project):
         pages = sorted((row["url"], row["text"], row["depth"]) for row in self.silk.rows(project))

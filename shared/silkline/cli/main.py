@@ -32,6 +32,7 @@ _INTERRUPTED = 130
         files.import_file,
         pages.why,
         pages.remove,
+        pages.undo,
         files.download,
         pages.worker,
         pages.reindex,

@@ -1,4 +1,4 @@
-"""why, remove, reindex and worker."""
+"""why, remove, undo, reindex and worker."""
 
 import time
 from contextlib import suppress
@@ -36,6 +36,19 @@ def remove(session: Session, **given: Any) -> None:
     done = session.call("remove", **given)
     text = "is removed and will stay out" if done["removed"] else "was not in the index, and will stay out"
     session.output(done, lambda: plain(f"{done['url']} {'may be crawled again' if given['undo'] else text}."))
+
+
+@click.command()
+@project_option
+@remote_option
+@with_session
+def undo(session: Session, project: str) -> None:
+    """Bring back the pages as they were before the last crawl. Again: what an earlier one removed, within 30 days."""
+    done = session.call("undo", name=project)
+    text = f"Undid run {done['run']}: {counted(done['restored'], 'page')} restored, {done['removed']:,} taken out."
+    session.output(done, lambda: f"{text} The next crawl goes by the site and the rules as they are now.")
+    if done["made_private"]:
+        say(f"{project} is private again, since the restored pages may have needed credentials.")
 
 
 @click.command()

@@ -45,6 +45,7 @@ def mail_report(cursor: Cursor, settings: Settings, project_id: int, crawl_id: i
         return
     report = Report.from_json(saved)
     subject = f"Silkline: {report.project}, run {report.run}: {report.pages:,} pages, {report.added:,} new"
+    subject += f", {report.held:,} held" if report.held else ""
     try:
         send(settings.mail, project.brief.email, subject, render(report, "txt"), render(report, "html"))
         outcome = f"mailed the report of run {report.run} to {project.brief.email}"

@@ -1,7 +1,7 @@
 """What a project holds after a run, and what the run changed."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from silkline import urls
@@ -53,6 +53,8 @@ class Report:
     by_date: list[FacetValue]
     errors: list[Cause]
     news: list[News]
+    held: int = 0
+    warnings: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
@@ -92,6 +94,8 @@ def compile_report(cursor: Cursor, crawl: Crawl) -> Report:
         by_date=_bars(sorted((months if len(months) <= _MAX_BARS else years).items(), reverse=True), "earlier"),
         errors=[Cause(*row) for row in entries.failures(cursor, crawl.project_id, crawl.id, _MAX_BARS)],
         news=[News(*row) for row in news],
+        held=crawl.held,
+        warnings=crawl.warnings,
     )
 
 

@@ -8,8 +8,6 @@ from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Entry
 
-_MAX_WARNINGS = 20
-
 
 @dataclass(frozen=True, kw_only=True)
 class CrawlReport:
@@ -49,15 +47,9 @@ def report_of(crawl: Crawl, seconds: float | None = None) -> CrawlReport:
         rejected=crawl.rejected,
         pending=crawl.pending,
         capped=crawl.capped,
-        held=sum(hold["pages"] for hold in crawl.holds),
-        warnings=warnings_of(crawl),
+        held=crawl.held,
+        warnings=crawl.warnings,
     )
-
-
-def warnings_of(crawl: Crawl) -> list[str]:
-    gravest = sorted(crawl.holds, key=lambda hold: (not hold["fails_crawl"], -hold["pages"]))
-    found = [*(hold["message"] for hold in gravest), *crawl.notes]
-    return found[:_MAX_WARNINGS] + [f"and {len(found) - _MAX_WARNINGS:,} more"] * (len(found) > _MAX_WARNINGS)
 
 
 def redirect_chain(cursor: Cursor, project_id: int, url: str) -> list[Entry]:

@@ -17,6 +17,7 @@ COUNTERS = ("pending", "fetched", "added", "changed", "unchanged", "removed", "s
 # Redirects, sitemaps and errors use no page budget, so a site could serve them for ever.
 _SPARE_REQUESTS_PER_PAGE = 10
 _SPARE_REQUESTS = 10_000
+_MAX_WARNINGS = 20
 _NO_LEVEL = 2**31 - 1
 
 
@@ -51,6 +52,20 @@ class Crawl:
     @property
     def is_over(self) -> bool:
         return self.state in ("done", "stopped")
+
+    @property
+    def held(self) -> int:
+        return sum(hold["pages"] for hold in self.holds)
+
+    @property
+    def alarms(self) -> list[str]:
+        """The messages of the holds that fail the crawl."""
+        return [hold["message"] for hold in self.holds if hold["fails_crawl"]]
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [*self.alarms, *self.notes, *(hold["message"] for hold in self.holds if not hold["fails_crawl"])]
+        return found[:_MAX_WARNINGS] + [f"and {len(found) - _MAX_WARNINGS:,} more"] * (len(found) > _MAX_WARNINGS)
 
     @property
     def pages_left(self) -> int:

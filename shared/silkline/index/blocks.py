@@ -33,6 +33,8 @@ def reporting_damage() -> Iterator[None]:
     """For code that unpacks stored bytes."""
     try:
         yield
+    except SilklineError:
+        raise
     except (ZstdError, ValueError, IndexError, TypeError) as error:
         raise DamagedIndexError from error
 

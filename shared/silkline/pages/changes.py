@@ -143,16 +143,20 @@ def count_former(cursor: Cursor, crawl_id: int) -> tuple[int, int]:
 
 
 def supersede(cursor: Cursor, project_id: int, crawl_id: int) -> None:
-    """Drops what earlier crawls staged and, if this one changed anything, all that they made but their losses."""
+    """Of earlier crawls' changes only the losses stay, so a site that changes nightly is not stored 30 times."""
     cursor.execute(
-        f"""DELETE FROM page_changes WHERE {_OF_PROJECT} AND crawl_id < %(crawl)s AND (is_staged OR NOT is_loss
-                AND EXISTS (SELECT FROM page_changes WHERE crawl_id = %(crawl)s AND NOT is_staged))""",
+        f"DELETE FROM page_changes WHERE {_OF_PROJECT} AND crawl_id < %(crawl)s AND NOT is_loss",
         {"project": project_id, "crawl": crawl_id},
     )
 
 
-def expire(cursor: Cursor) -> None:
-    cursor.execute(f"DELETE FROM page_changes WHERE crawl_id = ANY(ARRAY(SELECT id FROM crawls WHERE NOT {_RECENT}))")
+def expire(cursor: Cursor, project_id: int | None = None) -> None:
+    """Of one project, or of all."""
+    cursor.execute(
+        f"""DELETE FROM page_changes WHERE crawl_id = ANY(ARRAY(
+                SELECT id FROM crawls WHERE project_id = coalesce(%s, project_id) AND NOT {_RECENT}))""",
+        (project_id,),
+    )
 
 
 def erase(cursor: Cursor, project_id: int, url: str) -> None:

@@ -73,6 +73,7 @@ def prune(cursor: Cursor, crawl: Crawl) -> Pruned:
     holds.replace(cursor, crawl.project_id, crawl.id, rows)
     is_capped = crawl.plan.caps_results and _trim(cursor, crawl, others, counts)
     changes.supersede(cursor, crawl.project_id, crawl.id)
+    changes.expire(cursor, crawl.project_id)
     if not projects.keeps_history(cursor, crawl.project_id):  # which keeps their dates
         entries.forget_unreached(cursor, crawl.project_id)
     return Pruned(counts, notices, is_capped)

@@ -1,0 +1,68 @@
+"""Takes back what a crawl did to a project's pages."""
+
+import time
+from dataclasses import dataclass
+
+from silkline.accounts.users import User
+from silkline.crawl import upkeep
+from silkline.crawl.prune.undo import TASK, undo_some
+from silkline.crawl.tasks import task_step
+from silkline.engine import rights
+from silkline.engine.installation import Installation
+from silkline.errors import NotFoundError, SilklineError
+from silkline.frontier import crawls, lock_frontier, tasks
+from silkline.pages import changes
+from silkline.projects import events
+
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class UndoReport:
+    run: int  # the crawl that was taken back, as `project show` numbers it
+    restored: int  # pages that are back as they were before it
+    removed: int  # pages that it had added
+    made_private: bool  # since the restored text may have needed credentials
+
+
+def begin(installation: Installation, user: User, name: str) -> UndoReport:
+    """Queues the work, and says what it will do."""
+    with installation.database.transaction() as cursor:
+        lock_frontier(cursor)
+        project = rights.managed(cursor, user, name)
+        latest = crawls.latest(cursor, project.id)
+        if latest and latest.state in ("running", "closing"):
+            raise SilklineError(f"a crawl of {name} is running: let it end, or use `silkline project stop`")
+        crawl = crawls.get(cursor, changes.latest_to_undo(cursor, project.id) or 0)
+        if crawl is None:
+            raise NotFoundError(
+                f"there is nothing to undo in {name}: its last crawl was its first or changed nothing, "
+                f"and no crawl has removed a page in the last {changes.UNDO_DAYS} days"
+            )
+        if latest and not latest.is_over:
+            crawls.end(cursor, latest.id, "stopped")
+        restored, removed = changes.count_former(cursor, crawl.id)
+        made_private = False
+        tasks.cancel(cursor, project.id, TASK)
+        tasks.add(cursor, project.id, TASK, [crawl.id])
+        events.note(cursor, project.id, user.nickname, f"undid run {crawl.number}")
+    installation.wake()
+    return UndoReport(run=crawl.number, restored=restored, removed=removed, made_private=made_private)
+
+
+def run(installation: Installation, user: User, name: str) -> UndoReport:
+    """Returns once searches show the former state."""
+    report, database = begin(installation, user, name), installation.database
+    while True:
+        with database.snapshot() as cursor:
+            project_id = rights.managed(cursor, user, name).id
+            left, given_up = tasks.left(cursor, project_id, TASK)
+        if given_up:
+            raise SilklineError("the undo kept failing: see the errors above, then run it again")
+        if not left:
+            break
+        if not task_step(database, installation.settings, {TASK: undo_some}):
+            time.sleep(_POLL_SECONDS)  # a worker has it
+    upkeep.index_all(database, project_id)
+    upkeep.settle(database, project_id)
+    return report
