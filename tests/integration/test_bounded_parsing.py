@@ -11,6 +11,7 @@ from silkline.config.schema import LimitSettings
 from silkline.crawl import bounded_parsing
 from silkline.extraction import reading
 from silkline.extraction.model import UnreadableError
+from tests.support.site import html
 
 LARGE = "<title>Silk</title>" + "<h2 id=h>Moths</h2><p>They spin <a href=/silk>silk</a>." * 6000
 # The parser compares each attribute with all before it, which would take many minutes.
@@ -81,3 +82,20 @@ read(ENDLESS, parse_seconds=600)
         parent.kill()
     assert select.select([ended], [], [], 30)[0]
     os.close(ended)
+
+
+def test_a_crawl_reads_within_the_bound(silk, serve):
+    site = serve({"/": html("everywhere", ["/slow"]), "/slow": ENDLESS[:400_000] + ">"})
+    silk.set("limits", parse_seconds=0.05)
+    assert (silk.crawl(site.url()).failed, silk.paths()) == (1, ["/"])
+    assert "[limits] parse_seconds" in silk.reason(site.url("/slow"))
+
+
+@pytest.mark.parametrize("length", [2040, 50_000])
+def test_an_overlong_link_leaves_its_reason_in_the_log(silk, serve, length):
+    site = serve(
+        {"/": html("everywhere", ["/" + "x" * length, "/a?utm_source=" + "x" * length]), "/a": "everywhere else"}
+    )
+    silk.crawl(site.url())
+    assert silk.exported("default", data="logs").count(b"[limits] url_length") == 1
+    assert silk.paths() == ["/", "/a"]

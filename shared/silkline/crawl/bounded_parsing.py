@@ -85,7 +85,8 @@ class _Parser:
                     self.stop()
         if isinstance(result, Exception):
             raise result
-        return result
+        content: Content = result
+        return content
 
     def _start(self) -> tuple[processes.Helper, Connection]:
         if self._running and self._running[0].poll() is not None:
@@ -136,7 +137,9 @@ def main() -> NoReturn:
     line, at_rest = Connection(int(sys.argv[1])), _address_space()
     with suppress(EOFError, OSError):
         while True:
-            line.send_bytes(_answer(*line.recv(), at_rest))
+            work, limits = line.recv()
+            line.send_bytes(_answer(work, limits, at_rest))
+            del work  # an idle helper keeps no page
     os._exit(0)
 
 

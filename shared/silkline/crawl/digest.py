@@ -8,6 +8,7 @@ from datetime import date
 from silkline.analysis.languages import language_of
 from silkline.config import Settings
 from silkline.crawl import traps
+from silkline.crawl.bounded_parsing import read
 from silkline.crawl.jobs import Body, Outcome
 from silkline.crawl.preparing import day_of, prepare
 from silkline.db import Database
@@ -15,7 +16,6 @@ from silkline.extraction.dates import parse_date
 from silkline.extraction.directives import robot_name
 from silkline.extraction.formats import Format, format_by_content
 from silkline.extraction.model import Content, UnreadableError
-from silkline.extraction.reading import read
 from silkline.extraction.sitemaps import FEED
 from silkline.frontier import entries
 from silkline.frontier.entries import Verdict

@@ -15,14 +15,20 @@ _in_folder = lru_cache(maxsize=1 << 14)(urls.resolve)
 _NEEDS_PAGE = re.compile(r"\s*+(?:https?:)?(?:[?#]|\s*$)", re.IGNORECASE)
 
 
+def _cut(url: str | None) -> str | None:
+    """An overlong URL stays too long to be fetched, so that the log says why it was not."""
+    return url and url[: urls.MAX_URL_LENGTH + 1]
+
+
 def resolve_links(base: str, found: list[tuple[LinkKind, str, str]], limit: int) -> list[Link]:
     """Each distinct link among the (kind, reference, text) triples; broken ones are dropped."""
     folder = base.partition("?")[0].rpartition("/")[0] + "/"
     distinct = dict.fromkeys(found)
     targets = {
-        reference: urls.resolve(base, reference) if _NEEDS_PAGE.match(reference) else _in_folder(folder, reference)
+        reference: _cut(urls.resolve(base, reference))
+        if len(reference) > urls.MAX_URL_LENGTH or _NEEDS_PAGE.match(reference)
+        else _in_folder(folder, reference)
         for reference in {reference for _, reference, _ in distinct}
-        if len(reference) <= urls.MAX_URL_LENGTH
     }
     texts = clean_each([text[:MAX_LINK_TEXT] for _, _, text in distinct])
     links = dict.fromkeys(

@@ -60,7 +60,7 @@ def prepare_markup(markup: str, max_nesting: int, *, whole: bool) -> bytes:
     """
     # The parser would drop a NUL and join the words on either side.
     padded = markup.encode(errors="replace").replace(b"\0", b" ") + b" " * (_NAME_BYTES + 2)
-    data = np.frombuffer(padded, np.uint8)
+    data: Ints = np.frombuffer(padded, np.uint8)
     starts, closing, names = _find_tags(data)
     if len(excess := _excess_formatting(names, closing)):
         data = _made_void(data, starts[excess], names[excess])
