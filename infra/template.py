@@ -109,6 +109,12 @@ def _warnings(aws: AwsSettings) -> Json:
             "ApproximateNumberOfMessagesVisible",
             QueueName=attribute("DeadLetters", "QueueName"),
         ),
+        "SetAsideAlarm": lambdas.alarm(
+            "A project is set aside: run `silkline check --repair --remote`",
+            "Silkline",
+            "ProjectsSetAside",
+            Stack=aws.stack,
+        ),
         "ApiAlarm": lambdas.alarm(
             "The search page is answering with errors", "AWS/ApiGateway", "5XXError", ApiName=aws.stack
         ),

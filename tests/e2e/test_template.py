@@ -64,6 +64,9 @@ def test_what_real_aws_needs(templates):
     assert (of["Database"]["StorageEncrypted"], of["Database"]["PubliclyAccessible"]) == (True, False)
     assert resources["Database"]["DeletionPolicy"] == "Snapshot"
     assert "multipart/form-data" in of["RestAPI"]["DefinitionBody"]["x-amazon-apigateway-binary-media-types"]
+    watched = of["SetAsideAlarm"]
+    assert (watched["Namespace"], watched["MetricName"]) == ("Silkline", "ProjectsSetAside")
+    assert watched["Dimensions"] == [{"Name": "Stack", "Value": "silkline"}]
     functions = [of[name] for name, resource in resources.items() if resource["Type"].endswith("::Function")]
     roles = {function["Role"]["Fn::GetAtt"][0] for function in functions}
     assert len(roles) == len(functions)
