@@ -1,4 +1,4 @@
-"""Starts due runs, and does tasks: exports, mail and the parts of a reindex. Several copies run at once."""
+"""Starts due runs, and does tasks: exports, mail and the parts of a reindex or an undo. Several copies run at once."""
 
 from typing import Any
 

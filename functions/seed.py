@@ -10,7 +10,19 @@ from silkline.errors import UsageError
 
 log = logging.getLogger("silkline.seed")
 
-_KEYS = ("url", "depth", "project", "scope", "include", "exclude", "max_pages", "delay", "sitemaps", "share_with_owner")
+_KEYS = (
+    "url",
+    "depth",
+    "project",
+    "scope",
+    "include",
+    "exclude",
+    "max_pages",
+    "delay",
+    "sitemaps",
+    "share_with_owner",
+    "allow_removals",
+)
 
 
 def handle(event: dict[str, Any] | None, context: Any) -> dict[str, Any]:

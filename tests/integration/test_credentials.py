@@ -13,6 +13,7 @@ from silkline.cloud.installation import deployment
 from silkline.config import Settings
 from silkline.config.schema import StorageSettings
 from silkline.crawl import logout
+from silkline.crawl.prune.staging import HELD
 from silkline.crawl.visit import Visitor
 from silkline.db import migrate
 from silkline.db.pool import connect
@@ -113,7 +114,7 @@ def test_a_304_after_a_refusal_does_not_put_private_text_in_the_cache(silk, serv
 def test_the_cache_does_not_serve_a_page_whose_change_is_held(silk, serve):
     site = serve({"/": in_turn("old", "new")})
     silk.crawl(site.url(), depth=1)
-    silk.sql("UPDATE urls SET shareable = false, reason = 'its change is held, since most pages are alike'")
+    silk.sql("UPDATE urls SET shareable = false, reason = %s", HELD)
     assert download(silk, site.url()) == "new"
 
 

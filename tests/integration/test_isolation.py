@@ -9,7 +9,7 @@ from silkline.crawl import closing, tasks, upkeep
 from silkline.crawl.closing import ReopenedError
 from silkline.engine.pages import reindex
 from silkline.engine.upkeep import check, repair
-from silkline.errors import DatabaseUnavailableError
+from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.index import merging, queue
 from silkline.projects.setbacks import MAX_FAILURES
 from tests.support.site import graph_routes
@@ -44,6 +44,16 @@ def test_a_corrupt_block_ends_its_own_crawl_with_the_reason_and_repair_brings_it
     silk.catch_up()
     status = silk.engine.status("broken")
     assert (status.set_aside, status.crawl.state, status.documents) == (None, "done", merging.MERGE_FACTOR + 2)
+
+
+def test_a_search_of_all_projects_leaves_out_a_damaged_one(silk):
+    silk.index({"a": ("", "wolf")}, "broken")
+    silk.sql("UPDATE segment_parts SET data = 'junk' WHERE number = 0")
+    silk.index({"b": ("", "wolf")})
+    assert silk.urls("wolf", project="*") == ["b"]
+    assert silk.engine.suggest("wol", project="*") == ["wolf"]
+    with pytest.raises(SilklineError, match="damaged"):
+        silk.urls("wolf", project="broken,default")
 
 
 def test_a_corrupt_queue_row_holds_up_no_other_project(silk):

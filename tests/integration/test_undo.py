@@ -1,11 +1,14 @@
 """`silkline undo`: the state before the last crawl, and what earlier ones removed."""
 
+import json
 import random
 
 import pytest
 
 from silkline import SilklineError
-from silkline.engine import upkeep
+from silkline.accounts.users import OPERATOR
+from silkline.crawl.upkeep import free_storage
+from silkline.engine import undo, upkeep
 from tests.support.site import essay, graph_routes, html, random_graph, redirect, reply
 
 
@@ -113,3 +116,59 @@ def test_history_holds_each_version_once(silk, serve):
     silk.run("study")
     texts = [[row["text"] for row in silk.rows("study", run=run)] for run in (1, 2, 3)]
     assert texts == [["wolf first"], ["wolf second"], ["wolf first"]]
+
+
+@pytest.fixture
+def shrunk(silk, site):
+    del site.routes["/b"]
+    silk.crawl(site.url())
+    return site
+
+
+def test_the_command(silk, cli, shrunk):
+    assert json.loads(cli("undo", "--json").stdout) == {"run": 2, "restored": 1, "removed": 0, "made_private": False}
+    assert silk.engine.why(shrunk.url("/b")).reason.endswith("since `silkline undo` brought it back")
+    assert cli("undo").returncode == 1
+
+
+def test_the_route_is_for_those_who_manage_the_project(silk, web, client_of, shrunk):
+    admin, other, path = client_of("ann"), client_of("bob"), "api/projects/default/undo"
+    refused = [web.post(path), other.post(path), admin.post(f"{path}?run=1")]
+    assert [own.status_code for own in refused] == [401, 403, 400]
+    assert admin.post(f"{path}?run=2").json()["restored"] == 1
+    silk.catch_up()
+    assert "/b" in silk.paths()
+    silk.begin()
+    assert admin.post(path).status_code == 400
+
+
+def test_on_lambda_the_jobs_function_does_it(silk, shrunk, cloud):
+    undo.begin(silk.installation, OPERATOR, "default")
+    cloud.call("jobs")
+    cloud.call("index")
+    assert "/b" in silk.paths()
+
+
+def test_old_changes_are_freed_with_no_crawl(silk, shrunk):
+    for days, left in ((29, 1), (1, 0)):
+        silk.pass_time(days=days)
+        free_storage(silk.database, silk.installation.settings)
+        assert silk.sql("SELECT count(*) FROM page_changes") == [(left,)]
+
+
+def test_text_that_went_before_publishing_comes_back_private(silk, serve):
+    site = serve(graph_routes({"/": ["/secret"], "/secret": []}))
+    silk.crawl(site.url(), auth="ann:secret")
+    silk.crawl(site.url(), exclude="*/secret")
+    silk.engine.set_project("default", published=True)
+    assert silk.engine.undo().made_private
+    assert not silk.engine.project("default").published
+
+
+def test_the_cache_serves_nothing_that_was_undone(silk, site):
+    site.routes |= {"/b": html("everywhere own3 edited", ["/new"]), "/new": html("everywhere")}
+    silk.crawl(site.url())
+    silk.engine.undo()
+    silk.sql("UPDATE urls SET shareable = true")
+    silk.crawl(site.url(), project="other")
+    assert (silk.paths("edited", project="other"), "/new" in silk.paths(project="other")) == (["/b"], True)

@@ -16,7 +16,7 @@ if the command failed. Progress goes to standard error.
 | Exit status | Meaning |
 |---|---|
 | 0 | Success, also for a search with no results |
-| 1 | Failure, such as a start URL that can't be crawled |
+| 1 | Failure, such as a start URL that can't be crawled, or a crawl that [the brake](crawling.md#the-brake) holds |
 | 2 | Bad usage or settings |
 | 130 | Interrupted |
 

@@ -87,4 +87,7 @@ class Server:
 
 
 def _report(seen: dict[str, Any]) -> CrawlReport:
-    return CrawlReport(**{name: seen["crawl"][name] for name in CrawlReport.__dataclass_fields__})
+    """The server may be of an earlier release, with fewer fields, or of a later one."""
+    return CrawlReport(
+        **{name: value for name, value in seen["crawl"].items() if name in CrawlReport.__dataclass_fields__}
+    )

@@ -1,5 +1,7 @@
 """crawl, run and serve."""
 
+import json
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -51,6 +53,9 @@ _text_options = options(
     click.option("--keep", multiple=True, metavar="CSS", help="Index only these elements, where a page has them."),
     click.option("--drop", multiple=True, metavar="CSS", help="Leave these elements out of the text."),
 )
+removals_option = click.option(
+    "--allow-removals", is_flag=True, default=None, help="Let through the changes that the brake would hold."
+)
 _crawl_options = options(
     click.argument("urls", nargs=-1, metavar="[URL]..."),
     project_option,
@@ -63,6 +68,7 @@ _crawl_options = options(
         help="Let the ordinary account that owns the project read what the credentials fetch.",
     ),
     _text_options,
+    removals_option,
 )
 detach_option = click.option(
     "--detach", is_flag=True, help="Only queue the work, for a running serve, worker or stack."
@@ -147,6 +153,10 @@ def _work(session: Session, address: str, project: str, request: dict[str, Any] 
                 see_through(session, "crawl", request)
             except crawling.NothingToCrawlError:
                 say("Nothing to crawl yet: the search page says how to start.")
+            except crawling.BrakeError as error:  # the old pages are kept so that they can be served
+                say(f"WARNING: {error}")
+                if session.as_json:
+                    click.echo(json.dumps({**asdict(error.report), "error": str(error)}))
         if any(own["name"] == project and not own["published"] for own in session.call("project_list")):
             say(f"{project} is private. Sign in to search it, or run `silkline project set {project} --publish`.")
         say("Serving until you press Ctrl-C.")

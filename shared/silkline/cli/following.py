@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
+import click
+
 from silkline.cli.common import Session, counted, say
 from silkline.cli.progress import showing_progress
 from silkline.crawl.report import CrawlReport
@@ -17,11 +19,26 @@ _REMOTE_POLL_SECONDS = 1.0
 def see_through(session: Session, operation: str, arguments: dict[str, Any], *, detach: bool = False) -> None:
     if detach:
         ticket = _begin(session, operation, arguments, detached=True)
-        session.output(session.call("look", **ticket)["report"], lambda: "Queued. `silkline status` follows it.")
+        queued = session.call("look", **ticket)["report"]
+        session.output(queued, lambda: "Queued. `silkline status` follows it.")
+        warn(CrawlReport(**queued))
         return
-    _, report = finish(session, operation, arguments)
+    try:
+        _, report = finish(session, operation, arguments)
+    except crawling.CrawlError as error:
+        if isinstance(error, crawling.BrakeError) and not session.as_json:  # in JSON, the error carries the report
+            click.echo(summary(error.report))
+        warn(error.report, but=str(error))
+        raise
     session.output(asdict(report), lambda: summary(report))
+    warn(report)
     warn_if_capped(report)
+
+
+def warn(report: CrawlReport, but: str | None = None) -> None:
+    for warning in report.warnings:
+        if warning != but:
+            say(f"WARNING: {warning}")
 
 
 def _begin(session: Session, operation: str, arguments: dict[str, Any], *, detached: bool) -> dict[str, Any]:
@@ -73,7 +90,9 @@ def summary(report: CrawlReport) -> str:
         f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.removed:,} removed."
     )
     text += f" {report.rejected:,} off-topic." if report.rejected else ""
+    held = getattr(report, "held", 0)  # a stack that runs an earlier release sends none
+    text += f" {held:,} held." if held else ""
     # Marked noindex, or past the cap on results.
-    if (unkept := report.fetched - report.added - report.changed - report.unchanged - report.rejected) > 0:
+    if (unkept := report.fetched - report.added - report.changed - report.unchanged - report.rejected - held) > 0:
         text += f" {unkept:,} not kept."
     return f"{text} {report.failed:,} failed: `silkline status` says why." if report.failed else text

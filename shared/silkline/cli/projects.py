@@ -8,8 +8,9 @@ import click
 
 from silkline.brief import INTERVALS, SERVICES, Brief
 from silkline.cli.common import Session, counted, dotted, options, plain, remote_option, say, with_session
-from silkline.cli.crawling import depth_option, detach_option
-from silkline.cli.following import see_through, summary
+from silkline.cli.crawling import depth_option, detach_option, removals_option
+from silkline.cli.following import see_through, summary, warn
+from silkline.crawl.report import CrawlReport
 from silkline.engine import crawling
 from silkline.errors import UsageError
 from silkline.rules import SCOPES
@@ -126,6 +127,7 @@ def _details_text(own: "ProjectDetails") -> str:
             lines.append(f"  {key}: {', '.join(value) if isinstance(value, list) else value}")
     lines += [f"  next run: {own.next_run_at}"] if own.next_run_at else []
     lines += [f"  signed in to: {origin}" for origin in getattr(own, "signed_in_to", ())]
+    lines += [f"Held: {hold.message}" for hold in getattr(own, "holds", ())]
     lines.append(counted(own.source_count, "source"))
     for source in own.sources[:_SHOWN]:
         status = None if source.status == "off-topic" else source.status  # its reason says so
@@ -147,12 +149,14 @@ def list_all(session: Session) -> None:
 
 @project.command()
 @_name
+@removals_option
 @detach_option
 @remote_option
 @with_session
-def start(session: Session, name: str, detach: bool) -> None:
+def start(session: Session, name: str, allow_removals: bool | None, detach: bool) -> None:
     """Run it to the end, and start its schedule. Resumes a run that was stopped."""
-    see_through(session, "project_start", {"name": name}, detach=detach)
+    allowing = {"allow_removals": True} if allow_removals else {}  # a stack of an earlier release lacks the argument
+    see_through(session, "project_start", {"name": name, **allowing}, detach=detach)
 
 
 @project.command()
@@ -181,8 +185,15 @@ def due(session: Session) -> None:
     """Run the projects that are due, to the end. For cron."""
     tickets = [crawling.Ticket(**ticket) for ticket in session.call("attend")]
     crawling.work_on_all(session.installation, tickets)
-    reports = [session.call("look", **vars(ticket))["report"] for ticket in tickets]
-    session.output({"runs": reports}, lambda: "\n".join(map(summary, dotted(reports))) or "No project is due.")
+    seen = [session.call("look", **vars(ticket)) for ticket in tickets]
+    reports = [CrawlReport(**own["report"]) for own in seen]
+    brakes = [own["problem"] for own, run in zip(seen, reports, strict=True) if crawling.is_brake(run, own["problem"])]
+    outcome = {"runs": [own["report"] for own in seen], **({"error": brakes[0]} if brakes else {})}
+    session.output(outcome, lambda: "\n".join(map(summary, reports)) or "No project is due.")
+    for run in reports:
+        warn(run)
+    if brakes:
+        sys.exit(1)
 
 
 @project.command()

@@ -84,11 +84,12 @@ def status(session: Session, project: str) -> None:
 
 def _status_text(status: "Status") -> str:
     lines = [f"Project {status.project}: {counted(status.documents, 'document')}, {status.pending:,} pending"]
-    # A stack that runs an earlier release sends neither.
+    # A stack that runs an earlier release sends none of these.
     if problem := getattr(status, "set_aside", None):
         lines.append(f"Set aside, since {problem}")
     if left := getattr(status, "upgrading", 0):
         lines.append(f"Upgrading the index: {counted(left, 'page')} to go, while `serve`, `run` or `worker` runs")
+    lines += [f"Held: {hold.message}" for hold in getattr(status, "holds", ())]
     lines += [f"Source: {url}" for url in status.sources[:10]]
     if len(status.sources) > 10:
         lines.append(f"and {len(status.sources) - 10:,} more sources")

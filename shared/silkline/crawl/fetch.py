@@ -15,7 +15,7 @@ from silkline.extraction.formats import format_of, media_type
 from silkline.fetching.client import Client, FetchError, Response
 from silkline.fetching.guard import Guard
 from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robots, parse_robots
-from silkline.frontier.entries import Entry, Verdict
+from silkline.frontier.entries import FORBIDDEN, Entry, Verdict
 from silkline.frontier.origins import HostReport
 from silkline.links import Link, LinkKind
 from silkline.rules import site
@@ -121,9 +121,7 @@ class JobFetcher:
         if traps.repeats_itself(entry.url):
             return self._outcome(entry, Verdict("skipped", reason="its path repeats itself, as in a crawler trap"))
         if not robots.allows(entry.address):
-            return self._outcome(
-                entry, Verdict("skipped", reason=f"robots.txt forbids it ({self._job.lease.origin}/robots.txt)")
-            )
+            return self._outcome(entry, Verdict("skipped", reason=f"{FORBIDDEN} ({self._job.lease.origin}/robots.txt)"))
         self._wait_for_turn()
         try:
             with client.get(entry.address, self._conditions(entry)) as response:

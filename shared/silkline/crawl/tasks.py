@@ -8,6 +8,7 @@ from typing import Any
 from silkline.compression.formats import NewerDataError
 from silkline.config import Settings
 from silkline.corpus.letters import mail_report, mail_reset_link
+from silkline.crawl.prune.undo import undo_some
 from silkline.crawl.reindexing import reindex_some
 from silkline.crawl.upgrading import upgrade_step
 from silkline.db import Cursor, Database
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 Handler = Callable[[Cursor, Settings, int, Any], None]
 LETTERS: dict[str, Handler] = {"report": mail_report, "reset": mail_reset_link}
-HANDLERS: dict[str, Handler] = {"reindex": reindex_some, **LETTERS}
+HANDLERS: dict[str, Handler] = {"reindex": reindex_some, "undo": undo_some, **LETTERS}
 
 
 def task_step(database: Database, settings: Settings, handlers: Mapping[str, Handler] | None = None) -> bool:

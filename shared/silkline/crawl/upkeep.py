@@ -9,6 +9,7 @@ from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock
 from silkline.frontier import crawls, entries, log, tasks
 from silkline.index import layouts, merging, outdated, queue, segments
+from silkline.pages import changes
 from silkline.pages import store as pages
 from silkline.projects import setbacks
 from silkline.projects import store as projects
@@ -79,7 +80,8 @@ def close_step(database: Database, *, counts_deaths: bool = False) -> bool:
 
 
 def free_storage(database: Database, settings: Settings) -> None:
-    """Of deleted projects, and of downloads that are too old to serve as a cache."""
+    """Of deleted projects, of downloads that are too old to serve as a cache, and of changes too old to undo."""
+    database.retrying(changes.expire)
     with database.snapshot() as cursor:
         old = projects.unwanted(cursor, max(settings.crawler.cache_age, _COLLECTION_SECONDS))
     for project_id in old:

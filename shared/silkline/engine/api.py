@@ -8,14 +8,15 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from silkline.accounts.users import OPERATOR, User
 from silkline.config import load_settings
+from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest, Strings, as_tuple
-from silkline.options import DEFAULT_PROJECT, Data, Format, Match, Rank, Sort
+from silkline.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, Format, Match, Rank, Sort
 from silkline.results import SearchResults
 from silkline.rules import Scope
 
@@ -26,8 +27,11 @@ if TYPE_CHECKING:
     from silkline.engine.importing import ImportReport
     from silkline.engine.projects import ProjectDetails, ProjectSummary
     from silkline.engine.status import Status
+    from silkline.engine.undo import UndoReport
+    from silkline.index.reading import Generations
 
 
+T = TypeVar("T")
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
@@ -67,6 +71,7 @@ class Engine:
         headers: Mapping[str, str] | None = None,
         cookies: Mapping[str, str] | None = None,
         share_with_owner: bool = False,
+        allow_removals: bool = False,
         detach: bool = False,
         progress: "Callable[[CrawlReport], None] | None" = None,
     ) -> "CrawlReport":
@@ -75,6 +80,7 @@ class Engine:
         With no URL it takes the settings' start URL and refreshes the project's other sources.
         An option left out takes its setting; `depth=math.inf` lifts a limit set there.
         Credentials for an ordinary account's project need `share_with_owner`.
+        If the brake holds much of a source it raises, unless `allow_removals` lets the changes through.
         """
         from silkline.engine import crawling
 
@@ -93,6 +99,7 @@ class Engine:
             ignore_robots=ignore_robots,
             auth=auth,
             share_with_owner=share_with_owner,
+            allow_removals=allow_removals,
             headers=[f"{name}: {value}" for name, value in (headers or {}).items()],
             cookies=[f"{name}={value}" for name, value in (cookies or {}).items()],
         )
@@ -137,16 +144,24 @@ class Engine:
             correct=correct,
         )
         searcher = self._installation.searcher
-        return self._installation.searching(
-            lambda cursor: searcher.search(cursor, rights.generations(cursor, self._user, project), request)
-        )
+        return self._searching(project, lambda cursor, generations: searcher.search(cursor, generations, request))
 
     def suggest(self, text: str, *, project: str | Sequence[str] = DEFAULT_PROJECT) -> list[str]:
         """Completions for a half-typed query."""
         searcher = self._installation.searcher
-        return self._installation.searching(
-            lambda cursor: searcher.suggest(cursor, rights.generations(cursor, self._user, project), text)
-        )
+        return self._searching(project, lambda cursor, generations: searcher.suggest(cursor, generations, text))
+
+    def _searching(self, project: str | Sequence[str], work: "Callable[[Cursor, Generations], T]") -> T:
+        from silkline.search.sparing import without_damaged
+
+        def run(cursor: Cursor) -> T:
+            generations = rights.generations(cursor, self._user, project)
+            # Whoever names a project should hear that it is damaged.
+            if EVERY_PROJECT in as_tuple(project):
+                return without_damaged(partial(work, cursor), generations)
+            return work(cursor, generations)
+
+        return self._installation.searching(run)
 
     def import_file(self, path: str | os.PathLike[str], *, project: str = DEFAULT_PROJECT) -> "ImportReport":
         """Indexes the documents in a CSV or JSON Lines file, and returns once they are searchable."""
@@ -176,6 +191,12 @@ class Engine:
 
         return bool(remove(self._installation, url, project, undo)["removed"])
 
+    def undo(self, project: str = DEFAULT_PROJECT) -> "UndoReport":
+        """Brings back the pages as they were before the last crawl, and returns once searches show them."""
+        from silkline.engine import undo
+
+        return undo.run(self._installation, OPERATOR, project)
+
     def create_project(self, name: str, *, urls: Strings = (), files: Paths = (), **settings: Any) -> "ProjectDetails":
         """A private project. docs/projects.md lists the settings."""
         from silkline.engine import projects
@@ -204,14 +225,18 @@ class Engine:
         return projects.managed_by(self._installation, OPERATOR)
 
     def start_project(
-        self, name: str, *, detach: bool = False, progress: "Callable[[CrawlReport], None] | None" = None
+        self,
+        name: str,
+        *,
+        allow_removals: bool = False,
+        detach: bool = False,
+        progress: "Callable[[CrawlReport], None] | None" = None,
     ) -> "CrawlReport":
         """Resumes its unfinished run, else starts one, and returns at the end."""
         from silkline.engine import crawling, runs
 
-        return crawling.run(
-            self._installation, partial(runs.begin, self._installation, OPERATOR, name), detach, progress
-        )
+        begin = partial(runs.begin, self._installation, OPERATOR, name, allow_removals=allow_removals is True)
+        return crawling.run(self._installation, begin, detach, progress)
 
     def stop_project(self, name: str) -> None:
         from silkline.engine import runs

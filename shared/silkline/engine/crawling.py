@@ -10,8 +10,9 @@ from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.running import run_crawl
 from silkline.crawl.start import start
 from silkline.db import Cursor, patiently
+from silkline.engine import rule_notes
 from silkline.engine.installation import Installation, existing_project
-from silkline.engine.request import CrawlRequest
+from silkline.engine.request import CrawlRequest, default_rules
 from silkline.errors import SilklineError, UsageError
 from silkline.frontier import crawls, entries, lock_frontier, signals, tasks
 from silkline.projects import credentials
@@ -26,6 +27,10 @@ class CrawlError(SilklineError):
     def __init__(self, message: str, report: CrawlReport) -> None:
         super().__init__(message)
         self.report = report
+
+
+class BrakeError(CrawlError):
+    """The crawl ran to its end, but the brake holds much of what it would have changed."""
 
 
 class NothingToCrawlError(UsageError):
@@ -54,11 +59,13 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
         lock_frontier(cursor)
         project_id = projects.ensure(cursor, request.project)
         brief = projects.lock(cursor, project_id).brief
+        saved = stored_sources.of(cursor, project_id)
         if not request.urls:
-            others = (source for source in stored_sources.of(cursor, project_id) if source.url not in named)
+            others = (source for source in saved if source.url not in named)
             sources += [replace(source, rules=replace(source.rules, **request.changes)) for source in others]
         if not sources:
             raise NothingToCrawlError("there is nothing to crawl: give a URL, or set [crawler] start_url in config.ini")
+        notes = rule_notes.of_changes(saved, sources, default_rules(settings))
         stored_sources.save(cursor, project_id, sources)
         sources = [replace(source, rules=replace(brief.over(source.rules), **request.changes)) for source in sources]
         given = request.given_credentials(settings)
@@ -75,6 +82,9 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             detached=detached,
             cache_seconds=settings.crawler.cache_age,
         )
+        crawls.add_notes(cursor, crawl_id, notes)
+        if request.allow_removals:
+            crawls.allow_removals(cursor, crawl_id)
     installation.wake()
     notice = f"{request.project} is private, since it has new credentials. `silkline project set --publish` opens it."
     return Ticket(crawl_id, named, notice if went_private else None)
@@ -108,6 +118,8 @@ def look(installation: Installation, ticket: Ticket) -> tuple[CrawlReport, str |
                 return report_of(crawl), str(refusal)
         if crawl.state in ("paused", "stopped"):
             return report_of(crawl), "another command stopped this crawl or changed its rules: run it again to go on"
+        if crawl.is_over and crawl.alarms:
+            return report_of(crawl), crawl.alarms[0]
         starts = ticket.named or list(crawls.starts(cursor, crawl.id)) if crawl.is_over else []
         problems = [problem for url in starts if (problem := start_problem(cursor, crawl, url))]
     # An old source that is down fails no refresh, unless all are.
@@ -170,8 +182,12 @@ def do_letters(installation: Installation) -> None:
             pass
 
 
+def is_brake(report: CrawlReport, problem: str | None) -> bool:
+    return problem in report.warnings
+
+
 def conclude(report: CrawlReport, problem: str | None, began: float) -> CrawlReport:
     report = replace(report, seconds=round(time.monotonic() - began, 3))
     if problem:
-        raise CrawlError(problem, report)
+        raise (BrakeError if is_brake(report, problem) else CrawlError)(problem, report)
     return report

@@ -65,6 +65,7 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "import": _in("importing", "store"),
     "why": _in("pages", "explain"),
     "remove": _in("pages", "remove"),
+    "undo": _as_operator("undo", "run"),
     "reindex": _in("pages", "reindex"),
     "backlog": _in("pages", "backlog"),
     "check": _in("upkeep", "check"),

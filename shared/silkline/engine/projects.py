@@ -16,7 +16,8 @@ from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
 from silkline.errors import ForbiddenError, NotFoundError, UsageError
-from silkline.frontier import crawls, lock_frontier
+from silkline.frontier import crawls, holds, lock_frontier
+from silkline.frontier.holds import Hold
 from silkline.index import segments
 from silkline.moments import now, stamp
 from silkline.options import DEFAULT_PROJECT
@@ -51,6 +52,7 @@ class Run(CrawlReport):
 class ProjectDetails(ProjectSummary):
     owner: str | None
     signed_in_to: list[str]  # the origins whose pages may have needed credentials
+    holds: list[Hold]
     source_count: int
     sources: list[SourceStatus]  # the first
     runs: list[Run]  # the latest first, as is the history
@@ -179,6 +181,7 @@ def show(installation: Installation, user: User, name: str) -> ProjectDetails:
             **vars(_summary(cursor, project)),
             owner=owner.name if owner else None,
             signed_in_to=credentials.signed_in_to(cursor, project.id),
+            holds=holds.in_force(cursor, project.id),
             source_count=len(sources.added_at(cursor, project.id)),
             sources=source_statuses(cursor, project.id, _SHOWN),
             runs=[

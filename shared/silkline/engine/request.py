@@ -21,6 +21,11 @@ def as_tuple(given: Strings | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
+def default_rules(settings: Settings) -> Rules:
+    given = settings.crawler
+    return Rules(given.depth, given.scope, given.include, given.exclude, None, given.delay, given.keep, given.drop)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CrawlRequest:
     urls: tuple[str, ...]
@@ -29,6 +34,7 @@ class CrawlRequest:
     max_pages: int | None
     credentials: dict[str, dict[str, str]] = field(repr=False)  # request headers by origin
     share_with_owner: bool
+    allow_removals: bool
 
     @classmethod
     def of(
@@ -41,6 +47,7 @@ class CrawlRequest:
         cookies: Strings | None = None,
         anonymous: bool = False,
         share_with_owner: bool = False,
+        allow_removals: bool = False,
         **rules: Any,
     ) -> "CrawlRequest":
         projects.check_name(project)
@@ -61,6 +68,7 @@ class CrawlRequest:
             max_pages=max_pages,
             credentials=credentials,
             share_with_owner=share_with_owner is True,
+            allow_removals=allow_removals is True,
         )
 
     def named_sources(self, settings: Settings) -> list[Source]:
@@ -73,7 +81,7 @@ class CrawlRequest:
                 raise UsageError(
                     f"[crawler] ca_file {given.ca_file} is no readable PEM file: check the path"
                 ) from error
-        rules = Rules(given.depth, given.scope, given.include, given.exclude, None, given.delay, given.keep, given.drop)
+        rules = default_rules(settings)
         return [Source(url, replace(rules, **self.changes)) for url in self.urls or dict.fromkeys(given.start_url)]
 
     def given_credentials(self, settings: Settings) -> dict[str, dict[str, str]]:

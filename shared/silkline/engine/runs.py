@@ -16,7 +16,7 @@ from silkline.engine.crawling import NothingToCrawlError, Ticket, check_credenti
 from silkline.engine.installation import Installation
 from silkline.engine.projects import add_sources
 from silkline.errors import DatabaseUnavailableError, ForbiddenError, SilklineError, UsageError
-from silkline.frontier import crawls, lock_frontier
+from silkline.frontier import crawls, holds, lock_frontier
 from silkline.moments import now
 from silkline.pages import store as pages
 from silkline.projects import events, sources
@@ -28,22 +28,38 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 
 
-def begin(installation: Installation, user: User, name: str, *, detached: bool, only_resume: bool = False) -> Ticket:
+def begin(
+    installation: Installation,
+    user: User,
+    name: str,
+    *,
+    detached: bool,
+    only_resume: bool = False,
+    allow_removals: bool = False,
+) -> Ticket:
     """Resumes or joins an unfinished run, else starts one."""
     with installation.database.transaction() as cursor:
         project = rights.managed(cursor, user, name)
         if only_resume and not ((latest := crawls.latest(cursor, project.id)) and not latest.is_over):
             raise UsageError(f"{name} has no stopped run: `silkline project start` begins a new one")
-        events.note(cursor, project.id, user.nickname, "started it")
-    return _begin(installation, project, detached=detached, on_schedule=False)
+        events.note(cursor, project.id, user.nickname, "started it" + ", allowing removals" * allow_removals)
+    return _begin(installation, project, detached=detached, on_schedule=False, allow_removals=allow_removals)
 
 
-def request(installation: Installation, user: User, name: str) -> None:
-    """Makes a run due now. Finding its sources may take longer than a web request can."""
+def request(installation: Installation, user: User, name: str, *, allow_held: bool = False) -> None:
+    """Makes a run due now. Finding its sources may take longer than a web request can.
+
+    With `allow_held`, the run makes those of the held changes that it finds again.
+    """
     with installation.database.transaction() as cursor:
         project = rights.managed(cursor, user, name)
         if not project.brief.seeds_from and not sources.added_at(cursor, project.id):
             raise _no_sources(project)
+        if allow_held:
+            if not holds.of_project(cursor, project.id):
+                raise UsageError(f"{name} has no held changes")
+            holds.allow(cursor, project.id)
+            events.note(cursor, project.id, user.nickname, "allowed the held changes")
         latest = crawls.latest(cursor, project.id)
         if latest is None or latest.state not in ("running", "closing"):
             budget(cursor, installation, project.owner_id, project.id, 1)
@@ -105,7 +121,9 @@ def _no_sources(project: Project) -> NothingToCrawlError:
     return NothingToCrawlError(f"{project.name} has no sources: add a URL, a file or a search")
 
 
-def _begin(installation: Installation, project: Project, *, detached: bool, on_schedule: bool) -> Ticket:
+def _begin(
+    installation: Installation, project: Project, *, detached: bool, on_schedule: bool, allow_removals: bool = False
+) -> Ticket:
     settings = installation.settings
     problem = find_seeds(installation, project)
     ads.refresh_list(installation.database, settings)
@@ -129,6 +147,8 @@ def _begin(installation: Installation, project: Project, *, detached: bool, on_s
             detached=detached,
             cache_seconds=settings.crawler.cache_age,
         )
+        if allow_removals:
+            crawls.allow_removals(cursor, crawl_id)
         due = current.next_run_at if on_schedule and current.next_run_at else now()
         projects.schedule(cursor, project.id, brief.run_after(due, now()))
     installation.wake()

@@ -1,9 +1,10 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from silkline.corpus.reports import Cause
 from silkline.crawl.report import CrawlReport, report_of
 from silkline.db import Cursor
-from silkline.frontier import crawls, entries, signals, workers
+from silkline.frontier import crawls, entries, holds, signals, workers
+from silkline.frontier.holds import Hold
 from silkline.index import outdated, queue, segments
 from silkline.index.blocks import DamagedIndexError
 from silkline.projects import setbacks, sources
@@ -32,6 +33,7 @@ class Status:
     dead_letters: int  # queue messages, of any project, given up since the last retry
     upgrading: int = 0  # pages that an earlier release indexed, and that have yet to be indexed again
     set_aside: str | None = None  # why its indexing has stopped, and how to mend it
+    holds: list[Hold] = field(default_factory=list)  # for each source, what the brake keeps as it was
 
 
 def _outdated_pages(cursor: Cursor, project_id: int) -> int:
@@ -57,4 +59,5 @@ def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
         dead_letters=signals.dead_letters(cursor),
         upgrading=_outdated_pages(cursor, project_id),
         set_aside=setbacks.advice(cursor, project_id),
+        holds=holds.in_force(cursor, project_id),
     )

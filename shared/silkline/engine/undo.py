@@ -4,15 +4,13 @@ import time
 from dataclasses import dataclass
 
 from silkline.accounts.users import User
-from silkline.crawl import upkeep
-from silkline.crawl.prune.undo import TASK, undo_some
-from silkline.crawl.tasks import task_step
+from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
-from silkline.errors import NotFoundError, SilklineError
+from silkline.errors import NotFoundError, SilklineError, UsageError
 from silkline.frontier import crawls, lock_frontier, tasks
 from silkline.pages import changes
-from silkline.projects import events
+from silkline.projects import credentials, events
 
 _POLL_SECONDS = 0.1
 
@@ -25,24 +23,39 @@ class UndoReport:
     made_private: bool  # since the restored text may have needed credentials
 
 
-def begin(installation: Installation, user: User, name: str) -> UndoReport:
-    """Queues the work, and says what it will do."""
+def _next(cursor: Cursor, project_id: int) -> crawls.Crawl | None:
+    return crawls.get(cursor, changes.latest_to_undo(cursor, project_id) or 0)
+
+
+def next_run(installation: Installation, user: User, name: str) -> int | None:
+    """The number of the run that an undo would take back."""
+    with installation.database.snapshot() as cursor:
+        crawl = _next(cursor, rights.managed(cursor, user, name).id)
+    return crawl.number if crawl else None
+
+
+def begin(installation: Installation, user: User, name: str, only_run: int | None = None) -> UndoReport:
+    """Queues the work, and says what it will do. `only_run` keeps a repeated request from undoing a second run."""
+    from silkline.crawl.prune.undo import TASK  # here, so that a web process starts without the parsers
+
     with installation.database.transaction() as cursor:
         lock_frontier(cursor)
         project = rights.managed(cursor, user, name)
         latest = crawls.latest(cursor, project.id)
         if latest and latest.state in ("running", "closing"):
-            raise SilklineError(f"a crawl of {name} is running: let it end, or use `silkline project stop`")
-        crawl = crawls.get(cursor, changes.latest_to_undo(cursor, project.id) or 0)
+            raise UsageError(f"a crawl of {name} is running: let it end, or use `silkline project stop`")
+        crawl = _next(cursor, project.id)
         if crawl is None:
             raise NotFoundError(
                 f"there is nothing to undo in {name}: its last crawl was its first or changed nothing, "
                 f"and no crawl has removed a page in the last {changes.UNDO_DAYS} days"
             )
+        if only_run not in (None, crawl.number):
+            raise UsageError(f"run {only_run} is not the one to undo in {name}: that is now run {crawl.number}")
         if latest and not latest.is_over:
             crawls.end(cursor, latest.id, "stopped")
         restored, removed = changes.count_former(cursor, crawl.id)
-        made_private = False
+        made_private = credentials.protect_restored_text(cursor, project.id, crawl.started_at)
         tasks.cancel(cursor, project.id, TASK)
         tasks.add(cursor, project.id, TASK, [crawl.id])
         events.note(cursor, project.id, user.nickname, f"undid run {crawl.number}")
@@ -52,6 +65,10 @@ def begin(installation: Installation, user: User, name: str) -> UndoReport:
 
 def run(installation: Installation, user: User, name: str) -> UndoReport:
     """Returns once searches show the former state."""
+    from silkline.crawl import upkeep
+    from silkline.crawl.prune.undo import TASK, undo_some
+    from silkline.crawl.tasks import task_step
+
     report, database = begin(installation, user, name), installation.database
     while True:
         with database.snapshot() as cursor:

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from silkline.db import Cursor
 from silkline.db.bulk import records
-from silkline.frontier.entries import Verdict
-
-# How the reason begins when the stored page is older than the row's answer.
-_HELD = "its change is held"
+from silkline.frontier.entries import OLDER_VERSION, Verdict
 
 
 class Answer(NamedTuple):
@@ -40,7 +37,7 @@ def recent_answers(
                       AND project_id <> %(project)s
                       AND (state IN ('fetched', 'redirected') OR status IN (404, 410)
                            OR state = 'skipped' AND status = 200)
-                      AND NOT is_sitemap AND NOT starts_with(coalesce(reason, ''), %(held)s)
+                      AND NOT is_sitemap AND NOT starts_with(coalesce(reason, ''), %(older)s)
                       AND (shareable AND origin <> ALL(%(signed_in)s::text[]) OR project_id = ANY(%(family)s::int[]))
                       AND NOT EXISTS (SELECT FROM barred WHERE barred.project_id = urls.project_id
                                       AND barred.origin = urls.origin AND checked_at <= until)
@@ -49,7 +46,7 @@ def recent_answers(
             "urls": "\n".join(urls),
             "seconds": seconds,
             "project": project_id,
-            "held": _HELD,
+            "older": OLDER_VERSION,
             "signed_in": signed_in,
             "family": family,
             "barred": records({"project_id": of, "origin": at, "until": str(until)} for of, at, until in barred),

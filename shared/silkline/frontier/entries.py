@@ -16,6 +16,8 @@ from silkline.plan import START_LEVEL, Reach, improvements
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
 UNREACHED = "the latest crawl no longer reached it"
 FORBIDDEN = "robots.txt forbids it"
+# How the reason begins when the stored page is not what the row's answer gave, so that the cache must not serve it.
+OLDER_VERSION = "an older version is stored"
 REMOVED = "it was removed with `silkline remove`"
 # Keeps a sitemap's row apart from that of a page at the same address, to which a missing sitemap often redirects.
 SITEMAP_MARK = "#sitemap"

@@ -149,14 +149,3 @@ def count(cursor: Cursor, project_id: int) -> int:
         (project_id,),
     )
     return int(cursor.fetchall()[0][0])
-
-
-def surplus(cursor: Cursor, project_id: int, crawl_id: int, cap: int) -> dict[str, tuple[int, datetime]]:
-    """The indexed pages beyond the `cap` that this crawl found shallowest, with their entries' ids and fetch times."""
-    cursor.execute(
-        """SELECT url, urls.id, fetched_at FROM pages JOIN urls USING (project_id, url)
-           WHERE project_id = %s AND retired_at IS NULL AND withheld IS NULL
-           ORDER BY crawl_id <> %s, level, state = 'queued', promise DESC, urls.id OFFSET %s""",
-        (project_id, crawl_id, cap),
-    )
-    return {url: (entry_id, fetched_at) for url, entry_id, fetched_at in cursor.fetchall()}

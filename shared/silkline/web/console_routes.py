@@ -7,7 +7,7 @@ from chalice.app import Response
 from silkline.config import values
 from silkline.corpus import letters, seed_search
 from silkline.corpus.seed_files import read_seeds, read_typed
-from silkline.engine import projects, rights, runs
+from silkline.engine import projects, rights, runs, undo
 from silkline.engine.pages import explain
 from silkline.errors import ForbiddenError, UsageError
 from silkline.projects import credentials, events
@@ -113,8 +113,13 @@ def project_page(call: Call, name: str) -> Response:
     def act() -> Response:
         if call.text("remove_url"):
             projects.change(installation, user, name, remove_urls=[call.text("remove_url")])
+        elif call.text("undo"):
+            done = undo.begin(installation, user, name, call.number("undo"))
+            return call.redirect(f"/projects/{name}", undone="private" if done.made_private else "yes")
+        elif call.text("action") == "stop":
+            runs.stop(installation, user, name)
         else:
-            (runs.stop if call.text("action") == "stop" else runs.request)(installation, user, name)
+            runs.request(installation, user, name, allow_held=call.text("action") == "allow")
         return call.redirect(f"/projects/{name}")
 
     def show(status: int, error: str | None) -> Response:
@@ -131,6 +136,7 @@ def project_page(call: Call, name: str) -> Response:
             project=project,
             report=projects.report(installation, user, name) if project.runs else None,
             why=why,
+            run_to_undo=undo.next_run(installation, user, name),
             warnings=[own.text for own in latest if own.text.startswith(events.COULD_NOT_START)]
             + [own.text for own in project.history[:3] if own.text.startswith(events.LEFT_OUT)],
         )

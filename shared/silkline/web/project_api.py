@@ -9,9 +9,10 @@ from silkline.brief import Brief
 from silkline.corpus.reports import Report
 from silkline.corpus.seed_files import read_typed
 from silkline.crawl.why import Explanation
-from silkline.engine import projects, runs
+from silkline.engine import projects, runs, undo
 from silkline.engine.pages import explain
 from silkline.engine.projects import ProjectDetails, ProjectSummary
+from silkline.engine.undo import UndoReport
 from silkline.errors import UsageError
 from silkline.query.parsing import check_topic
 from silkline.web.call import Call, json_reply
@@ -80,6 +81,17 @@ def stop_project(call: Call, name: str) -> Response:
     return show_project(call, name)
 
 
+def allow_held_changes(call: Call, name: str) -> Response:
+    """Starts a run that makes those of the held changes which it finds again. Returns at once."""
+    runs.request(call.installation, call.user, name, allow_held=True)
+    return show_project(call, name)
+
+
+def undo_run(call: Call, name: str) -> Response:
+    """Brings back the pages as they were before the last crawl, if that is `run`, where given. Returns at once."""
+    return json_reply(undo.begin(call.installation, call.user, name, call.number("run")))
+
+
 def project_report(call: Call, name: str) -> Response:
     """The report saved with a run, or one of the project as it is."""
     return json_reply(projects.report(call.installation, call.user, name, call.number("run")))
@@ -107,6 +119,8 @@ ROUTES = [
     Route("DELETE", "/api/projects/{name}", delete_project, gives=Done),
     Route("POST", "/api/projects/{name}/start", start_project, gives=ProjectDetails),
     Route("POST", "/api/projects/{name}/stop", stop_project, gives=ProjectDetails),
+    Route("POST", "/api/projects/{name}/allow", allow_held_changes, gives=ProjectDetails),
+    Route("POST", "/api/projects/{name}/undo", undo_run, "run", UndoReport),
     Route("GET", "/api/projects/{name}/report", project_report, "run", Report),
     Route("GET", "/api/projects/{name}/why", why, "url", Explanation),
     Route("GET", "/api/check-query", check_query, "q", QueryCheck),

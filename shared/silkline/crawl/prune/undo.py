@@ -13,7 +13,7 @@ from silkline.pages.versions import Version
 from silkline.projects import access
 
 TASK = "undo"
-RESTORED = "its change is held back: `silkline undo` restored this version"
+RESTORED = f"{entries.OLDER_VERSION}, since `silkline undo` brought it back"
 _PAGES_PER_TASK = 100
 
 
