@@ -39,6 +39,11 @@ def test_json_stays_one_value_and_status_shows_the_hold(cli, site):
         assert f"Held: {report['error']}" in cli(*command).stdout
 
 
+def test_the_advice_names_the_project(silk, site):
+    silk.sql("UPDATE projects SET name = 'old wiki'")
+    assert "`silkline crawl --allow-removals --project 'old wiki'`" in silk.crawl(project="old wiki").warnings[0]
+
+
 def test_a_braked_scheduled_run_exits_with_1(silk, cli, site):
     silk.sql("UPDATE projects SET next_run_at = now()")
     done = cli("project", "due", "--json")

@@ -51,12 +51,13 @@ def prune(cursor: Cursor, crawl: Crawl) -> Pruned:
     earlier = holds.of_project(cursor, crawl.project_id)
     staged = set(changes.staged_urls(cursor, crawl.id))
     if staged or entries.any_unreached(cursor, crawl.project_id, crawl.id):
+        project = projects.get(cursor, crawl.project_id)
         lineage = Lineage(cursor, crawl)
         territory = Territory(cursor, crawl, lineage)
         for case in map(brake.with_crowds, Inquiry(cursor, crawl, lineage, territory).cases().values()):
             own = held[case.source] = brake.to_hold(case, lambda finding: _is_confirmed(crawl, finding, earlier))
             counts.update(_apply(cursor, crawl, set(case.findings).difference(own), staged))
-            notices += filter(None, [brake.hold_of(case, own)])
+            notices += filter(None, [brake.hold_of(case, own, project.name if project else "")])
         doubts = {finding.entry_id for own in held.values() for finding in own if finding.kind in _NOTICES}
         counts["added"] -= _take_back_additions(cursor, crawl, lineage, doubts) if doubts else 0
         others = {own for own in lineage.unreached if territory.source_of(own) not in territory.rules}

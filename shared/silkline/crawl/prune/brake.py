@@ -1,5 +1,6 @@
 """Chooses which of a source's findings to hold, and says why. Pure."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,17 +8,15 @@ from enum import StrEnum
 
 from silkline.frontier.entries import SITEMAP_MARK
 from silkline.frontier.holds import Hold
+from silkline.options import DEFAULT_PROJECT
 
 MAX_SHARE, MAX_PAGES = 0.3, 10
 _SMALLEST_CROWD = 4
 _ADVICE = (
-    "If the site is meant to be so, run `silkline crawl --allow-removals`, "
-    "or wait: the changes go through once a crawl a day later finds the same"
+    "If the site is meant to be so, run `{}`, or wait: the changes go through once a crawl a day later finds the same"
 )
-_FAILURE_ADVICE = "`silkline why` on that address says how. `silkline crawl --allow-removals` lets the pages go"
-_LOGIN_ADVICE = (
-    "Crawl again with a fresh --cookie, --auth or --header, or let the pages go with `silkline crawl --allow-removals`"
-)
+_FAILURE_ADVICE = "`silkline why` on that address says how. `{}` lets the pages go"
+_LOGIN_ADVICE = "Crawl again with a fresh --cookie, --auth or --header, or let the pages go with `{}`"
 
 
 class Kind(StrEnum):
@@ -91,7 +90,7 @@ def _is_large(pages: int, size: int) -> bool:
     return pages > MAX_PAGES and pages > MAX_SHARE * size
 
 
-def hold_of(case: Case, held: list[Finding]) -> Hold | None:
+def hold_of(case: Case, held: list[Finding], project: str) -> Hold | None:
     """What to tell the owner, if any page is concerned."""
     pages = sum(finding.is_indexed for finding in held)
     if not pages:
@@ -101,10 +100,12 @@ def hold_of(case: Case, held: list[Finding]) -> Hold | None:
     advice = {Kind.LOGIN: _LOGIN_ADVICE, Kind.FAILING: _FAILURE_ADVICE}.get(doubt.kind, _ADVICE) if doubt else _ADVICE
     cause = _doubt(doubt, held) if doubt else _loss(held) if is_large or not case.trouble else case.trouble
     kept = f"{pages:,} page{'s are' if pages > 1 else ' is'} kept as before"
+    # Without its name, the command would let another project's changes through.
+    command = "silkline crawl --allow-removals" + f" --project {shlex.quote(project)}" * (project != DEFAULT_PROJECT)
     return Hold(
         source=case.source,
         pages=pages,
-        message=f"{case.source}: {cause}, so {kept}. {advice}",
+        message=f"{case.source}: {cause}, so {kept}. {advice.format(command)}",
         fails_crawl=is_large or (doubt is not None and (pages > MAX_PAGES or pages > MAX_SHARE * case.size)),
     )
 
