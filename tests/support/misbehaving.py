@@ -20,7 +20,9 @@ class ChangingSite(Site):
         self.graph = random_graph(rng, linked)
         for number in range(1, linked):  # so that every page can be reached
             self.graph[f"/p{number // 4}" if number > 3 else "/"].append(f"/p{number}")
-        self.graph |= {f"/p{number}": ["/"] for number in range(linked, size)}
+        # Were the others listed too, a home page without links would cut nothing off.
+        self._listed = [f"/p{number}" for number in range(linked, size)]
+        self.graph |= {path: ["/"] for path in self._listed}
         self.versions = Counter()
         self.pause = 0
         self.behave()
@@ -58,7 +60,7 @@ class ChangingSite(Site):
         self._wrong |= wrong
 
     def _sitemap(self):
-        return f"<urlset>{''.join(f'<url><loc>{self.url(path)}</loc></url>' for path in self.graph)}</urlset>"
+        return f"<urlset>{''.join(f'<url><loc>{self.url(path)}</loc></url>' for path in self._listed)}</urlset>"
 
     def _answer(self, handler):
         path = handler.path
