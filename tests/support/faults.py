@@ -201,7 +201,7 @@ class Trial(ExitStack):
 
     def fail_over(self):
         self.begin(pause=2)  # or on a busy machine the crawl ends before the download has started
-        download = self.start("download", "--depth", "none", "--out", "copy", "--refresh")
+        download = self.start("download", "--depth", "none", "--sitemaps", "--out", "copy", "--refresh")
         wait_for(lambda: self.silk.sql("SELECT count(*) FROM crawls WHERE state = 'running' AND fetched > 5") == [(2,)])
         time.sleep(self.rng.uniform(0, 2))
         with self.watcher.outage():
