@@ -14,11 +14,11 @@ from pathlib import Path
 
 from w3lib.encoding import resolve_encoding
 
-from silkline import urls
 from silkline.config import Settings
 from silkline.extraction.decoding import decode
 from silkline.extraction.sitemaps import read_sitemap
 from silkline.fetching.robots import Robots, robots_text
+from silkline.util import urls
 
 
 def url_cases(folder):

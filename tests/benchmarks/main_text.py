@@ -11,9 +11,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from silkline.cleaning import clean_text
 from silkline.config import Settings
 from silkline.extraction.reading import read
+from silkline.util.cleaning import clean_text
 
 
 def main(folder, *flags):

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from silkline.config import Settings
-from silkline.processes import cores
+from silkline.util.processes import cores
 from tests.benchmarks.measuring import SILKLINE, measure, record
 
 HOSTS, PAGES, WAIT = 200, 100, 0.2

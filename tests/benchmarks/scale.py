@@ -26,7 +26,7 @@ from silkline.crawl.link_text import rebuild_link_text
 from silkline.crawl.preparing import prepare, replace_pages
 from silkline.engine.installation import Installation
 from silkline.extraction.model import Content
-from silkline.links import Link
+from silkline.model.links import Link
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects

@@ -156,7 +156,7 @@ def test_a_refresh_replaces_keeps_and_removes(silk, serve):
 
 
 def test_raw_pages_are_stored_once_as_served(silk, serve):
-    from silkline.compression import decompress
+    from silkline.util.compression import decompress
 
     body = "<p>привет".encode("cp1251")
     site = serve({"/": reply(body, Content_Type="text/html; charset=cp1251")})

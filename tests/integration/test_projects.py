@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from silkline import SilklineError, UsageError
-from silkline.brief import Brief
 from silkline.engine import runs
+from silkline.model.project_settings import Brief
 from silkline.query.topic import Candidate, Topic
 from tests.support.site import essay, html, in_turn, random_graph, redirect, reply, with_etag
 

@@ -9,7 +9,6 @@ import psycopg2
 import pytest
 
 from silkline import SilklineError
-from silkline.compression.formats import VERSIONS, NewerDataError, Stored
 from silkline.config import Settings
 from silkline.crawl import upgrading
 from silkline.crawl import upkeep as indexer
@@ -18,6 +17,7 @@ from silkline.crawl.reindexing import reindex_some
 from silkline.db.migrate import migrate
 from silkline.engine import upkeep
 from silkline.index import merging, segments
+from silkline.model.stored_formats import VERSIONS, NewerDataError, Stored
 from tests.releases.make_backup import URL, Server
 from tests.support.driving import Driver, wait_for
 

@@ -9,9 +9,9 @@ from silkline.analysis.document import Document, Field, Label, Traits
 from silkline.analysis.languages import language_of
 from silkline.analysis.terms import fold, stem
 from silkline.analysis.words import number_words, split_words
-from silkline.cleaning import clean_text
 from silkline.index import postings
 from silkline.index.keys import key_prefixes, parse_key, stem_of
+from silkline.util.cleaning import clean_text
 
 
 def terms_of(word):

@@ -10,8 +10,8 @@ from silkline.extraction.html import read_html
 from silkline.extraction.model import CostlyError, UnreadableError
 from silkline.extraction.reading import read
 from silkline.extraction.tags import prepare_markup
-from silkline.links import LinkKind
-from silkline.rules import Selectors
+from silkline.model.links import LinkKind
+from silkline.model.rules import Selectors
 
 
 def extract(body, content_type="text/html", format="html", limits=LimitSettings(), **more):

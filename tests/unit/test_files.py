@@ -2,7 +2,7 @@ import pytest
 
 from silkline.corpus.folder import make_folder
 from silkline.errors import SilklineError
-from silkline.files import replacing
+from silkline.util.files import replacing
 
 
 def test_the_longest_legal_name_is_written(tmp_path):

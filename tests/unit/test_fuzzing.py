@@ -10,7 +10,6 @@ import numpy as np
 from silkline import UsageError
 from silkline.analysis.document import Document, Field, Traits
 from silkline.cloud import messages
-from silkline.compression import compress, decompress
 from silkline.corpus.seed_files import read_seeds
 from silkline.frontier.leasing import Batch, LeasedUrl
 from silkline.index.blocks import DamagedIndexError, OpenBlock, pack_blocks
@@ -18,6 +17,7 @@ from silkline.index.postings import invert
 from silkline.query.parsing import parse_query
 from silkline.query.topic import Topic
 from silkline.query.tree import leaves
+from silkline.util.compression import compress, decompress
 from tests.support.site import essay
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 3000))

@@ -2,9 +2,10 @@ import ipaddress
 
 import pytest
 
-from silkline import UsageError, urls
+from silkline import UsageError
 from silkline.fetching.guard import Guard, endpoints_of, is_public
-from silkline.rules import Rules
+from silkline.model.rules import Rules
+from silkline.util import urls
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from silkline.cleaning import clean_text
 from silkline.db import Cursor
 from silkline.errors import NotFoundError, UsageError
-from silkline.moments import stamp
-from silkline.urls import MAX_URL_LENGTH
+from silkline.util.cleaning import clean_text
+from silkline.util.times import stamp
+from silkline.util.urls import MAX_URL_LENGTH
 
 DEFAULT_FOLDER = "Favourites"
 MAX_FAVOURITES = 5000

@@ -8,9 +8,9 @@ from typing import Literal
 
 from silkline.accounts import users
 from silkline.accounts.users import User
-from silkline.cleaning import clean_text
 from silkline.db import Cursor
-from silkline.moments import stamp
+from silkline.util.cleaning import clean_text
+from silkline.util.times import stamp
 
 Kind = Literal["session", "api", "reset", "setup"]
 PREFIX = "silk_"

@@ -3,10 +3,10 @@ import unicodedata
 from dataclasses import dataclass, replace
 from typing import Any
 
-from silkline.brief import MAIL_ADDRESS
-from silkline.cleaning import clean_text, marks_as_letters
 from silkline.db import Cursor
 from silkline.errors import NotFoundError, UsageError
+from silkline.model.project_settings import MAIL_ADDRESS
+from silkline.util.cleaning import clean_text, marks_as_letters
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _MAX_NICKNAME_LENGTH = 60

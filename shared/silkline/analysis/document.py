@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from silkline.analysis.words import number_words
-from silkline.arrays import Ints, from_planes, to_planes
-from silkline.compression import Buffer
-from silkline.compression.formats import VERSIONS, Stored, pack, unpack
+from silkline.model.stored_formats import VERSIONS, Stored, pack, unpack
+from silkline.util.arrays import Ints, from_planes, to_planes
+from silkline.util.compression import Buffer
 
 POSITION_BITS = 23
 MAX_FIELD_WORDS = 1 << POSITION_BITS

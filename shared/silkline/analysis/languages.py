@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from silkline.analysis.words import split_words
+from silkline.model.language_tags import primary_tag
 
 _SAMPLE_LENGTH = 250
 _BY_SCRIPT = {
@@ -58,15 +59,7 @@ _ENGLISH_QUESTION_WORDS = frozenset(
     "what when where who whom whose why how do does did has have had been were will would should could there their "
     "they these those its i my me we our than then so such some any about into but".split()
 )
-_TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _OTHER_LETTER = re.compile("[\u00c0-\u1fff\u3000-\ud7ff]")
-_ALIASES = {"nb": "no", "nn": "no", "iw": "he", "und": "", "mul": "", "zxx": ""}
-
-
-def primary_tag(declared: str) -> str:
-    """`pt` for `pt-BR`; nothing for what is no language."""
-    found = _TAG.match(declared.lower())
-    return _ALIASES.get(found[1], found[1]) if found else ""
 
 
 def language_of(text: str, declared: str = "") -> str:

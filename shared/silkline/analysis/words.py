@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from silkline.arrays import Ints, Mask, changes, run_indices
+from silkline.util.arrays import Ints, Mask, changes, run_indices
 
 _UNKNOWN, _GAP, _LETTER, _UNSPACED = range(4)
 _SPACE = np.uint32(ord(" "))

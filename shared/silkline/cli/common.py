@@ -14,7 +14,7 @@ import click
 from silkline.config import load_settings
 from silkline.engine.installation import Installation
 from silkline.engine.operations import perform
-from silkline.options import DEFAULT_PROJECT
+from silkline.model.options import DEFAULT_PROJECT
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -12,7 +12,7 @@ from silkline.config import values
 from silkline.crawl.running import run_all
 from silkline.engine import crawling
 from silkline.engine.request import CrawlRequest
-from silkline.rules import SCOPES
+from silkline.model.rules import SCOPES
 
 
 def _depth(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:

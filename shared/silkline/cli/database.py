@@ -8,7 +8,7 @@ from silkline.cli.common import Session, counted, plain, remote_option, say, wit
 from silkline.cli.pages import await_backlog
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.errors import SilklineError
-from silkline.files import replacing
+from silkline.util.files import replacing
 
 
 @click.group()

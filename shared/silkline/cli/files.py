@@ -20,7 +20,7 @@ from silkline.corpus import folder
 from silkline.crawl.report import CrawlReport
 from silkline.db import patiently
 from silkline.errors import SilklineError
-from silkline.options import DATA, FORMATS
+from silkline.model.options import DATA, FORMATS
 
 Downloaded = tuple[Iterator[folder.Page], dict[str, str], CrawlReport]
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from silkline.brief import INTERVALS, SERVICES, Brief
 from silkline.cli.common import Session, counted, dotted, options, plain, remote_option, say, with_session
 from silkline.cli.crawling import depth_option, detach_option, removals_option
 from silkline.cli.following import see_through, summary, warn
 from silkline.crawl.report import CrawlReport
 from silkline.engine import crawling
 from silkline.errors import UsageError
-from silkline.rules import SCOPES
+from silkline.model.project_settings import INTERVALS, SERVICES, Brief
+from silkline.model.rules import SCOPES
 
 if TYPE_CHECKING:
     from silkline.engine.projects import ProjectDetails

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, say, with_session
-from silkline.options import DEFAULT_PROJECT, MATCHES, RANKS, SORTS
-from silkline.results import Factor, SearchResults, Span, pieces
+from silkline.model.options import DEFAULT_PROJECT, MATCHES, RANKS, SORTS
+from silkline.model.results import Factor, SearchResults, Span, pieces
 
 if TYPE_CHECKING:
     from silkline.engine.status import Status

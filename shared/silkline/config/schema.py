@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import platformdirs
 
-from silkline import rules
 from silkline.config import values
-from silkline.options import MAX_LIMIT, RANKS, Rank
+from silkline.model import rules
+from silkline.model.options import MAX_LIMIT, RANKS, Rank
 from silkline.version import VERSION
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from configparser import ConfigParser
 from pathlib import Path
 
-from silkline import urls
 from silkline.errors import UsageError
+from silkline.util import urls
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[,_'\s]\d{3})+")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from bs4 import BeautifulSoup, Doctype, Tag
 from selectolax.lexbor import LexborHTMLParser
 
-from silkline import urls
 from silkline.extraction.decoding import decode
+from silkline.util import urls
 
 _LINKING = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _LOADING = {

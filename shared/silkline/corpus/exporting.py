@@ -9,7 +9,7 @@ from silkline.corpus.formats import Chunks
 from silkline.corpus.tables import COLUMNS, Corpus
 from silkline.db import Cursor
 from silkline.errors import UsageError
-from silkline.options import DATA, FORMATS, Data, Format
+from silkline.model.options import DATA, FORMATS, Data, Format
 from silkline.projects.store import Project
 
 _CONTENTS: dict[str, tuple[Data, ...]] = {"warc": ("results",), "gexf": ("links", "domains")}

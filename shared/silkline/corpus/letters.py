@@ -38,7 +38,7 @@ def render(report: Report, kind: Literal["txt", "html"]) -> str:
 
 
 def mail_report(cursor: Cursor, settings: Settings, project_id: int, crawl_id: int) -> None:
-    from silkline.mail import send
+    from silkline.mail.sending import send
 
     project, saved = projects.get(cursor, project_id), crawls.saved_report(cursor, crawl_id)
     if project is None or saved is None or not project.brief.email:
@@ -56,7 +56,7 @@ def mail_report(cursor: Cursor, settings: Settings, project_id: int, crawl_id: i
 
 
 def mail_reset_link(cursor: Cursor, settings: Settings, _project_id: int, user_id: int) -> None:
-    from silkline.mail import send
+    from silkline.mail.sending import send
 
     if (user := users.get(cursor, user_id)) and user.email:
         link = f"{settings.server.public_url}reset?token={tokens.issue(cursor, 'reset', user.id)}"

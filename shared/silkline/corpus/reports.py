@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from silkline import urls
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
-from silkline.moments import stamp
+from silkline.model.results import FacetValue
 from silkline.pages import statistics
 from silkline.projects import store as projects
-from silkline.results import FacetValue
+from silkline.util import urls
+from silkline.util.times import stamp
 
 _MAX_BARS = 15
 _MAX_NEWS = 30

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from silkline import urls
 from silkline.errors import UsageError
+from silkline.util import urls
 
 MAX_FILE_BYTES = 16 << 20
 _MAX_PROBLEMS = 100

@@ -5,10 +5,10 @@ import time
 from typing import Any
 from urllib.parse import urlencode
 
-from silkline import urls
-from silkline.brief import Service
 from silkline.config import Settings
 from silkline.errors import SilklineError, UsageError
+from silkline.model.project_settings import Service
+from silkline.util import urls
 
 _BRAVE_COUNT, _BRAVE_PAGES = 20, 10
 _SEARXNG_PAGES = 100

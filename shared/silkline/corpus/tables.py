@@ -12,13 +12,13 @@ from silkline.errors import NotFoundError
 from silkline.frontier import crawls, entries, log
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.log import Visit
-from silkline.links import Link, LinkKind
-from silkline.moments import stamp
+from silkline.model.links import Link, LinkKind
+from silkline.model.plan import OFF_TOPIC
 from silkline.pages import versions
 from silkline.pages.versions import Version
-from silkline.plan import OFF_TOPIC
 from silkline.projects import sources
 from silkline.projects.store import Project
+from silkline.util.times import stamp
 
 Row = dict[str, Any]
 

@@ -6,8 +6,8 @@ from warcio.warcwriter import WARCWriter
 
 from silkline.corpus.formats import Chunks, Pipe
 from silkline.corpus.tables import Corpus
-from silkline.moments import stamp
 from silkline.pages import versions
+from silkline.util.times import stamp
 from silkline.version import VERSION
 
 _NOTE = "Bodies are as served, after any Content-Encoding was undone. Of the HTTP headers only Content-Type was kept."

@@ -4,12 +4,12 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from silkline import urls
-from silkline.compression import compress, decompress
 from silkline.config import Settings
 from silkline.db import Cursor, Database
 from silkline.errors import SilklineError
 from silkline.fetching.services import ask_service
+from silkline.util import urls
+from silkline.util.compression import compress, decompress
 
 log = logging.getLogger(__name__)
 

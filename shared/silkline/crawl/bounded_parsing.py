@@ -20,12 +20,12 @@ from typing import NoReturn
 
 from selectolax.lexbor import SelectolaxError
 
-from silkline import processes
 from silkline.config.schema import LimitSettings
 from silkline.extraction import reading
 from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, CostlyError, UnreadableError
-from silkline.rules import Selectors
+from silkline.model.rules import Selectors
+from silkline.util import processes
 
 # The helper keeps its own deadline. This much more is for its start, and in case it is stuck.
 _GRACE_SECONDS = 30

@@ -9,17 +9,17 @@ import numpy as np
 import zstandard
 
 from silkline.analysis.document import Document, Field, Label, Traits
-from silkline.arrays import Ints, from_gaps, run_starts
-from silkline.compression.formats import VERSIONS, Stored
 from silkline.db import Cursor, RowGoneError
 from silkline.index import queue, segments
 from silkline.index.blocks import DamagedIndexError
 from silkline.index.lexicon import Lexicon
 from silkline.index.merging import stream_postings
 from silkline.index.postings import Postings, invert
+from silkline.model.stored_formats import VERSIONS, Stored
 from silkline.pages import versions
 from silkline.pages.versions import Version
 from silkline.projects import setbacks
+from silkline.util.arrays import Ints, from_gaps, run_starts
 
 _DAMAGE = (RowGoneError, ValueError, IndexError, DamagedIndexError, zstandard.ZstdError)
 # The other fields are read from the page's bytes, by rules that may have improved since.

@@ -11,8 +11,8 @@ from silkline.db.locks import Lock, lock, try_lock
 from silkline.frontier import crawls, lock_frontier, tasks
 from silkline.frontier.crawls import Crawl
 from silkline.index import layouts, merging, queue, segments
-from silkline.moments import now, stamp
 from silkline.projects import store as projects
+from silkline.util.times import now, stamp
 
 # What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
 _TAIL_POSITIONS_PER_PAGE = 450

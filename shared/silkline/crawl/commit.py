@@ -14,7 +14,7 @@ from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer, Verdict
-from silkline.plan import OFF_TOPIC, improvements
+from silkline.model.plan import OFF_TOPIC, improvements
 from silkline.projects import access
 
 _CRAWLS_REMEMBERED = 4

@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from silkline import processes
 from silkline.config import Settings
 from silkline.db import Database
 from silkline.errors import SilklineError
+from silkline.util import processes
 
 Role = Literal["crawl", "index"]
 DATABASE_LOST = 75  # the exit status of a process that only needs starting again

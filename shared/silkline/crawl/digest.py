@@ -19,14 +19,14 @@ from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.sitemaps import FEED
 from silkline.frontier import entries
 from silkline.frontier.entries import Verdict
-from silkline.links import Link, LinkKind, unpack_links
+from silkline.model.links import Link, LinkKind, unpack_links
+from silkline.model.plan import OFF_TOPIC, Plan
+from silkline.model.rules import Selectors
 from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED, Edition
-from silkline.plan import OFF_TOPIC, Plan
 from silkline.query.topic import Candidate, topic_of
-from silkline.rules import Selectors
-from silkline.urls import MAX_URL_LENGTH
+from silkline.util.urls import MAX_URL_LENGTH
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import SITEMAP_MARK, Entry, Offer
-from silkline.links import Link, LinkKind, unpack_links
+from silkline.model.links import Link, LinkKind, unpack_links
+from silkline.model.plan import OFF_TOPIC, START_LEVEL, Plan, Step
 from silkline.pages import changes
 from silkline.pages import store as pages
-from silkline.plan import OFF_TOPIC, START_LEVEL, Plan, Step
 from silkline.query.topic import Topic, topic_of
-from silkline.urls import MAX_URL_LENGTH
+from silkline.util.urls import MAX_URL_LENGTH
 
 _MAX_REMEMBERED = 100_000
 _ENTRIES_PER_STEP = 200

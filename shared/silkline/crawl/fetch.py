@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from http import HTTPStatus
 
-from silkline import urls
-from silkline.cleaning import clean_text
 from silkline.config import Settings
 from silkline.crawl import traps
 from silkline.crawl.jobs import Body, Finished, Job, Outcome
@@ -17,8 +15,10 @@ from silkline.fetching.guard import Guard
 from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robots, parse_robots
 from silkline.frontier.entries import FORBIDDEN, Entry, Verdict
 from silkline.frontier.origins import HostReport
-from silkline.links import Link, LinkKind
-from silkline.rules import site
+from silkline.model.links import Link, LinkKind
+from silkline.model.rules import site
+from silkline.util import urls
+from silkline.util.cleaning import clean_text
 
 log = logging.getLogger(__name__)
 

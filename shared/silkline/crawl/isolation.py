@@ -4,10 +4,10 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from silkline.compression.formats import NewerDataError
 from silkline.crawl.closing import ReopenedError
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError, SilklineError
+from silkline.model.stored_formats import NewerDataError
 from silkline.projects import setbacks
 from silkline.projects.setbacks import Step
 

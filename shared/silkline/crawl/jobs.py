@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import IO, NamedTuple, cast
 
-from silkline import urls
-from silkline.compression import decompress
 from silkline.config import Settings
 from silkline.crawl import ads, logout
 from silkline.crawl.preparing import Prepared
@@ -20,12 +18,14 @@ from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import REMOVED, Entry, Verdict
 from silkline.frontier.leases import Claim
 from silkline.frontier.origins import HostReport
-from silkline.links import Link
+from silkline.model.links import Link
+from silkline.model.plan import START_LEVEL
 from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import Edition, StoredPage
-from silkline.plan import START_LEVEL
 from silkline.projects import access, credentials, events
+from silkline.util import urls
+from silkline.util.compression import decompress
 
 log = logging.getLogger(__name__)
 

@@ -14,16 +14,16 @@ from zstandard import ZstdError
 
 from silkline.analysis.document import Document, Field, Label
 from silkline.analysis.likeness import short_hash
-from silkline.compression import compress, decompress
-from silkline.compression.formats import VERSIONS, Stored
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.index import merging, segments
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
 from silkline.index.roster import Roster
-from silkline.links import link_lines
+from silkline.model.links import link_lines
+from silkline.model.stored_formats import VERSIONS, Stored
 from silkline.pages import store as pages
 from silkline.pages import versions
+from silkline.util.compression import compress, decompress
 
 # A larger project's links wait on disk, in shares by their targets, so that memory stays flat.
 _TARGETS_PER_SHARE = 50_000

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.entries import Entry
-from silkline.links import unpack_links
+from silkline.model.links import unpack_links
 from silkline.pages import store as pages
 
 SKIPPED = "it looks like a link to log out, which would end the crawl's session; a start URL is never skipped"

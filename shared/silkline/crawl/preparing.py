@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from urllib.parse import unquote
 
-from silkline import rules, urls
 from silkline.analysis import likeness
 from silkline.analysis.document import Document, Field, Label, Traits
 from silkline.analysis.languages import language_of
-from silkline.cleaning import clean_text
-from silkline.compression import compress
 from silkline.db import Cursor
 from silkline.extraction.model import Content
 from silkline.index import queue
-from silkline.links import pack_links
+from silkline.model import rules
+from silkline.model.links import pack_links
 from silkline.pages import store as pages
 from silkline.pages.store import Edition, NewPage
 from silkline.pages.text import pack_text
 from silkline.projects import store as projects
+from silkline.util import urls
+from silkline.util.cleaning import clean_text
+from silkline.util.compression import compress
 
 _PAGE_ENDING = re.compile(r"(?:/index)?\.(?:s?html?|php|aspx?|jsp|pdf|txt)$")
 _NOT_CANONICAL = 10_000  # more than any URL's length

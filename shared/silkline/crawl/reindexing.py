@@ -14,9 +14,9 @@ from silkline.db import Cursor
 from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, UnreadableError
 from silkline.frontier import tasks
+from silkline.model.rules import Selectors
 from silkline.pages import versions
 from silkline.pages.versions import Version
-from silkline.rules import Selectors
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from silkline import urls
 from silkline.crawl.expansion import spread
 from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
@@ -11,11 +10,12 @@ from silkline.fetching.guard import endpoints_of
 from silkline.frontier import crawls, leases, lock_frontier, log, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer
-from silkline.plan import START_LEVEL, Plan
+from silkline.model.plan import START_LEVEL, Plan
+from silkline.model.rules import Rules, Source, site
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
 from silkline.projects.store import Project
-from silkline.rules import Rules, Source, site
+from silkline.util import urls
 
 _CRAWLS_LOOKED_BACK = 50
 

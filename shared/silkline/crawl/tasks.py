@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from silkline.compression.formats import NewerDataError
 from silkline.config import Settings
 from silkline.corpus.letters import mail_report, mail_reset_link
 from silkline.crawl.prune.undo import undo_some
@@ -14,6 +13,7 @@ from silkline.crawl.upgrading import upgrade_step
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import tasks
+from silkline.model.stored_formats import NewerDataError
 
 log = logging.getLogger(__name__)
 

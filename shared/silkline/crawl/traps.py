@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from silkline import urls
 from silkline.extraction.model import Content
+from silkline.util import urls
 
 MAX_EXACT_DEPTH = 50
 _SUSPECT_DEPTH, _SUSPECT_DEPTH_WITH_DATE = 100, 25

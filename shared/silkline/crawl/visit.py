@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from silkline import urls
 from silkline.config import Settings
 from silkline.crawl.commit import Committer
 from silkline.crawl.digest import digest
@@ -20,6 +19,7 @@ from silkline.crawl.jobs import Finished, Job, Outcome, claim_jobs
 from silkline.db import Cursor, Database
 from silkline.frontier.leasing import Batch
 from silkline.frontier.origins import HostReport
+from silkline.util import urls
 
 log = logging.getLogger(__name__)
 

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from silkline import urls
-from silkline.compression import decompress
 from silkline.db import Cursor
 from silkline.frontier import crawls, entries, holds
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import REMOVED, SITEMAP_MARK, Entry
-from silkline.links import Link, LinkKind, unpack_links
+from silkline.model.links import Link, LinkKind, unpack_links
+from silkline.model.plan import OFF_TOPIC, Step
 from silkline.pages import versions
 from silkline.pages.versions import Version
-from silkline.plan import OFF_TOPIC, Step
 from silkline.projects import access
+from silkline.util import urls
+from silkline.util.compression import decompress
 
 _EMPTY_TEXT_LENGTH = 80
 _MAX_PATH = 500

@@ -3,12 +3,12 @@
 from psycopg2 import errors
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
-from silkline.compression.formats import VERSIONS
 from silkline.db import catalogue
 from silkline.db.locks import Lock, lock
 from silkline.db.pool import Database
 from silkline.db.releases import MIGRATIONS, own_versions, refuse_newer, stored_versions
 from silkline.errors import SilklineError
+from silkline.model.stored_formats import VERSIONS
 
 OLDEST_SERVER = 15
 # No migration makes these, and no backup holds them.

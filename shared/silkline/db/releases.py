@@ -5,7 +5,7 @@ from pathlib import Path
 
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
-from silkline.compression.formats import VERSIONS, NewerDataError
+from silkline.model.stored_formats import VERSIONS, NewerDataError
 
 MIGRATIONS = {
     int(path.name.partition("_")[0]): path for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))

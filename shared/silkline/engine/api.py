@@ -16,9 +16,9 @@ from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest, Strings, as_tuple
-from silkline.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, Format, Match, Rank, Sort
-from silkline.results import SearchResults
-from silkline.rules import Scope
+from silkline.model.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, Format, Match, Rank, Sort
+from silkline.model.results import SearchResults
+from silkline.model.rules import Scope
 
 if TYPE_CHECKING:
     from silkline.corpus.reports import Report

@@ -18,7 +18,7 @@ from silkline.frontier import crawls, entries, lock_frontier, signals, tasks
 from silkline.projects import credentials
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
-from silkline.urls import origin
+from silkline.util.urls import origin
 
 
 class CrawlError(SilklineError):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from silkline.accounts.users import OPERATOR, User
-from silkline.compression import decompress
 from silkline.corpus.folder import Page
 from silkline.crawl.report import CrawlReport
 from silkline.crawl.start import start
@@ -21,6 +20,7 @@ from silkline.projects import credentials
 from silkline.projects import exports as orders
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
+from silkline.util.compression import decompress
 
 # A Lambda's reply holds 6 MB, base64 included.
 _PART_BYTES = 1 << 20

@@ -12,12 +12,12 @@ from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
 from silkline.errors import NotFoundError
-from silkline.files import replacing
 from silkline.frontier import entries, tasks
 from silkline.pages import versions
 from silkline.projects import exports
 from silkline.projects import store as projects
 from silkline.projects.exports import Order
+from silkline.util.files import replacing
 
 
 @dataclass(frozen=True)

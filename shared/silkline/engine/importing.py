@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from silkline import urls
-from silkline.cleaning import clean_text
 from silkline.corpus.records import Row
 from silkline.crawl import upkeep
 from silkline.crawl.preparing import prepare, replace_pages
@@ -17,6 +15,8 @@ from silkline.extraction.model import MAX_TITLE_LENGTH, Content
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import access
 from silkline.projects import store as projects
+from silkline.util import urls
+from silkline.util.cleaning import clean_text
 
 MAX_PROBLEMS = 100
 # Escaped as JSON, a batch must fit in a Lambda's 6 MB.

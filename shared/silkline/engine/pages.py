@@ -14,7 +14,7 @@ from silkline.index import queue
 from silkline.pages import versions
 from silkline.projects import access
 from silkline.projects import store as projects
-from silkline.urls import parse_typed
+from silkline.util.urls import parse_typed
 
 
 def stored_url(installation: Installation, project_id: int, typed: str) -> str:

@@ -6,8 +6,6 @@ from typing import Any
 
 from silkline.accounts import users
 from silkline.accounts.users import OPERATOR, User
-from silkline.brief import Brief
-from silkline.cleaning import clean_text
 from silkline.corpus import seed_search
 from silkline.corpus.reports import Report, compile_report
 from silkline.corpus.tables import SourceStatus, source_statuses
@@ -19,14 +17,16 @@ from silkline.errors import ForbiddenError, NotFoundError, UsageError
 from silkline.frontier import crawls, holds, lock_frontier
 from silkline.frontier.holds import Hold
 from silkline.index import segments
-from silkline.moments import now, stamp
-from silkline.options import DEFAULT_PROJECT
+from silkline.model.options import DEFAULT_PROJECT
+from silkline.model.project_settings import Brief
+from silkline.model.rules import Rules, Source
 from silkline.projects import credentials, events, sources
 from silkline.projects import store as projects
 from silkline.projects.events import Event
 from silkline.projects.store import Project
-from silkline.rules import Rules, Source
-from silkline.urls import parse_typed
+from silkline.util.cleaning import clean_text
+from silkline.util.times import now, stamp
+from silkline.util.urls import parse_typed
 
 MAX_SOURCES = 20_000
 _MAX_PROJECTS_OF_A_USER = 100
@@ -103,6 +103,10 @@ def _change(
 ) -> None:
     """`files` gives the URLs that were read from each file, and `left_out` what was wrong with other lines."""
     brief, least_delay = project.brief.changed(settings), installation.settings.crawler.delay
+    if brief.query:
+        from silkline.query.parsing import check_topic  # it loads NumPy, which most commands do without
+
+        check_topic(brief.query)
     if brief.seeds_from and brief.seeds_from != project.brief.seeds_from:
         seed_search.check_available(installation.settings, brief.seeds_from)
     least_allowed = least_delay if project.brief.delay is None else min(least_delay, project.brief.delay)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from silkline.config import Settings, values
-from silkline.credentials import login_in, request_headers
 from silkline.errors import UsageError
-from silkline.options import DEFAULT_PROJECT
+from silkline.model.options import DEFAULT_PROJECT
+from silkline.model.request_headers import login_in, request_headers
+from silkline.model.rules import Rules, Source
 from silkline.projects import store as projects
-from silkline.rules import Rules, Source
-from silkline.urls import origin, parse_typed
+from silkline.util.urls import origin, parse_typed
 
 Strings = str | Iterable[str]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from silkline.accounts.users import User
 from silkline.db import Cursor
 from silkline.errors import ForbiddenError, NotFoundError
-from silkline.options import DEFAULT_PROJECT, EVERY_PROJECT
+from silkline.model.options import DEFAULT_PROJECT, EVERY_PROJECT
 from silkline.projects import store as projects
 from silkline.projects.store import Project
 

@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 
-from silkline.rules import Rules, Source
+from silkline.model.rules import Rules, Source
 
 _MAX_NOTES = 10
 

@@ -17,11 +17,11 @@ from silkline.engine.installation import Installation
 from silkline.engine.projects import add_sources
 from silkline.errors import DatabaseUnavailableError, ForbiddenError, SilklineError, UsageError
 from silkline.frontier import crawls, holds, lock_frontier
-from silkline.moments import now
 from silkline.pages import store as pages
 from silkline.projects import events, sources
 from silkline.projects import store as projects
 from silkline.projects.store import Project
+from silkline.util.times import now
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from contextlib import closing
 from datetime import date
 from urllib.parse import unquote
 
-from silkline import urls
-from silkline.cleaning import clean_text
 from silkline.config.schema import LimitSettings
 from silkline.extraction.dates import parse_date
 from silkline.extraction.model import MAX_TITLE_LENGTH, Content, Section, UnreadableError
+from silkline.util import urls
+from silkline.util.cleaning import clean_text
 
 _MAX_TITLE_LINE = 120
 _pdfium_guard = threading.Lock()  # PDFium may be used by one thread at a time

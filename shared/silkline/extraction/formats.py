@@ -30,12 +30,6 @@ _BY_EXTENSION: dict[str, Format] = {
     "xml": "sitemap",
 }
 
-# Links to these are not requested. Endings such as .js are left out: /wiki/Node.js is a page.
-BINARY_EXTENSIONS = frozenset(
-    "png jpg jpeg gif webp avif bmp ico svg tif tiff mp3 ogg wav flac m4a mp4 m4v mkv mov avi webm wmv "
-    "zip gz tgz bz2 xz zst 7z rar tar jar whl deb rpm dmg iso exe msi apk woff woff2 ttf otf eot css".split()
-)
-
 
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()

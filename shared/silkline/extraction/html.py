@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from silkline import urls
-from silkline.cleaning import clean_text
 from silkline.config.schema import LimitSettings
 from silkline.extraction.dates import parse_date
 from silkline.extraction.html_links import MAX_LINK_TEXT, resolve_links
@@ -14,8 +12,10 @@ from silkline.extraction.main_text import OUTLINE_TAGS, Outline
 from silkline.extraction.model import MAX_TITLE_LENGTH, Content, CostlyError
 from silkline.extraction.nesting import Openings
 from silkline.extraction.tags import is_cheap_to_parse, prepare_markup
-from silkline.links import LinkKind
-from silkline.rules import Selectors
+from silkline.model.links import LinkKind
+from silkline.model.rules import Selectors
+from silkline.util import urls
+from silkline.util.cleaning import clean_text
 
 _MAX_DESCRIPTION_LENGTH = 1000
 # A page that forwards at once and says no more than this is only a redirect.

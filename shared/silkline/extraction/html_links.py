@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from silkline import urls
-from silkline.cleaning import clean_each
 from silkline.extraction.model import UnreadableError
-from silkline.links import Link, LinkKind, as_link
+from silkline.model.links import Link, LinkKind, as_link
+from silkline.util import urls
+from silkline.util.cleaning import clean_each
 
 MAX_LINK_TEXT = 200
 

@@ -2,11 +2,11 @@
 
 from selectolax.lexbor import LexborNode
 
-from silkline.cleaning import MARK, clean_each, clean_text
 from silkline.extraction.furniture import Part, is_section, part_of
 from silkline.extraction.model import Section
 from silkline.extraction.nesting import Openings, Region, Weights, ancestry, outermost
-from silkline.rules import Selectors
+from silkline.model.rules import Selectors
+from silkline.util.cleaning import MARK, clean_each, clean_text
 
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6 dt".split())
 _NOT_TEXT = frozenset("script style template svg select iframe noframes noscript button title".split())

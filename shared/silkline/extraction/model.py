@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from silkline.links import Link
+from silkline.model.links import Link
 
 MAX_TITLE_LENGTH = 500
 

@@ -10,7 +10,7 @@ from silkline.extraction.formats import Format
 from silkline.extraction.html import read_html
 from silkline.extraction.model import Content, CostlyError
 from silkline.extraction.sitemaps import read_sitemap
-from silkline.rules import Selectors
+from silkline.model.rules import Selectors
 
 # Steps that are quadratic in the worst case still end within seconds at this size.
 _CHEAP_BYTES = 256 << 10

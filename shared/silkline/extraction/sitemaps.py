@@ -9,7 +9,7 @@ from silkline.config.schema import LimitSettings
 from silkline.extraction.decoding import decode
 from silkline.extraction.html_links import resolve_links
 from silkline.extraction.model import Content, UnreadableError
-from silkline.links import LinkKind
+from silkline.model.links import LinkKind
 
 # Sitemaps are often not well-formed (a bare &, text before the declaration), so they are scanned.
 # That also leaves no entity to expand.

@@ -5,8 +5,8 @@ import string
 
 import numpy as np
 
-from silkline.arrays import Ints, Mask, changes, run_indices
 from silkline.extraction.model import UnreadableError
+from silkline.util.arrays import Ints, Mask, changes, run_indices
 
 _NAME_BYTES = 8
 

@@ -14,10 +14,10 @@ from typing import IO, Any, Literal, Self
 import requests
 import urllib3
 
-from silkline import urls
 from silkline.config import Settings
 from silkline.fetching import transport
 from silkline.fetching.guard import AddressRefusedError, Guard
+from silkline.util import urls
 
 Blame = Literal["page", "moment", "slow", "host", "guard"]
 

@@ -4,7 +4,7 @@ import ipaddress
 import socket
 from collections.abc import Iterable
 
-from silkline import urls
+from silkline.util import urls
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 

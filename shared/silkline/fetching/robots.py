@@ -8,7 +8,7 @@ from protego import Protego
 
 from silkline.extraction.directives import robot_name
 from silkline.fetching.client import Client, FetchError
-from silkline.rules import MAX_DELAY
+from silkline.model.rules import MAX_DELAY
 
 MAX_BYTES = 512 * 1024  # 2.5: at least 500 KiB
 _MAX_REDIRECTS = 5  # 2.3.1.2

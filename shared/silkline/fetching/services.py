@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from silkline import urls
 from silkline.config import Settings
 from silkline.errors import SilklineError
 from silkline.fetching.client import Client, FetchError
 from silkline.fetching.guard import Guard, endpoints_of
+from silkline.util import urls
 
 
 class RefusedError(SilklineError):

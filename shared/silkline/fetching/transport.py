@@ -22,8 +22,8 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import NameResolutionError, NewConnectionError
 from urllib3.util import create_urllib3_context, parse_url
 
-from silkline import urls
 from silkline.fetching.guard import Guard
+from silkline.util import urls
 
 _CONNECT_SECONDS = 10.0
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")

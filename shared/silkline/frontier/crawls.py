@@ -10,7 +10,7 @@ from psycopg2.extras import Json
 
 from silkline.db import Cursor
 from silkline.frontier.holds import Hold
-from silkline.plan import Plan
+from silkline.model.plan import Plan
 
 State = Literal["running", "paused", "closing", "done", "stopped"]
 COUNTERS = ("pending", "fetched", "added", "changed", "unchanged", "removed", "skipped", "failed", "rejected")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from silkline import urls
 from silkline.db import Cursor
 from silkline.db.bulk import copy_rows, records
 from silkline.db.prepared import array
 from silkline.frontier import crawls, origins
 from silkline.frontier.crawls import Crawl
-from silkline.plan import START_LEVEL, Reach, improvements
+from silkline.model.plan import START_LEVEL, Reach, improvements
+from silkline.util import urls
 
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
 UNREACHED = "the latest crawl no longer reached it"

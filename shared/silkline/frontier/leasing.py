@@ -12,7 +12,7 @@ from silkline.errors import DatabaseUnavailableError
 from silkline.frontier import crawls, leases, lock_frontier, origins, workers
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import SITEMAP_MARK
-from silkline.plan import Reach
+from silkline.model.plan import Reach
 
 MAX_BATCH = 32
 _MIN_UNPACED_BATCH = 8

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from silkline import urls
 from silkline.db import Cursor
 from silkline.db.bulk import records
-from silkline.plan import Reach, rules_number
+from silkline.model.plan import Reach, rules_number
+from silkline.util import urls
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from zstandard import ZstdError
 
-from silkline.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
-from silkline.compression import Buffer, compress, decompress, decompress_each
 from silkline.errors import SilklineError
 from silkline.index.keys import key_range, of_stem, stem_of
 from silkline.index.postings import Postings
+from silkline.util.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
+from silkline.util.compression import Buffer, compress, decompress, decompress_each
 
 # Both sizes keep a row small enough to read quickly and large enough to dwarf its overhead.
 PAGE_POSITIONS = 1024

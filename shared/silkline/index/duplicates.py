@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from silkline.analysis.likeness import MAX_DIFFERING_BITS, MAX_DIFFERING_BITS_IF_CANONICAL
-from silkline.arrays import Ints, Mask
 from silkline.index.roster import Roster
+from silkline.util.arrays import Ints, Mask
 
 # Among many pages of one title, each is compared with this many neighbours in each of three orders.
 _NEIGHBOURS = 6

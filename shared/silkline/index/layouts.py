@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from zstandard import ZstdError
 
-from silkline.arrays import Ints, Mask, from_planes, to_planes
-from silkline.compression.formats import Stored, pack, unpack
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.index import segments
 from silkline.index.duplicates import group_copies
 from silkline.index.roster import Roster
 from silkline.index.segments import Segment
+from silkline.model.stored_formats import Stored, pack, unpack
+from silkline.util.arrays import Ints, Mask, from_planes, to_planes
 
 LARGE = 20_000  # documents
 

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 
 from silkline.analysis.document import Field
-from silkline.arrays import from_planes, to_planes
-from silkline.compression import Buffer, compress, decompress
 from silkline.index.postings import Postings
+from silkline.util.arrays import from_planes, to_planes
+from silkline.util.compression import Buffer, compress, decompress
 
 MAX_WORDS = 120_000
 _MAX_WORD_LENGTH = 40

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from silkline.arrays import Ints, from_gaps
 from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
@@ -16,6 +15,7 @@ from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack
 from silkline.index.postings import Postings, combine
 from silkline.index.roster import FACTS, PAGES, Roster
 from silkline.index.segments import Segment, Summary
+from silkline.util.arrays import Ints, from_gaps
 
 MERGE_FACTOR = 8
 # Sizes are in positions. The cap keeps any one merge to about a minute.

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silkline.analysis.terms import Term
-from silkline.arrays import Ints, Mask, run_starts
 from silkline.index.blocks import PAGE_POSITIONS, Block
 from silkline.index.keys import parse_key
 from silkline.index.snapshot import Snapshot
+from silkline.util.arrays import Ints, Mask, run_starts
 
 
 @dataclass(frozen=True)

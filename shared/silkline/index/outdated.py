@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from silkline.arrays import Mask
-from silkline.compression.formats import VERSIONS, Stored
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.index import segments
+from silkline.model.stored_formats import VERSIONS, Stored
+from silkline.util.arrays import Mask
 
 
 def projects(cursor: Cursor) -> list[int]:

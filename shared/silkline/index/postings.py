@@ -11,8 +11,8 @@ import numpy as np
 
 from silkline.analysis.document import MAX_FIELD_WORDS, POSITION_BITS, Document, Field
 from silkline.analysis.terms import stemming_language
-from silkline.arrays import Ints, changes, run_indices, run_starts, to_gaps
 from silkline.index.keys import key_prefixes, stem_of
+from silkline.util.arrays import Ints, changes, run_indices, run_starts, to_gaps
 
 # An occurrence is one 64-bit number, so that a single sort inverts a batch.
 _DOCUMENT_BITS, _FIELD_BITS = 14, 3

@@ -11,7 +11,6 @@ from weakref import WeakValueDictionary
 import numpy as np
 from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
-from silkline.arrays import Ints, changes, from_gaps, run_indices
 from silkline.db import Cursor
 from silkline.index import deadline, layouts, segments
 from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
@@ -20,6 +19,7 @@ from silkline.index.lexicon import Lexicon
 from silkline.index.occurrences import Occurrences
 from silkline.index.segments import Segment
 from silkline.index.snapshot import Snapshot
+from silkline.util.arrays import Ints, changes, from_gaps, run_indices
 
 Part = tuple[int, int]  # a segment's id and a number in it
 Generations = tuple[tuple[int, int], ...]  # each project's id, and that of its manifest

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silkline.analysis.document import Document, Field, Label, Traits
-from silkline.arrays import Mask, from_planes, to_planes
-from silkline.compression import Buffer, compress, decompress
+from silkline.util.arrays import Mask, from_planes, to_planes
+from silkline.util.compression import Buffer, compress, decompress
 
 # Each column's type, and its values for one document. They are stored in these groups, so that each can be read alone.
 Columns = Mapping[str, tuple[str, tuple[int, ...]]]

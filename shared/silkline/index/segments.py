@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from silkline.analysis.document import Label
-from silkline.arrays import Ints, Mask
-from silkline.compression import Buffer, compress, decompress
-from silkline.compression.formats import VERSIONS, Stored, readable
 from silkline.db import Cursor, RowGoneError
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
@@ -18,6 +15,9 @@ from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
 from silkline.index.roster import FACTS, LIKENESS, ORIGINS, PAGES, Columns, Roster
+from silkline.model.stored_formats import VERSIONS, Stored, readable
+from silkline.util.arrays import Ints, Mask
+from silkline.util.compression import Buffer, compress, decompress
 
 LEXICON_PART = 2**31 - 1
 

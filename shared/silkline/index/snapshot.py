@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.terms import stemming_language
-from silkline.arrays import Floats, Ints, Mask, run_starts
 from silkline.index.blocks import PAGE_POSITIONS
 from silkline.index.layouts import Layout
 from silkline.index.roster import FACTS, PAGES
 from silkline.index.segments import Segment, join_rosters
+from silkline.ranking import lexical
+from silkline.util.arrays import Floats, Ints, Mask, run_starts
 
 
 class Snapshot:
@@ -46,7 +46,7 @@ class Snapshot:
     def occurrence_weights(self) -> Floats:
         present = self.lengths * self.live
         averages = present.sum(axis=1) / np.maximum([np.count_nonzero(field) for field in present], 1)
-        return ranking.occurrence_weights(self.lengths, averages)
+        return lexical.occurrence_weights(self.lengths, averages)
 
     @cached_property
     def languages(self) -> list[str]:

@@ -8,10 +8,10 @@ import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
-from silkline.arrays import Ints
-from silkline.compression import Buffer
-from silkline.compression.formats import Stored, pack, unpack
 from silkline.extraction.model import Section
+from silkline.model.stored_formats import Stored, pack, unpack
+from silkline.util.arrays import Ints
+from silkline.util.compression import Buffer
 
 PASSAGE_WORDS = 32
 FRAME_PASSAGES = 32

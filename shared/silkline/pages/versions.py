@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 
-from silkline.compression import Buffer, decompress
 from silkline.db import Cursor
-from silkline.links import Link, unpack_links
+from silkline.model.links import Link, unpack_links
 from silkline.pages.store import Edition
 from silkline.pages.text import unpack_text
+from silkline.util.compression import Buffer, decompress
 
 _COLUMNS = """id, url, filetype, withheld, title, description, language, day, fetched_at, text, frame_ends, links,
               retired_at, body_hash, content_type, robots_header, selectors"""

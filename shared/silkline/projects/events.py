@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from silkline.cleaning import clean_text
 from silkline.db import Cursor
-from silkline.moments import stamp
+from silkline.util.cleaning import clean_text
+from silkline.util.times import stamp
 
 SILKLINE = "Silkline"
 LEFT_OUT = "left out"

@@ -3,7 +3,7 @@ from datetime import datetime
 
 from silkline.db import Cursor
 from silkline.db.bulk import records
-from silkline.rules import Rules, Source
+from silkline.model.rules import Rules, Source
 
 
 def of(cursor: Cursor, project_id: int) -> list[Source]:

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from psycopg2.extras import Json
 
-from silkline.brief import Brief
-from silkline.cleaning import marks_as_letters
 from silkline.db import Cursor
 from silkline.db.prepared import Prepared
 from silkline.errors import NotFoundError, UsageError
-from silkline.options import EVERY_PROJECT
+from silkline.model.options import EVERY_PROJECT
+from silkline.model.project_settings import Brief
+from silkline.util.cleaning import marks_as_letters
 
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
 

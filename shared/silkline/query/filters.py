@@ -4,9 +4,10 @@ import re
 from contextlib import suppress
 from datetime import date
 
-from silkline import rules, urls
-from silkline.analysis.languages import primary_tag
+from silkline.model import rules
+from silkline.model.language_tags import primary_tag
 from silkline.query.tree import Filter
+from silkline.util import urls
 
 NAMES = ("site", "lang", "filetype", "after", "before")
 _FILETYPES = {"htm": "html", "xhtml": "html", "text": "txt", "md": "txt"}

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from silkline import urls
 from silkline.analysis.words import is_unspaced, split_words
-from silkline.cleaning import clean_text
 from silkline.errors import UsageError
 from silkline.query.filters import NAMES, read_filter
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Prefix, Word, count_clauses, leaves
+from silkline.util import urls
+from silkline.util.cleaning import clean_text
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from silkline.analysis.terms import MAX_WORD_LENGTH, fold, forms_of, stem, without_accents
 from silkline.analysis.words import is_unspaced, split_words
+from silkline.model.rules import site
 from silkline.query.filters import site_matches
 from silkline.query.parsing import parse_query
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Word, leaves
-from silkline.rules import site
 
 MAX_PROMISE = 3
 

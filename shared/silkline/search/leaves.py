@@ -6,20 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.terms import MAX_WORD_LENGTH, fold, stem, without_accents
-from silkline.arrays import Floats, Ints, Mask, changes
 from silkline.errors import SearchTooCostlyError, UsageError
 from silkline.index import deadline, keys
 from silkline.index.cache import Cache
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import MEGABYTE, TooManyKeysError, View
 from silkline.index.snapshot import Snapshot
-from silkline.options import Rank
+from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
+from silkline.ranking import lexical
 from silkline.search import phrases
 from silkline.search.places import DOCUMENT_SHIFT, FIELD_SHIFT
+from silkline.util.arrays import Floats, Ints, Mask, changes
 
 MAX_EXPANSION = 20_000  # keys: a word has one for each of its forms and fields
 # What one search may hold. It fits in the API function's memory on Lambda, and grows for an index that would not.
@@ -154,10 +154,10 @@ def _worth(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
         elif rank == "frequency" or (isinstance(leaf, Phrase) and without_accents(term.form) != bare):
             value = 0.0
         else:
-            value = ranking.VARIANT_WEIGHT if rank == "bm25" else 1.0
+            value = lexical.VARIANT_WEIGHT if rank == "bm25" else 1.0
         if term.is_part:
             value *= (
-                0 if rank == "frequency" or isinstance(leaf, Phrase) else ranking.PART_WEIGHT if rank == "bm25" else 1
+                0 if rank == "frequency" or isinstance(leaf, Phrase) else lexical.PART_WEIGHT if rank == "bm25" else 1
             )
         is_text = field in (_TITLE, _BODY)
         counts = field == _TITLE if leaf.in_title else is_text or (rank == "bm25" and not isinstance(leaf, Phrase))
@@ -196,10 +196,10 @@ def _sum_by_document(documents: Ints, weights: Floats, size: int) -> tuple[Ints,
 
 def _scores(counts: Floats, documents: Ints, snapshot: Snapshot, rank: Rank) -> Floats:
     if rank == "bm25":
-        return ranking.bm25(counts, snapshot.live_count)
+        return lexical.bm25(counts, snapshot.live_count)
     if rank == "tfidf":
         lengths = snapshot.lengths[Field.TITLE, documents] + snapshot.lengths[Field.BODY, documents]
-        return ranking.tfidf(counts, lengths, snapshot.live_count)
+        return lexical.tfidf(counts, lengths, snapshot.live_count)
     return counts
 
 

@@ -8,12 +8,12 @@ from datetime import date
 import numpy as np
 
 from silkline.analysis.likeness import short_hash
-from silkline.arrays import Mask
 from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
 from silkline.query.filters import site_matches
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
 from silkline.search.leaves import Found
+from silkline.util.arrays import Mask
 
 
 def matching(

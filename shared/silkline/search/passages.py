@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from silkline import ranking
-from silkline.arrays import Ints, changes
 from silkline.index import deadline
+from silkline.ranking import lexical
 from silkline.search.leaves import Found
 from silkline.search.places import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
+from silkline.util.arrays import Ints, changes
 
 _WINDOW_WORDS = 20
 # A passage starts at one of a word's first so many occurrences in the page.
@@ -29,7 +29,7 @@ def best_positions(numbers: Ints, words: Sequence[Found], places: Sequence[Ints]
             if len(own):
                 deadline.check()
                 distances = (own.take(own.searchsorted(starts), mode="clip") - starts).view(np.uint64)
-                worth = (ranking.rarity(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
+                worth = (lexical.rarity(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
                 scores += worth * (distances < _WINDOW_WORDS) * (3 * _WINDOW_WORDS - distances.view(np.int64))
         for first, last in itertools.pairwise([*changes(starts >> DOCUMENT_SHIFT).tolist(), len(starts)]):
             place = int(starts[first + scores[first:last].argmax()])

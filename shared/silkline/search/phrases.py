@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from silkline.arrays import Ints, changes
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.search.places import DOCUMENT_SHIFT, in_steps, places_of
+from silkline.util.arrays import Ints, changes
 
 # A phrase's distinct words, rarest first, each with its offsets in the phrase.
 Pattern = Sequence[tuple[Occurrences, list[int]]]

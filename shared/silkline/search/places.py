@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from silkline.analysis.document import POSITION_BITS, Field
-from silkline.arrays import Ints, changes, run_indices
 from silkline.index import deadline
 from silkline.index.blocks import PAGE_POSITIONS
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.index.snapshot import Snapshot
+from silkline.util.arrays import Ints, changes, run_indices
 
 # One spare bit keeps the end of a field far from the start of the next.
 FIELD_SHIFT = POSITION_BITS + 1

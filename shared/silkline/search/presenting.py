@@ -7,19 +7,19 @@ from urllib.parse import quote
 
 import numpy as np
 
-from silkline import ranking
 from silkline.analysis.document import Field
-from silkline.arrays import Floats, Ints
 from silkline.errors import SearchTooCostlyError
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.index.snapshot import Snapshot
+from silkline.model.results import FacetValue, Factor, Hit
 from silkline.pages.excerpts import Excerpt, Wanted, excerpts
 from silkline.query.tree import Phrase, Prefix
-from silkline.results import FacetValue, Factor, Hit
+from silkline.ranking import lexical
 from silkline.search import snippets
 from silkline.search.scoring import Weighted
+from silkline.util.arrays import Floats, Ints
 
 _MAX_FACET_VALUES = 20
 _HITS_PER_STEP, _EXCERPTS_PER_READ = 125, 25
@@ -135,7 +135,7 @@ def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
     details = [
         Factor(
             f"rarity, being in {pages:,} of {snapshot.live_count:,} pages",
-            ranking.rarity(pages, snapshot.live_count),
+            lexical.rarity(pages, snapshot.live_count),
             [],
         )
     ]

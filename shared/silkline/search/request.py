@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from silkline.errors import UsageError
-from silkline.options import MATCHES, MAX_LIMIT, RANKS, SORTS, Match, Rank, Sort
+from silkline.model.options import MATCHES, MAX_LIMIT, RANKS, SORTS, Match, Rank, Sort
 from silkline.query.filters import read_filter
 from silkline.query.tree import Filter
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from silkline import ranking
 from silkline.analysis.document import Field
 from silkline.analysis.languages import is_function_word
-from silkline.arrays import Floats, Ints, changes
 from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
-from silkline.options import Rank
+from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Word
+from silkline.ranking import lexical
 from silkline.search.leaves import Found
 from silkline.search.places import FIELD_SHIFT
+from silkline.util.arrays import Floats, Ints, changes
 
 _MAX_PLACED_WORDS = 12
 _NEAR = 5
@@ -43,7 +43,7 @@ def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, Found], snapshot: Snapsho
 
     def weight(leaf: Leaf) -> float:
         times = 1 if rank == "frequency" else repeats[id(found[leaf])]
-        return times * (ranking.FUNCTION_WORD_WEIGHT if rank == "bm25" and leaf in slight else 1)
+        return times * (lexical.FUNCTION_WORD_WEIGHT if rank == "bm25" and leaf in slight else 1)
 
     return [Weighted(leaf, found[leaf], weight(leaf), leaf in slight) for leaf in distinct]
 
@@ -113,9 +113,9 @@ def nearness(
                 commoner = max(len(left.documents), len(right.documents))
                 few, many, sign = (before, after, 1) if lefts <= rights else (after, before, -1)
                 weighted_counts = (_close_counts(few, many, sign, len(documents)) * weights).sum(axis=1)
-                by_pair[pair] = ranking.rarity(commoner, snapshot.live_count) * ranking.saturated(weighted_counts)
+                by_pair[pair] = lexical.rarity(commoner, snapshot.live_count) * lexical.saturated(weighted_counts)
             bonus += by_pair[pair]
-    return bonus * ranking.NEARNESS_WEIGHT
+    return bonus * lexical.NEARNESS_WEIGHT
 
 
 def _close_counts(few: Ints, many: Ints, sign: int, documents: int) -> Floats:
@@ -125,5 +125,5 @@ def _close_counts(few: Ints, many: Ints, sign: int, documents: int) -> Floats:
     # In the wrong order, two words count as one further apart.
     distances = np.minimum(ahead + (sign < 0), behind + (sign > 0))
     near = distances <= _NEAR
-    counts = np.bincount(few[near] >> FIELD_SHIFT, ranking.closeness(distances[near]), 2 * documents)
+    counts = np.bincount(few[near] >> FIELD_SHIFT, lexical.closeness(distances[near]), 2 * documents)
     return counts.astype(np.float64, copy=False).reshape(-1, 2)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from silkline import ranking
-from silkline.arrays import Floats, Ints
 from silkline.db import Cursor
 from silkline.index.reading import Generations, IndexReader, View
+from silkline.model.results import Hit, SearchResults
 from silkline.query.parsing import check_clauses, parse_query
 from silkline.query.tree import Filter, Group, Leaf, leaves
-from silkline.results import Hit, SearchResults
+from silkline.ranking import lexical
 from silkline.search import presenting, scoring, suggesting
 from silkline.search.leaves import Found, Leaves
 from silkline.search.matching import matching, passing
 from silkline.search.passages import best_positions
 from silkline.search.places import Places
 from silkline.search.request import Request
+from silkline.util.arrays import Floats, Ints
 
 # Puts the page whose URL was pasted above any that merely has its words.
 _ADDRESS_BONUS = 1000
@@ -103,7 +103,7 @@ def _rank(view: View, matches: _Matches, request: Request) -> list[Hit]:
     snapshot = view.snapshot
     words = scoring.words_to_place(matches.weighted)
     # The same documents get their bonus on every page of results, and it only raises them, so paging holds.
-    rescored = ranking.RESCORED if request.rank == "bm25" and request.sort == "relevance" and len(words) > 1 else 0
+    rescored = lexical.RESCORED if request.rank == "bm25" and request.sort == "relevance" and len(words) > 1 else 0
     end = request.offset + request.limit
     top = scoring.best(snapshot, matches.documents, matches.scores, max(end, rescored), newest=request.sort == "date")
     skipped = request.offset if request.offset >= rescored else 0

@@ -7,8 +7,8 @@ from collections.abc import Sequence, Set
 
 from silkline.analysis.terms import forms_of
 from silkline.analysis.words import is_unspaced, split_words, word_spans
+from silkline.model.results import Span
 from silkline.pages.excerpts import Excerpt
-from silkline.results import Span
 
 WORDS_BEFORE, WORDS_AFTER = 12, 48
 _LENGTH = 220

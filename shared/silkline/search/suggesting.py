@@ -11,8 +11,6 @@ import numpy as np
 from silkline.analysis.document import Field
 from silkline.analysis.terms import fold
 from silkline.analysis.words import is_unspaced, split_words
-from silkline.arrays import Mask, run_starts
-from silkline.cleaning import clean_text
 from silkline.index import deadline, keys
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
@@ -21,6 +19,8 @@ from silkline.query.parsing import MAX_LENGTH
 from silkline.query.tree import Leaf, Phrase, Word
 from silkline.search.leaves import MAX_EXPANSION, Found, Leaves
 from silkline.search.presenting import MAX_SHOWN_LENGTH
+from silkline.util.arrays import Mask, run_starts
+from silkline.util.cleaning import clean_text
 
 MAX_SUGGESTIONS = 8
 _MAX_TITLES = 3

@@ -8,7 +8,7 @@ from chalice.app import Chalice, Request, Response
 
 from silkline.engine.installation import Installation
 from silkline.errors import DatabaseBusyError, SignInError
-from silkline.options import DEFAULT_PROJECT
+from silkline.model.options import DEFAULT_PROJECT
 from silkline.web import (
     account_routes,
     console_routes,

@@ -12,12 +12,12 @@ import jinja2
 from chalice.app import Request, Response
 
 from silkline.accounts.users import User
-from silkline.cleaning import clean_text
 from silkline.config.values import yes_or_no
 from silkline.engine.api import Engine, engine_for
 from silkline.engine.installation import Installation
 from silkline.errors import SignInError, UsageError
-from silkline.results import pieces
+from silkline.model.results import pieces
+from silkline.util.cleaning import clean_text
 from silkline.web import bodies
 from silkline.web.routing import STATUSES, Route, status_of
 from silkline.web.sessions import Caller

@@ -10,8 +10,8 @@ from silkline.corpus.seed_files import read_seeds, read_typed
 from silkline.engine import projects, rights, runs, undo
 from silkline.engine.pages import explain
 from silkline.errors import ForbiddenError, UsageError
+from silkline.model.rules import MAX_DELAY
 from silkline.projects import credentials, events
-from silkline.rules import MAX_DELAY
 from silkline.web.call import HTML, Call, reply
 from silkline.web.routing import Route
 from silkline.web.stale_forms import edited

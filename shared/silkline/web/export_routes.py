@@ -11,8 +11,8 @@ from silkline.engine import downloading, exports
 from silkline.engine.downloading import Download
 from silkline.engine.exports import Export
 from silkline.errors import NotFoundError, TooManyAttemptsError, UsageError
-from silkline.options import Data, Format
-from silkline.rules import Scope
+from silkline.model.options import Data, Format
+from silkline.model.rules import Scope
 from silkline.web.call import Call, attachment, json_reply, reply, row_id
 from silkline.web.routing import Route
 from silkline.web.wsgi import MAX_STREAMS, STREAM

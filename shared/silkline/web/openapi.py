@@ -8,7 +8,7 @@ import typing
 from collections.abc import Iterable
 from typing import Any
 
-from silkline.options import MATCHES, MAX_LIMIT, RANKS, SORTS
+from silkline.model.options import MATCHES, MAX_LIMIT, RANKS, SORTS
 from silkline.query.parsing import MAX_LENGTH
 from silkline.version import VERSION
 from silkline.web.bodies import required

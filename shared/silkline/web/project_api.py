@@ -5,7 +5,6 @@ from typing import Any
 
 from chalice.app import Response
 
-from silkline.brief import Brief
 from silkline.corpus.reports import Report
 from silkline.corpus.seed_files import read_typed
 from silkline.crawl.why import Explanation
@@ -14,6 +13,7 @@ from silkline.engine.pages import explain
 from silkline.engine.projects import ProjectDetails, ProjectSummary
 from silkline.engine.undo import UndoReport
 from silkline.errors import UsageError
+from silkline.model.project_settings import Brief
 from silkline.query.parsing import check_topic
 from silkline.web.call import Call, json_reply
 from silkline.web.routing import Done, Route

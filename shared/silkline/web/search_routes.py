@@ -8,9 +8,9 @@ from chalice.app import Response
 
 from silkline.engine import rights
 from silkline.errors import UsageError
-from silkline.options import EVERY_PROJECT
+from silkline.model.options import EVERY_PROJECT
+from silkline.model.results import SearchResults
 from silkline.query.parsing import MAX_LENGTH
-from silkline.results import SearchResults
 from silkline.web.call import Call, json_reply, reply
 from silkline.web.routing import Route
 

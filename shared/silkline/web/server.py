@@ -16,9 +16,9 @@ from typing import NoReturn
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
-from silkline import processes
 from silkline.engine.installation import Installation
 from silkline.errors import SilklineError
+from silkline.util import processes
 from silkline.web.app import create_app
 from silkline.web.wsgi import MAX_STREAMS, Gateway
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from silkline.frontier.entries import SITEMAP_MARK
 from silkline.frontier.holds import Hold
-from silkline.options import DEFAULT_PROJECT
+from silkline.model.options import DEFAULT_PROJECT
 
 MAX_SHARE, MAX_PAGES = 0.3, 10
 _SMALLEST_CROWD = 4

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from silkline import urls
-from silkline.compression import decompress
-from silkline.links import unpack_links
+from silkline.model.links import unpack_links
+from silkline.model.rules import site
 from silkline.pages.store import NewPage
 from silkline.pages.text import unpack_text
 from silkline.pages.versions import Version
-from silkline.rules import site
+from silkline.util import urls
+from silkline.util.compression import decompress
 
 _WORD = re.compile(r"\w+")
 _NOTICE_LENGTH = 1000  # characters: more than an error, maintenance or login page has to say

@@ -15,11 +15,11 @@ from silkline.extraction.sitemaps import LISTS
 from silkline.frontier import crawls, entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import FORBIDDEN, Entry
+from silkline.model.plan import OFF_TOPIC, START_LEVEL
+from silkline.model.rules import site
 from silkline.pages import changes, versions
 from silkline.pages import store as pages
 from silkline.pages.changes import Change
-from silkline.plan import OFF_TOPIC, START_LEVEL
-from silkline.rules import site
 
 T = TypeVar("T")
 _ENTRIES_AT_ONCE, _PAGES_AT_ONCE = 5000, 50

@@ -9,9 +9,9 @@ from silkline.db import Cursor
 from silkline.extraction.sitemaps import BROKEN_LISTS, LISTS
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import FORBIDDEN, OLDER_VERSION, Verdict
+from silkline.model.plan import OFF_TOPIC, START_LEVEL
 from silkline.pages import changes, versions
 from silkline.pages.changes import Change
-from silkline.plan import OFF_TOPIC, START_LEVEL
 
 HELD = f"{OLDER_VERSION}, since its change is held until a crawl lets it through"
 # A page that keeps this share of its words has been edited, and its new version shows at once.

@@ -8,10 +8,10 @@ from silkline.db import Cursor
 from silkline.frontier import crawls, entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Entry
+from silkline.model.plan import START_LEVEL
+from silkline.model.rules import Rules
 from silkline.pages import store as pages
-from silkline.plan import START_LEVEL
 from silkline.projects import sources
-from silkline.rules import Rules
 
 
 class Territory:

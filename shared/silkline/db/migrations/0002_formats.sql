@@ -1,4 +1,4 @@
--- The versions are those of the index in compression/formats.py.
+-- The versions are those of the index in model/stored_formats.py.
 ALTER TABLE segments
     ADD format smallint NOT NULL DEFAULT 1, -- in which the segment is written
     ADD versions bytea, -- by which each document was analysed; null in format 1

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from silkline.compression import Buffer
+from silkline.util.compression import Buffer
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]

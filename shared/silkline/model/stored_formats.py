@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
-from silkline.compression import Buffer, compress, decompress
 from silkline.errors import SilklineError
+from silkline.util.compression import Buffer, compress, decompress
 
 
 class Stored(StrEnum):

@@ -27,7 +27,7 @@ def cores() -> int:
 def spawn(module: str, role: str, descriptors: Sequence[int] = ()) -> Helper:
     """Runs the module's `main`. Not multiprocessing, which would run the top level of the caller's script again."""
     # The path serves a checkout that is not installed.
-    program = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r}); import {module} as m; m.main()"
+    program = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); import {module} as m; m.main()"
     return subprocess.Popen(
         [sys.executable, "-P", "-c", program, role],
         bufsize=0,

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, get_args
 
-from silkline import urls
 from silkline.errors import UsageError
+from silkline.util import urls
 
 Scope = Literal["prefix", "host", "domain", "any"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)

@@ -5,8 +5,8 @@ from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
-from silkline.compression import Buffer
-from silkline.compression.formats import Stored, pack, unpack
+from silkline.model.stored_formats import Stored, pack, unpack
+from silkline.util.compression import Buffer
 
 
 class LinkKind(StrEnum):

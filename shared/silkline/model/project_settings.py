@@ -6,9 +6,10 @@ from datetime import datetime
 from locale import locale_alias
 from typing import Any, Literal, Self, get_args
 
-from silkline.cleaning import clean_text
 from silkline.errors import UsageError
-from silkline.rules import Rules, Scope
+from silkline.model.language_tags import primary_tag
+from silkline.model.rules import Rules, Scope
+from silkline.util.cleaning import clean_text
 
 Every = Literal["day", "week", "month", "never"]
 Service = Literal["brave", "searxng"]
@@ -83,10 +84,6 @@ class Brief:
         return moment  # type: ignore[no-any-return]
 
     def _check(self) -> None:
-        from silkline.query.parsing import check_topic  # it loads NumPy, which most commands do without
-
-        if self.query:
-            check_topic(self.query)
         self.over(Rules())
         for name, most in (("max_pages", 2**31 - 1), ("top", MAX_TOP), ("depth", 1_000_000)):
             if (value := getattr(self, name)) is not None and (type(value) is not int or not 1 <= value <= most):
@@ -110,8 +107,6 @@ def _texts(name: str, given: object) -> tuple[str, ...]:
 
 
 def _languages(given: tuple[str, ...]) -> tuple[str, ...]:
-    from silkline.analysis.languages import primary_tag
-
     codes = re.findall(r"[^\s,;]+", " ".join(given))
     for code in codes:
         if len(tag := primary_tag(code)) != 2 or not any(name[:3] in (tag, f"{tag}_") for name in locale_alias):

@@ -7,10 +7,15 @@ scope draws around a start URL, so sources keep their own depth and scope even w
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
-from silkline import urls
-from silkline.extraction.formats import BINARY_EXTENSIONS
-from silkline.links import Link, LinkKind
-from silkline.rules import Rules, Selectors, site
+from silkline.model.links import Link, LinkKind
+from silkline.model.rules import Rules, Selectors, site
+from silkline.util import urls
+
+# Links to these are not requested. Endings such as .js are left out: /wiki/Node.js is a page.
+BINARY_EXTENSIONS = frozenset(
+    "png jpg jpeg gif webp avif bmp ico svg tif tiff mp3 ogg wav flac m4a mp4 m4v mkv mov avi webm wmv "
+    "zip gz tgz bz2 xz zst 7z rar tar jar whl deb rpm dmg iso exe msi apk woff woff2 ttf otf eot css".split()
+)
 
 START_LEVEL = 1
 OFF_TOPIC = "it is off-topic"  # how the reason begins for a page that leads on only from a start

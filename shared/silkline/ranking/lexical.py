@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from silkline.analysis.document import Field
-from silkline.arrays import Floats, Ints
+from silkline.util.arrays import Floats, Ints
 
 K1 = 1.5
 # For each field, its weight, and how far a length above the average dilutes its words (BM25's b).

@@ -1,0 +1,1 @@
+"""Scoring formulas, as pure functions."""
