@@ -5,10 +5,10 @@ from typing import Any
 from functions import begin
 from silkline.cloud import bucket
 from silkline.config import Settings
-from silkline.crawl.tasks import HANDLERS, Handler, task_step
 from silkline.db import Cursor
 from silkline.engine.runs import attend
 from silkline.frontier import signals
+from silkline.worker.tasks import HANDLERS, Handler, task_step
 
 # An export must fit in what is left of the call.
 _BEGIN_TASKS_FOR_SECONDS = 60

@@ -8,8 +8,8 @@ from typing import Any
 from functions import begin
 from silkline.cloud.dispatching import CRAWL_WAKEUP
 from silkline.cloud.indexing import report_health
-from silkline.crawl.upkeep import free_storage
 from silkline.frontier import signals
+from silkline.indexing.storage import free_storage
 
 
 def handle(_event: object, context: Any) -> None:

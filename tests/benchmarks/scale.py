@@ -20,12 +20,12 @@ from pathlib import Path
 from silkline import Engine
 from silkline.config import load_settings
 from silkline.config.schema import StorageSettings
-from silkline.crawl import upkeep
-from silkline.crawl.closing import merge_tail
-from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.preparing import prepare, replace_pages
 from silkline.engine.installation import Installation
 from silkline.extraction.model import Content
+from silkline.index.merging import merge_tail
+from silkline.indexing import indexer
+from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.preparing import prepare, replace_pages
 from silkline.model.links import Link
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED
@@ -79,8 +79,8 @@ def build(source, target, documents):
                     cursor, project_id, [replace(own, page=replace(own.page, edition=NOT_FETCHED)) for own in new]
                 )
             with timing("indexing"):
-                upkeep.index_all(database, project_id)
-                while (began := time.perf_counter()) and upkeep.merge_step(database, project_id):
+                indexer.index_all(database, project_id)
+                while (began := time.perf_counter()) and indexer.merge_step(database, project_id):
                     longest = max(longest, time.perf_counter() - began)
             done += BATCH
         with timing("indexing"), database.transaction() as cursor:
@@ -88,7 +88,7 @@ def build(source, target, documents):
         seconds["link text"] = 0
         with timing("link text"), database.transaction() as cursor:
             rebuild_link_text(cursor, project_id)
-        upkeep.settle(database, project_id)
+        indexer.settle(database, project_id)
         # Analysis does not depend on the index's size, so it shows how the machine's speed drifted.
         record(f"scale/{name}/ms a document", {step: round(1000 * own / done, 2) for step, own in seconds.items()})
         record(f"scale/{name}/longest merge, seconds", round(longest, 1))

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from silkline.config.schema import LimitSettings
-from silkline.crawl import bounded_parsing
 from silkline.extraction import reading
 from silkline.extraction.model import UnreadableError
+from silkline.indexing import bounded_parsing
 from tests.support.site import html
 
 LARGE = "<title>Silk</title>" + "<h2 id=h>Moths</h2><p>They spin <a href=/silk>silk</a>." * 6000

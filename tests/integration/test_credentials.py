@@ -12,8 +12,8 @@ from silkline import SilklineError
 from silkline.cloud.installation import deployment
 from silkline.config import Settings
 from silkline.config.schema import StorageSettings
-from silkline.crawl import logout
 from silkline.crawl.prune.staging import HELD
+from silkline.crawl.skipping import logout
 from silkline.crawl.visit import Visitor
 from silkline.db import migrate
 from silkline.db.pool import connect

@@ -5,10 +5,10 @@ from functools import partial
 
 import pytest
 
-from silkline.crawl import upkeep
-from silkline.crawl.tasks import task_step
 from silkline.engine import pages
 from silkline.engine.operations import perform
+from silkline.indexing import indexer
+from silkline.worker.tasks import task_step
 from tests.support.driving import wait_for
 from tests.support.site import graph_routes, held, html, redirect, reply
 
@@ -116,7 +116,7 @@ def test_search_answers_throughout_a_reindex(silk, site):
     silk.index({"id-7": ("Imported", "everywhere")})
     before, asked = silk.engine.search("everywhere").results, len(site.seen)
     assert pages.reindex(silk.installation, "default") == {"pages": 6}
-    steps = (partial(task_step, silk.database, silk.installation.settings), partial(upkeep.index_step, silk.database))
+    steps = (partial(task_step, silk.database, silk.installation.settings), partial(indexer.index_step, silk.database))
     for step in steps:
         assert step()
         assert silk.engine.search("everywhere").total == 6

@@ -11,9 +11,9 @@ import pytest
 import trustme
 
 from silkline import UsageError
-from silkline.crawl import upkeep
 from silkline.engine.operations import perform
 from silkline.fetching import guard
+from silkline.indexing import storage
 from tests.support.site import graph_routes, html, redirect, reply
 
 
@@ -133,10 +133,10 @@ def test_old_downloads_are_freed(silk, serve):
         perform(silk.installation, "download", {"urls": [site.url()], "detached": False, "delay": 0})["crawl_id"]
     )
     tables = "SELECT (SELECT count(*) FROM bodies), (SELECT count(*) FROM urls), (SELECT count(*) FROM projects)"
-    upkeep.free_storage(silk.database, silk.installation.settings)
+    storage.free_storage(silk.database, silk.installation.settings)
     assert (silk.sql(tables), silk.paths()) == ([(1, 1, 2)], [])
     silk.sql("UPDATE crawls SET finished_at = now() - interval '2 days'")
-    upkeep.free_storage(silk.database, silk.installation.settings)
+    storage.free_storage(silk.database, silk.installation.settings)
     assert silk.sql(tables) == [(0, 0, 1)]
 
 

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import pytest
 
-from silkline.crawl import closing, tasks, upkeep
-from silkline.crawl.closing import ReopenedError
+from silkline.crawl import finish
+from silkline.engine.maintenance import check, repair
 from silkline.engine.pages import reindex
-from silkline.engine.upkeep import check, repair
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.index import merging, queue
+from silkline.indexing.isolation import ReopenedError
 from silkline.projects.setbacks import MAX_FAILURES
+from silkline.worker import demand, tasks
 from tests.support.site import graph_routes
 
 
@@ -66,7 +67,7 @@ def test_a_corrupt_queue_row_holds_up_no_other_project(silk):
     insist(silk, silk.catch_up)
     assert silk.engine.status("broken").set_aside.startswith("indexing kept failing (the index is damaged)")
     with silk.database.snapshot() as cursor:
-        assert not upkeep.is_needed(cursor)
+        assert not demand.is_needed(cursor)
 
     repair(silk.installation, "broken")
     silk.catch_up()
@@ -75,7 +76,7 @@ def test_a_corrupt_queue_row_holds_up_no_other_project(silk):
 
 
 def test_a_closing_step_that_keeps_failing_is_reported_by_check(silk, site, monkeypatch):
-    monkeypatch.setattr(closing, "rebuild_link_text", lambda *_: 1 / 0)
+    monkeypatch.setattr(finish, "rebuild_link_text", lambda *_: 1 / 0)
     silk.crawl(site.url())
     insist(silk, silk.catch_up)
     assert check(silk.installation).problems == [

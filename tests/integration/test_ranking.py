@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from silkline.analysis.document import Field
-from silkline.crawl import link_text, upkeep
 from silkline.index import blocks, layouts, merging, reading, segments
+from silkline.indexing import anchor_text, indexer
 from silkline.ranking import lexical
 from tests.support.site import essay, html
 
@@ -196,8 +196,8 @@ def test_the_ways_of_a_large_index_give_the_same_results(silk, serve, monkeypatc
     usual = results("usual")
     assert {url for place, url in usual if place == 0} == set(map(site.url, paths[::2]))
     monkeypatch.setattr(layouts, "LARGE", 1)
-    monkeypatch.setattr(link_text, "_TARGETS_PER_SHARE", 7)
-    monkeypatch.setattr(link_text, "_LINKS_IN_MEMORY", 10)
+    monkeypatch.setattr(anchor_text, "_TARGETS_PER_SHARE", 7)
+    monkeypatch.setattr(anchor_text, "_LINKS_IN_MEMORY", 10)
     silk.crawl(site.url("/0"), project="large")
     monkeypatch.delattr(layouts, "work_out")  # the search must use the stored layout
     assert results("large") == pytest.approx(usual)
@@ -212,7 +212,7 @@ def test_a_very_large_index_may_lag_while_it_changes_but_shows_no_removed_page(s
     assert silk.urls("wolf") == ["a"]
     silk.index({"b": ("", "wolf")})
     assert silk.urls("wolf") == ["a"]
-    upkeep.settle(silk.database, project_id)
+    indexer.settle(silk.database, project_id)
     assert silk.urls("wolf") == ["a", "b"]
     silk.index({"a": None})
     assert silk.urls("wolf") == ["b"]

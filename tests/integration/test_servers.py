@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from silkline.crawl import digest
 from silkline.crawl.report import start_problem
 from silkline.frontier import leases
+from silkline.indexing import parsing
 from tests.support.postgres import free_port
 from tests.support.site import endless, graph_routes, hang_up, html, in_turn, redirect, reply
 
@@ -102,9 +102,9 @@ def test_a_page_that_cannot_be_handled_costs_no_other(silk, serve):
 
 
 def test_a_fault_in_our_own_code_fails_one_page(silk, serve, monkeypatch):
-    read = digest.read
+    read = parsing.read
     monkeypatch.setattr(
-        digest, "read", lambda raw, url, **more: 1 / 0 if url.endswith("/1") else read(raw, url=url, **more)
+        parsing, "read", lambda raw, url, **more: 1 / 0 if url.endswith("/1") else read(raw, url=url, **more)
     )
     site = serve(graph_routes(STAR))
     assert silk.crawl(site.url()).indexed == 5

@@ -7,8 +7,8 @@ import pytest
 
 from silkline import SilklineError
 from silkline.accounts.users import OPERATOR
-from silkline.crawl.upkeep import free_storage
-from silkline.engine import undo, upkeep
+from silkline.engine import maintenance, undo
+from silkline.indexing.storage import free_storage
 from tests.support.site import essay, graph_routes, html, random_graph, redirect, reply
 
 
@@ -48,7 +48,7 @@ def test_undo_brings_back_the_state_before_the_last_crawl(silk, serve, seed):
     after = state(silk)
     silk.engine.undo()
     assert state(silk) == before != after
-    assert upkeep.check(silk.installation).problems == []
+    assert maintenance.check(silk.installation).problems == []
     assert silk.sql("SELECT count(*) FROM bodies WHERE hash NOT IN (SELECT body_hash FROM pages)") == [(0,)]
 
 

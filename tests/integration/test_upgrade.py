@@ -10,13 +10,13 @@ import pytest
 
 from silkline import SilklineError
 from silkline.config import Settings
-from silkline.crawl import upgrading
-from silkline.crawl import upkeep as indexer
-from silkline.crawl.preparing import replace_pages
-from silkline.crawl.reindexing import reindex_some
 from silkline.db.migrate import migrate
-from silkline.engine import upkeep
+from silkline.engine import maintenance
 from silkline.index import merging, segments
+from silkline.indexing import indexer as indexer
+from silkline.indexing import upgrading
+from silkline.indexing.preparing import replace_pages
+from silkline.indexing.reindexing import reindex_some
 from silkline.model.stored_formats import VERSIONS, NewerDataError, Stored
 from tests.releases.make_backup import URL, Server
 from tests.support.driving import Driver, wait_for
@@ -31,7 +31,7 @@ NEWER = "written by a newer Silkline: upgrade"
 def old(silk, monkeypatch):
     monkeypatch.setattr(upgrading, "_PAGES_PER_STEP", 4)
     with BACKUP.open("rb") as backup:
-        upkeep.restore(silk.installation, backup)
+        maintenance.restore(silk.installation, backup)
     with Server():
         yield silk
 
@@ -61,7 +61,7 @@ def stored(silk):
 
 def test_an_old_index_answers_at_once_and_at_every_step_of_its_rebuilding(old):
     assert answers(old) == (PATHS, ["/", "/3"], (f"{URL}0#end", True), [f"note{n}" for n in range(1, 6)])
-    assert upkeep.check(old.installation).problems == []
+    assert maintenance.check(old.installation).problems == []
     indexer.index_step(old.database)
     expected, before, progress = answers(old), stored(old), [left(old)]
     assert expected[3] == ["note1", "note3", "note4", "note5", "note6"]
@@ -72,7 +72,7 @@ def test_an_old_index_answers_at_once_and_at_every_step_of_its_rebuilding(old):
     assert stored(old) == before
     assert "first edition of chapter1" in str(before[1]) and "second edition" in str(before[2])
     assert old.sql("SELECT DISTINCT format, oldest_version FROM segments") == [(VERSIONS[Stored.INDEX],) * 2]
-    assert upkeep.check(old.installation).problems == []
+    assert maintenance.check(old.installation).problems == []
 
 
 def test_a_step_that_is_killed_leaves_nothing_half_done(old, monkeypatch):
@@ -122,7 +122,10 @@ def test_a_page_that_a_crawl_removes_while_it_is_being_rebuilt_stays_removed(sil
 def test_a_damaged_page_does_not_hold_the_upgrade_up(old):
     old.sql("UPDATE pages SET text = 'junk' WHERE url = 'note3'")
     old.catch_up()
-    assert (left(old), upkeep.check(old.installation).problems) == (0, ["notes: the stored copy of note3 is damaged"])
+    assert (left(old), maintenance.check(old.installation).problems) == (
+        0,
+        ["notes: the stored copy of note3 is damaged"],
+    )
     assert sorted(old.urls("everywhere", project="notes")) == ["note1", "note4", "note5", "note6"]
 
 
@@ -156,16 +159,16 @@ def test_a_newer_format_is_refused_at_start_in_a_backup_and_by_a_running_process
     with monkeypatch.context() as patch:
         patch.setitem(VERSIONS, kind, VERSIONS[kind] + 1)
         migrate(silk.database)
-        upkeep.back_up(silk.installation, (backup := io.BytesIO()).write)
+        maintenance.back_up(silk.installation, (backup := io.BytesIO()).write)
     with pytest.raises(SilklineError, match=NEWER):
         migrate(silk.database)
     with pytest.raises(SilklineError, match=NEWER):
         silk.put({"b": ("", "wolf")})
     with closing(Driver(Settings(database=new_database())).installation) as empty:
         with pytest.raises(SilklineError, match=NEWER):
-            upkeep.restore(empty, io.BytesIO(backup.getvalue()))
+            maintenance.restore(empty, io.BytesIO(backup.getvalue()))
         with pytest.raises(SilklineError, match="nothing to back up"):
-            upkeep.back_up(empty, backup.write)
+            maintenance.back_up(empty, backup.write)
 
 
 @pytest.mark.parametrize("kind", [Stored.INDEX, Stored.TEXT])

@@ -12,7 +12,7 @@ from silkline.config import Settings
 from silkline.db import releases
 from silkline.db.migrate import migrate
 from silkline.db.pool import connect
-from silkline.engine import accounts, upkeep
+from silkline.engine import accounts, maintenance
 from tests.support.driving import Driver
 from tests.support.site import graph_routes, random_graph
 from tests.support.web import PASSWORD
@@ -33,15 +33,15 @@ def other(new_database):
 
 
 def backup_of(silk):
-    upkeep.back_up(silk.installation, (file := io.BytesIO()).write)
+    maintenance.back_up(silk.installation, (file := io.BytesIO()).write)
     return file.getvalue()
 
 
 def test_a_sound_index_passes_even_with_pages_waiting(silk, site):
     silk.put({site.url(): ("New", "Другой 東京 read_csv"), "fresh": ("", ""), site.url("/p1"): None})
-    assert upkeep.check(silk.installation).problems == []
+    assert maintenance.check(silk.installation).problems == []
     silk.catch_up()
-    assert (upkeep.check(silk.installation).ok, upkeep.check(silk.installation).pages) == (
+    assert (maintenance.check(silk.installation).ok, maintenance.check(silk.installation).pages) == (
         True,
         silk.engine.status().documents,
     )
@@ -59,10 +59,10 @@ def test_a_sound_index_passes_even_with_pages_waiting(silk, site):
 )
 def test_check_finds_harm_and_repair_mends_it(silk, site, harm, problem):
     silk.sql(harm)
-    assert problem in upkeep.check(silk.installation).problems[0]
-    upkeep.repair(silk.installation, "default")
+    assert problem in maintenance.check(silk.installation).problems[0]
+    maintenance.repair(silk.installation, "default")
     silk.catch_up()
-    assert upkeep.check(silk.installation).problems == []
+    assert maintenance.check(silk.installation).problems == []
     assert len(silk.paths()) == silk.sql("SELECT count(*) FROM pages WHERE withheld IS NULL")[0][0]
 
 
@@ -76,7 +76,7 @@ def test_a_restore_has_every_row_and_goes_on_from_there(silk, site, other):
     accounts.add(silk.installation, "ann", PASSWORD)
     silk.begin(site.url())
     silk.lease()
-    upkeep.restore(other.installation, io.BytesIO(backup_of(silk)))
+    maintenance.restore(other.installation, io.BytesIO(backup_of(silk)))
     for (table,) in silk.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
         rows = f"SELECT own::text FROM {table} AS own ORDER BY 1"
         assert other.sql(rows) == silk.sql(rows)
@@ -88,11 +88,11 @@ def test_a_restore_has_every_row_and_goes_on_from_there(silk, site, other):
 def test_a_restore_never_overwrites_and_a_damaged_file_leaves_nothing(silk, site, other):
     data, rng = backup_of(silk), random.Random(0)
     with pytest.raises(SilklineError, match="never overwrites"):
-        upkeep.restore(silk.installation, io.BytesIO(data))
+        maintenance.restore(silk.installation, io.BytesIO(data))
     for at in (0, len(data) - 1, *rng.sample(range(40, len(data)), 6)):
         for damaged in (data[:at], data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]):
             with pytest.raises(SilklineError, match="backup"):
-                upkeep.restore(other.installation, io.BytesIO(damaged))
+                maintenance.restore(other.installation, io.BytesIO(damaged))
     with pytest.raises(SilklineError, match="nothing to back up"):
         backup_of(other)
 
@@ -101,7 +101,7 @@ def test_an_older_backup_is_migrated(silk, site, other, tmp_path, monkeypatch):
     data = backup_of(silk)
     (tmp_path / "later.sql").write_text("ALTER TABLE pages ADD later int NOT NULL DEFAULT 7")
     monkeypatch.setitem(releases.MIGRATIONS, max(releases.MIGRATIONS) + 1, tmp_path / "later.sql")
-    upkeep.restore(other.installation, io.BytesIO(data))
+    maintenance.restore(other.installation, io.BytesIO(data))
     assert (other.paths(), other.sql("SELECT DISTINCT later FROM pages")) == (silk.paths(), [(7,)])
 
 
@@ -123,7 +123,7 @@ def test_a_backup_follows_a_migration_that_renames_a_table_and_creates_a_type(si
     monkeypatch.setitem(releases.MIGRATIONS, max(releases.MIGRATIONS) + 1, tmp_path / "later.sql")
     migrate(silk.database)
     silk.sql("""INSERT INTO "Moods" (moods) VALUES ('{cross,calm}'); SELECT setval('tickets', 41)""")
-    upkeep.restore(other.installation, io.BytesIO(backup_of(silk)))
+    maintenance.restore(other.installation, io.BytesIO(backup_of(silk)))
     assert other.sql("SELECT url FROM takedowns") == [("http://gone.test/",)]
     assert other.sql('SELECT moods::text, double FROM "Moods" ORDER BY id') == [("{calm}", 2), ("{cross,calm}", 4)]
     assert other.sql("""INSERT INTO "Moods" DEFAULT VALUES RETURNING id, nextval('tickets')""") == [(3, 42)]
@@ -147,7 +147,7 @@ def test_a_backup_holds_every_table_and_sequence_and_none_of_a_users_own(silk, o
     )
     left_out = {name for (name,) in everything} - {*header["tables"], *header["sequences"]}
     assert left_out == {"diary", "diary_id_seq", "silkline_migrations", "silkline_formats"}
-    upkeep.restore(other.installation, io.BytesIO(data))
+    maintenance.restore(other.installation, io.BytesIO(data))
     assert (other.urls("wolf"), other.sql("SELECT entry FROM diary")) == (["a"], [("mine",)])
 
 
@@ -167,9 +167,9 @@ def test_moving_to_the_embedded_database_and_back(silk, site, cli, other, tmp_pa
 
 def test_what_the_first_release_stored_still_opens(silk):
     with (Path(__file__).parents[1] / "releases/0.1.0.backup").open("rb") as backup:
-        upkeep.restore(silk.installation, backup)
+        maintenance.restore(silk.installation, backup)
     silk.catch_up()
-    assert upkeep.check(silk.installation).problems == []
+    assert maintenance.check(silk.installation).problems == []
     for query, path in {"wolves again": "/en", "foret": "/fr", "волк елка": "/ru", "東京": "/ja", "csv": "/en"}.items():
         assert silk.paths(query, project="study") == [path]
     assert "again" not in str(silk.rows("study", run=1))

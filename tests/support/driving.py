@@ -12,10 +12,8 @@ from infra.emulator import database_environment
 from silkline import Engine
 from silkline.accounts.users import OPERATOR
 from silkline.corpus.exporting import Wishes
-from silkline.crawl import upkeep
-from silkline.crawl.preparing import prepare, replace_pages
+from silkline.crawl import finish
 from silkline.crawl.report import report_of
-from silkline.crawl.tasks import task_step
 from silkline.crawl.visit import Visitor
 from silkline.engine import crawling, exports, runs
 from silkline.engine.installation import Installation
@@ -23,8 +21,11 @@ from silkline.engine.request import CrawlRequest
 from silkline.extraction.model import Content, Section
 from silkline.frontier import crawls, holds
 from silkline.frontier.leasing import lease
+from silkline.indexing import indexer
+from silkline.indexing.preparing import prepare, replace_pages
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects
+from silkline.worker.tasks import task_step
 
 SILKLINE = [sys.executable, "-m", "silkline"]
 
@@ -84,8 +85,8 @@ class Driver:
     def catch_up(self):
         while (
             task_step(self.database, self.installation.settings)
-            or upkeep.index_step(self.database)
-            or upkeep.close_step(self.database)
+            or indexer.index_step(self.database)
+            or finish.close_step(self.database)
         ):
             pass
 
@@ -96,7 +97,7 @@ class Driver:
         return self.finish(crawling.retry(self.installation, project, detached=False).crawl_id)
 
     def index_only(self):
-        while upkeep.index_step(self.database):
+        while indexer.index_step(self.database):
             pass
 
     def pass_time(self, **period):

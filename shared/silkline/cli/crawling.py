@@ -9,10 +9,10 @@ import click
 from silkline.cli.common import Decorator, Session, options, project_option, remote_option, say, with_session
 from silkline.cli.following import see_through
 from silkline.config import values
-from silkline.crawl.running import run_all
 from silkline.engine import crawling
 from silkline.engine.request import CrawlRequest
 from silkline.model.rules import SCOPES
+from silkline.worker.running import run_all
 
 
 def _depth(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:

@@ -52,7 +52,7 @@ def check(session: Session, project: str | None, repair: bool) -> None:
 def backup(session: Session, file: Path) -> None:
     """Write the whole installation to one file, while it runs. The file holds logins, so guard it."""
     from silkline.cli.client import fetch
-    from silkline.engine.upkeep import back_up
+    from silkline.engine.maintenance import back_up
 
     with replacing(file, 0o600) as out:
         if session.remote:
@@ -69,7 +69,7 @@ def backup(session: Session, file: Path) -> None:
 def restore(session: Session, file: Path) -> None:
     """Load a backup into an empty installation, embedded or not."""
     from silkline.cli.client import put
-    from silkline.engine import upkeep
+    from silkline.engine import maintenance
 
     try:
         with file.open("rb") as source:
@@ -78,7 +78,7 @@ def restore(session: Session, file: Path) -> None:
                 put(place["url"], source)
                 session.call("restore", key=place["key"])
             else:
-                upkeep.restore(session.installation, source)
+                maintenance.restore(session.installation, source)
     except OSError as error:
         raise SilklineError(f"cannot read {file} ({error.strerror}): check the path") from error
     session.output({"restored": str(file)}, lambda: plain(f"Restored {file}."))

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from silkline.cli.common import Session, counted, plain, project_option, remote_option, say, with_session
-from silkline.crawl.crew import Crew
-from silkline.crawl.running import run_all
+from silkline.worker.pool import Crew
+from silkline.worker.running import run_all
 
 
 @click.command()

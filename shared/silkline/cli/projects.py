@@ -227,7 +227,7 @@ def delete(session: Session, name: str, yes: bool) -> None:
         raise UsageError("nothing was deleted")
     session.call("project_delete", name=name)
     if not session.remote:
-        from silkline.crawl.upkeep import free_storage
+        from silkline.indexing.storage import free_storage
 
         free_storage(session.installation.database, session.installation.settings)
     session.output({"deleted": name}, lambda: f"Deleted {name}.")

@@ -10,7 +10,7 @@ from silkline.accounts.users import OPERATOR
 from silkline.cloud import names
 from silkline.cloud.clients import client
 from silkline.db import Cursor
-from silkline.engine import exports, upkeep
+from silkline.engine import exports, maintenance
 from silkline.engine.installation import Installation
 from silkline.projects.exports import mark_ready
 
@@ -61,7 +61,7 @@ def store_export(installation: Installation, cursor: Cursor, export_id: str) -> 
 
 def _backup(installation: Installation) -> str:
     with _uploading(key := f"backups/{uuid.uuid4()}") as write:
-        upkeep.back_up(installation, write)
+        maintenance.back_up(installation, write)
     return link(key, "silkline.backup")
 
 
@@ -71,7 +71,7 @@ def _upload_place(_installation: Installation) -> dict[str, str]:
 
 
 def _restore(installation: Installation, key: str) -> None:
-    upkeep.restore(installation, client("s3").get_object(**_place(key))["Body"])
+    maintenance.restore(installation, client("s3").get_object(**_place(key))["Body"])
 
 
 # What --remote needs beyond `engine.operations`.

@@ -4,11 +4,11 @@ import math
 
 from silkline.cloud import messages
 from silkline.cloud.queue import MAX_DELAY_SECONDS, Queue
-from silkline.crawl.upkeep import is_needed
 from silkline.db import Database
 from silkline.frontier import crawls, leases, lock_frontier, origins, signals
 from silkline.frontier.leasing import lease
 from silkline.projects import store as projects
+from silkline.worker.demand import is_needed
 
 CRAWL_WAKEUP = "crawl"
 # While only the index and jobs functions have work, in case one of them dies.

@@ -6,9 +6,10 @@ from functools import partial
 
 from silkline.cloud import telemetry
 from silkline.cloud.installation import Deployment
-from silkline.crawl import upkeep
-from silkline.crawl.upgrading import upgrade_step
+from silkline.crawl import finish
 from silkline.frontier import signals
+from silkline.indexing import indexer
+from silkline.indexing.upgrading import upgrade_step
 from silkline.projects import setbacks
 
 log = logging.getLogger(__name__)
@@ -20,9 +21,9 @@ _STEP_SECONDS = 300
 def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[], float]) -> None:
     database = deployment.database
     reserve = min(_STEP_SECONDS, seconds_left() / 2)
-    index_step = partial(upkeep.index_step, database, counts_deaths=True)
-    merge_step = partial(upkeep.merge_step, database, counts_deaths=True)
-    close_step = partial(upkeep.close_step, database, counts_deaths=True)
+    index_step = partial(indexer.index_step, database, counts_deaths=True)
+    merge_step = partial(indexer.merge_step, database, counts_deaths=True)
+    close_step = partial(finish.close_step, database, counts_deaths=True)
     upgrade = partial(upgrade_step, database, deployment.settings, counts_deaths=True)
     grown: set[int] = set()
     steps = 0

@@ -58,7 +58,7 @@ class Deployment(Installation):
         dispatch(self.database, self.queue, self.settings.aws.crawl_concurrency * names.MESSAGES_PER_CALL)
 
     def wake_indexer(self) -> None:
-        from silkline.crawl.upkeep import has_indexing
+        from silkline.worker.demand import has_indexing
 
         self._start_once("index", has_indexing, 1)
 

@@ -9,11 +9,11 @@ from silkline.crawl.expansion import SeenLinks, add_offers, spread
 from silkline.crawl.jobs import Finished, Job, Outcome
 from silkline.crawl.prune.applying import change_pages
 from silkline.crawl.prune.staging import stage_losses
-from silkline.crawl.removal import blank_page
 from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Offer, Verdict
+from silkline.indexing.removal import blank_page
 from silkline.model.plan import OFF_TOPIC, improvements
 from silkline.projects import access
 

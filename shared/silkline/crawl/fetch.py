@@ -7,8 +7,8 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from silkline.config import Settings
-from silkline.crawl import traps
 from silkline.crawl.jobs import Body, Finished, Job, Outcome
+from silkline.crawl.skipping import traps
 from silkline.extraction.formats import format_of, media_type
 from silkline.fetching.client import Client, FetchError, Response
 from silkline.fetching.guard import Guard

@@ -8,8 +8,7 @@ from functools import lru_cache
 from typing import IO, NamedTuple, cast
 
 from silkline.config import Settings
-from silkline.crawl import ads, logout
-from silkline.crawl.preparing import Prepared
+from silkline.crawl.skipping import ads, logout
 from silkline.db import Cursor
 from silkline.errors import SilklineError
 from silkline.extraction.formats import Format
@@ -18,6 +17,7 @@ from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import REMOVED, Entry, Verdict
 from silkline.frontier.leases import Claim
 from silkline.frontier.origins import HostReport
+from silkline.indexing.preparing import Prepared
 from silkline.model.links import Link
 from silkline.model.plan import START_LEVEL
 from silkline.pages import store as pages

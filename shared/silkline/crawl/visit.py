@@ -13,9 +13,9 @@ from contextlib import suppress
 
 from silkline.config import Settings
 from silkline.crawl.commit import Committer
-from silkline.crawl.digest import digest
 from silkline.crawl.fetch import JobFetcher
 from silkline.crawl.jobs import Finished, Job, Outcome, claim_jobs
+from silkline.crawl.parse import digest
 from silkline.db import Cursor, Database
 from silkline.frontier.leasing import Batch
 from silkline.frontier.origins import HostReport

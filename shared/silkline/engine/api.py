@@ -244,8 +244,8 @@ class Engine:
         runs.stop(self._installation, OPERATOR, name)
 
     def delete_project(self, name: str) -> None:
-        from silkline.crawl.upkeep import free_storage
         from silkline.engine import projects
+        from silkline.indexing.storage import free_storage
 
         projects.delete(self._installation, OPERATOR, name)
         free_storage(self._installation.database, self._installation.settings)

@@ -4,10 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from silkline.crawl import ads
-from silkline.crawl.crew import Crew
 from silkline.crawl.report import CrawlReport, report_of, start_problem
-from silkline.crawl.running import run_crawl
+from silkline.crawl.skipping import ads
 from silkline.crawl.start import start
 from silkline.db import Cursor, patiently
 from silkline.engine import rule_notes
@@ -19,6 +17,8 @@ from silkline.projects import credentials
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
 from silkline.util.urls import origin
+from silkline.worker.pool import Crew
+from silkline.worker.running import run_crawl
 
 
 class CrawlError(SilklineError):
@@ -155,7 +155,7 @@ def work_on(
         try:
             run_crawl(installation.database, crew, ticket.crawl_id, observe)
         except KeyboardInterrupt:
-            from silkline.crawl.upkeep import index_step
+            from silkline.indexing.indexer import index_step
 
             crew.dismiss()
             index_step(installation.database)  # so that what was fetched can be found
@@ -176,7 +176,7 @@ def do_letters(installation: Installation) -> None:
     with installation.database.snapshot() as cursor:
         is_needed = tasks.left(cursor)[0]
     if is_needed:
-        from silkline.crawl.tasks import LETTERS, task_step
+        from silkline.worker.tasks import LETTERS, task_step
 
         while task_step(installation.database, installation.settings, LETTERS):
             pass

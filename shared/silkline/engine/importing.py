@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from silkline.corpus.records import Row
-from silkline.crawl import upkeep
-from silkline.crawl.preparing import prepare, replace_pages
 from silkline.engine.installation import Installation
 from silkline.extraction.dates import parse_date, parse_typed_date
 from silkline.extraction.model import MAX_TITLE_LENGTH, Content
+from silkline.indexing import indexer
+from silkline.indexing.preparing import prepare, replace_pages
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import access
 from silkline.projects import store as projects
@@ -110,10 +110,10 @@ def store(installation: Installation, project: str, documents: list[Document]) -
             content = Content(title, document["text"], language=document["lang"], published=published)
             new[document["url"]] = prepare(document["url"], content, NOT_FETCHED, None, filetype="txt")
     replaced = database.retrying(lambda cursor: replace_pages(cursor, project_id, new.values()))
-    upkeep.index_all(database, project_id)
-    while upkeep.merge_step(database, project_id):
+    indexer.index_all(database, project_id)
+    while indexer.merge_step(database, project_id):
         pass
     if not documents:
-        upkeep.settle(database, project_id)
+        indexer.settle(database, project_id)
     imported = len(documents) - sum(document["url"] in removed for document in documents)
     return {"imported": imported, "updated": len(replaced) + imported - len(new)}

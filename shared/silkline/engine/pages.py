@@ -3,14 +3,15 @@
 from contextlib import suppress
 
 from silkline.accounts.users import OPERATOR, User
-from silkline.crawl import upkeep, why
-from silkline.crawl.reindexing import queue_reindex
-from silkline.crawl.removal import blank_page
+from silkline.crawl import why
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.rights import generations, managed
 from silkline.errors import SilklineError
 from silkline.frontier import lock_frontier, tasks
 from silkline.index import queue
+from silkline.indexing import indexer
+from silkline.indexing.reindexing import queue_reindex
+from silkline.indexing.removal import blank_page
 from silkline.pages import versions
 from silkline.projects import access
 from silkline.projects import store as projects
@@ -46,11 +47,11 @@ def remove(installation: Installation, url: str, project: str, undo: bool = Fals
         access.set_removed(cursor, project_id, url, not undo)
         family = [project_id, *projects.downloads_of(cursor, project_id)]
     was_indexed = False
-    upkeep.index_all(database, project_id)  # so that no search still needs the versions that are about to go
+    indexer.index_all(database, project_id)  # so that no search still needs the versions that are about to go
     for member in () if undo else family:
         was_indexed |= database.retrying(lambda cursor: blank_page(cursor, member, url))  # noqa: B023
-        upkeep.index_all(database, member)
-        upkeep.settle(database, member)
+        indexer.index_all(database, member)
+        indexer.settle(database, member)
     return {"url": url, "removed": was_indexed}
 
 
@@ -70,5 +71,5 @@ def backlog(installation: Installation, project: str) -> int:
             raise SilklineError(f"{given_up} parts of the work kept failing: see the workers' log, then run it again")
         left += queue.waiting(cursor, project_id)
     if not left:
-        upkeep.settle(installation.database, project_id)
+        indexer.settle(installation.database, project_id)
     return left

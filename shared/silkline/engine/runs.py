@@ -8,7 +8,7 @@ from dataclasses import replace
 from silkline.accounts import users
 from silkline.accounts.users import User
 from silkline.corpus import seed_search
-from silkline.crawl import ads
+from silkline.crawl.skipping import ads
 from silkline.crawl.start import start
 from silkline.db import Cursor
 from silkline.engine import rights
@@ -95,7 +95,7 @@ def attend(installation: Installation) -> list[Ticket]:
             log.warning("%s: %s", project.name, error)
             with database.transaction() as cursor:
                 events.note(cursor, project.id, events.SILKLINE, f"{events.COULD_NOT_START}: {error}")
-    from silkline.crawl.upkeep import free_storage
+    from silkline.indexing.storage import free_storage
 
     free_storage(database, installation.settings)
     return started

@@ -65,9 +65,9 @@ def begin(installation: Installation, user: User, name: str, only_run: int | Non
 
 def run(installation: Installation, user: User, name: str) -> UndoReport:
     """Returns once searches show the former state."""
-    from silkline.crawl import upkeep
     from silkline.crawl.prune.undo import TASK, undo_some
-    from silkline.crawl.tasks import task_step
+    from silkline.indexing import indexer
+    from silkline.worker.tasks import task_step
 
     report, database = begin(installation, user, name), installation.database
     while True:
@@ -80,6 +80,6 @@ def run(installation: Installation, user: User, name: str) -> UndoReport:
             break
         if not task_step(database, installation.settings, {TASK: undo_some}):
             time.sleep(_POLL_SECONDS)  # a worker has it
-    upkeep.index_all(database, project_id)
-    upkeep.settle(database, project_id)
+    indexer.index_all(database, project_id)
+    indexer.settle(database, project_id)
     return report

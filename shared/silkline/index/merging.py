@@ -5,6 +5,7 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from silkline.index.postings import Postings, combine
 from silkline.index.roster import FACTS, PAGES, Roster
 from silkline.index.segments import Segment, Summary
 from silkline.util.arrays import Ints, from_gaps
+
+# What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
+_TAIL_POSITIONS_PER_PAGE = 450
 
 MERGE_FACTOR = 8
 # Sizes are in positions. The cap keeps any one merge to about a minute.
@@ -139,3 +143,8 @@ def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postin
 
 def stream_postings(cursor: Cursor, segment: Segment) -> Iterator[Postings]:
     return _merged([_Stream(cursor, segment)], [np.arange(len(segment.roster))])
+
+
+def merge_tail(cursor: Cursor, project_id: int, new_pages: int) -> bool:
+    allowance = _TAIL_POSITIONS_PER_PAGE * new_pages
+    return merge_next(cursor, project_id, partial(choose_tail, positions=allowance))

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from silkline.crawl.preparing import Prepared, replace_pages
 from silkline.crawl.prune import brake
 from silkline.crawl.prune.brake import Finding, Kind
 from silkline.crawl.prune.findings import Inquiry, chunks
@@ -15,6 +14,7 @@ from silkline.db import Cursor
 from silkline.frontier import entries, holds
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.holds import HeldChange, Hold
+from silkline.indexing.preparing import Prepared, replace_pages
 from silkline.pages import changes
 from silkline.projects import store as projects
 

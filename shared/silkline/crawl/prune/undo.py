@@ -1,12 +1,12 @@
 """Brings back the versions that a crawl replaced or removed, and takes out the pages that it added."""
 
 from silkline.config import Settings
-from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.preparing import Prepared, replace_pages
-from silkline.crawl.reindexing import read_again
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.frontier import crawls, entries, tasks
+from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.preparing import Prepared, replace_pages
+from silkline.indexing.reindexing import read_again
 from silkline.pages import changes, versions
 from silkline.pages.store import NewPage
 from silkline.pages.versions import Version

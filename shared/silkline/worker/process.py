@@ -15,9 +15,9 @@ from typing import NoReturn
 import psycopg2
 
 from silkline.config import Settings
-from silkline.crawl.crew import DATABASE_LOST, Orders
 from silkline.db import Database
 from silkline.errors import DatabaseUnavailableError, DiskFullError
+from silkline.worker.pool import DATABASE_LOST, Orders
 
 _REPORT_SECONDS = 2.0
 # Each segment costs merging later, so pages gather for a moment.
@@ -30,10 +30,10 @@ _NICENESS = 10  # searches come first
 
 
 def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: threading.Event) -> None:
-    from silkline.crawl.tasks import task_step
     from silkline.crawl.visit import Visitor
     from silkline.frontier import leases, workers
     from silkline.frontier.leasing import lease
+    from silkline.worker.tasks import task_step
 
     visitor = Visitor(database, settings, has_peers=crawl_id is None)
     with database.session() as session:
@@ -63,20 +63,21 @@ def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: t
 
 
 def _index(database: Database, settings: Settings, stop: threading.Event) -> None:
-    from silkline.crawl import upkeep
+    from silkline.crawl import finish
     from silkline.frontier import crawls
+    from silkline.indexing import indexer, storage
 
     grown: set[int] = set()
 
     def tidy() -> None:
         project_id = grown.pop() if grown else None
-        if project_id is not None and upkeep.merge_step(database, project_id):
+        if project_id is not None and indexer.merge_step(database, project_id):
             grown.add(project_id)
-        elif not upkeep.close_step(database):
+        elif not finish.close_step(database):
             stop.wait(_POLL_SECONDS)
 
     def free_storage() -> None:
-        upkeep.free_storage(database, settings)
+        storage.free_storage(database, settings)
         stop.wait(3600)
 
     # Merges have a thread of their own, so that new pages never wait behind a long one.
@@ -84,7 +85,7 @@ def _index(database: Database, settings: Settings, stop: threading.Event) -> Non
     _repeat_in_thread(free_storage, stop)
     while not stop.is_set():
         began = time.monotonic()
-        indexed = upkeep.index_step(database)
+        indexed = indexer.index_step(database)
         grown.update(indexed)
         while not stop.wait(_POLL_SECONDS) and indexed and time.monotonic() < began + _SEGMENT_SECONDS:
             with database.snapshot() as cursor:
@@ -123,7 +124,7 @@ def main() -> NoReturn:
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings repeat what servers send
     role = sys.argv[1]
     os.nice(_NICENESS)
-    importlib.import_module("silkline.crawl.visit" if role == "crawl" else "silkline.crawl.upkeep")
+    importlib.import_module("silkline.crawl.visit" if role == "crawl" else "silkline.crawl.finish")
     try:
         orders: Orders = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):

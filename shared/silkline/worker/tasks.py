@@ -8,11 +8,11 @@ from typing import Any
 from silkline.config import Settings
 from silkline.corpus.letters import mail_report, mail_reset_link
 from silkline.crawl.prune.undo import undo_some
-from silkline.crawl.reindexing import reindex_some
-from silkline.crawl.upgrading import upgrade_step
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import tasks
+from silkline.indexing.reindexing import reindex_some
+from silkline.indexing.upgrading import upgrade_step
 from silkline.model.stored_formats import NewerDataError
 
 log = logging.getLogger(__name__)

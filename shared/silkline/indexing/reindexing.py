@@ -8,12 +8,12 @@ from typing import cast
 from zstandard import ZstdError
 
 from silkline.config import Settings
-from silkline.crawl.digest import read_edition
-from silkline.crawl.preparing import Prepared, prepare, replace_pages
 from silkline.db import Cursor
 from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, UnreadableError
 from silkline.frontier import tasks
+from silkline.indexing.parsing import read_edition
+from silkline.indexing.preparing import Prepared, prepare, replace_pages
 from silkline.model.rules import Selectors
 from silkline.pages import versions
 from silkline.pages.versions import Version

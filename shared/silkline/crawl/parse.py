@@ -1,34 +1,29 @@
 """Reads a fetched body into what is stored: the page, its links and its words. The CPU-heavy step."""
 
 import hashlib
-import logging
 from dataclasses import replace
 from datetime import date
 
 from silkline.analysis.languages import language_of
 from silkline.config import Settings
-from silkline.crawl import traps
-from silkline.crawl.bounded_parsing import read
 from silkline.crawl.jobs import Body, Outcome
-from silkline.crawl.preparing import day_of, prepare
+from silkline.crawl.skipping import traps
 from silkline.db import Database
 from silkline.extraction.dates import parse_date
-from silkline.extraction.directives import robot_name
-from silkline.extraction.formats import Format, format_by_content
+from silkline.extraction.formats import format_by_content
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.sitemaps import FEED
 from silkline.frontier import entries
 from silkline.frontier.entries import Verdict
+from silkline.indexing.parsing import read_edition
+from silkline.indexing.preparing import day_of, prepare
 from silkline.model.links import Link, LinkKind, unpack_links
 from silkline.model.plan import OFF_TOPIC, Plan
-from silkline.model.rules import Selectors
 from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED, Edition
 from silkline.query.topic import Candidate, topic_of
 from silkline.util.urls import MAX_URL_LENGTH
-
-log = logging.getLogger(__name__)
 
 
 def digest(outcome: Outcome, settings: Settings, database: Database) -> None:
@@ -45,27 +40,6 @@ def digest(outcome: Outcome, settings: Settings, database: Database) -> None:
     elif outcome.stored and outcome.verdict.state != "queued" and not outcome.ends_stored_page:
         # An unchanged page still leads on, and so does the kept copy of a failing one.
         outcome.links += unpack_links(outcome.stored.links)
-
-
-def read_edition(
-    raw: bytes, url: str, format: Format, edition: Edition, selectors: Selectors, settings: Settings
-) -> Content:
-    try:
-        return read(
-            raw,
-            url=url,
-            format=format,
-            content_type=edition.content_type,
-            robots_headers=edition.robots_header.split("\n"),
-            robot=robot_name(settings.crawler.user_agent),
-            selectors=selectors,
-            limits=settings.limits,
-        )
-    except UnreadableError:
-        raise
-    except Exception as error:
-        log.exception("could not read %s", url)
-        raise UnreadableError(f"it could not be read ({type(error).__name__})") from error
 
 
 def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Database) -> None:

@@ -61,7 +61,7 @@ class Crew:
             raise SilklineError("the workers keep dying: see the errors above, and check the free memory")
         for place, role in enumerate(self._roles):
             if place not in self._processes and now >= self._restart_at:
-                self._processes[place] = processes.spawn("silkline.crawl.process", role)
+                self._processes[place] = processes.spawn("silkline.worker.process", role)
                 self._awaiting_orders.append(self._processes[place])
 
     def dismiss(self) -> None:

@@ -4,22 +4,17 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from silkline.corpus import reports
-from silkline.crawl.link_text import rebuild_link_text
 from silkline.crawl.prune.applying import prune
-from silkline.db import Cursor
+from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock, try_lock
 from silkline.frontier import crawls, lock_frontier, tasks
 from silkline.frontier.crawls import Crawl
 from silkline.index import layouts, merging, queue, segments
+from silkline.index.merging import merge_tail
+from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.isolation import ReopenedError, attempt, not_set_aside
 from silkline.projects import store as projects
 from silkline.util.times import now, stamp
-
-# What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
-_TAIL_POSITIONS_PER_PAGE = 450
-
-
-class ReopenedError(Exception):
-    """A closing crawl was taken up again, so the step that was under way is rolled back."""
 
 
 def advance(cursor: Cursor, crawl: Crawl) -> bool:
@@ -61,6 +56,14 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
     return True
 
 
-def merge_tail(cursor: Cursor, project_id: int, new_pages: int) -> bool:
-    allowance = _TAIL_POSITIONS_PER_PAGE * new_pages
-    return merging.merge_next(cursor, project_id, partial(merging.choose_tail, positions=allowance))
+def close_step(database: Database, *, counts_deaths: bool = False) -> bool:
+    """Takes each crawl that has nothing left to fetch a step towards done. Says whether it did any."""
+    with database.snapshot() as cursor:
+        closing = crawls.in_state(cursor, "closing")
+        sound = not_set_aside(cursor, [crawl.project_id for crawl in closing])
+    worked = False
+    for crawl in closing:
+        if crawl.project_id in sound:
+            step = partial(advance, crawl=crawl)
+            worked |= attempt(database, crawl.project_id, "closing a crawl", step, counts_deaths=counts_deaths)
+    return worked

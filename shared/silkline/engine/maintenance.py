@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import IO
 
 from silkline.accounts.users import OPERATOR
-from silkline.crawl import checking
-from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.reindexing import queue_reindex
 from silkline.db import backup
 from silkline.db.locks import Lock, lock
 from silkline.engine import rights
 from silkline.engine.installation import Installation, existing_project
 from silkline.index import queue, segments
+from silkline.indexing import checking
+from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.reindexing import queue_reindex
 from silkline.pages import store as pages
 from silkline.projects import setbacks
 

@@ -6,14 +6,14 @@ The segments themselves say what is left, and each step is one transaction, so i
 from functools import partial
 
 from silkline.config import Settings
-from silkline.crawl.closing import merge_tail
-from silkline.crawl.isolation import attempt
-from silkline.crawl.link_text import rebuild_link_text
-from silkline.crawl.reindexing import reindex_some
 from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, try_lock
 from silkline.frontier import crawls
 from silkline.index import layouts, merging, outdated, queue, segments
+from silkline.index.merging import merge_tail
+from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.isolation import attempt
+from silkline.indexing.reindexing import reindex_some
 from silkline.pages import store as pages
 from silkline.projects import setbacks
 

@@ -1,9 +1,9 @@
 """Takes a page out of a project, and keeps it out."""
 
-from silkline.crawl.preparing import prepare, replace_pages
 from silkline.db import Cursor
 from silkline.extraction.model import Content
 from silkline.frontier.entries import REMOVED
+from silkline.indexing.preparing import prepare, replace_pages
 from silkline.pages import changes, versions
 from silkline.pages import store as pages
 from silkline.pages.store import NOT_FETCHED

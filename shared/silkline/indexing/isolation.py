@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from silkline.crawl.closing import ReopenedError
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.model.stored_formats import NewerDataError
@@ -70,3 +69,12 @@ def _reason(error: Exception) -> str:
     # Our own messages go on to a fix, which gives way to that for a project set aside.
     cause = line.partition(": ")[0] if isinstance(error, SilklineError) else f"{type(error).__name__}: {line}"
     return "".join(filter(str.isprintable, cause[:_MAX_REASON_LENGTH]))
+
+
+class ReopenedError(Exception):
+    """A closing crawl was taken up again, so the step that was under way is rolled back."""
+
+
+def not_set_aside(cursor: Cursor, project_ids: list[int]) -> list[int]:
+    aside = setbacks.set_aside(cursor) if project_ids else {}
+    return [project_id for project_id in project_ids if project_id not in aside]

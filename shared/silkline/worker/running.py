@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from silkline.config import Settings
-from silkline.crawl.crew import Crew
 from silkline.crawl.start import pause_if_unwanted
 from silkline.db import Database
 from silkline.db.locks import Lock, hold, release
@@ -16,6 +15,7 @@ from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import crawls
 from silkline.frontier.crawls import Crawl
 from silkline.projects import setbacks
+from silkline.worker.pool import Crew
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def _owning(database: Database, crawl_id: int) -> Iterator[None]:
 
 def run_all(database: Database, settings: Settings, *, always: bool = False) -> None:
     """Works until interrupted. Unless `always`, the crew exists only while there is work."""
-    from silkline.crawl.upkeep import is_needed
+    from silkline.worker.demand import is_needed
 
     needed_until, complained = 0.0, False
     with Crew(settings) as crew:

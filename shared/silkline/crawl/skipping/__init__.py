@@ -1,0 +1,1 @@
+"""Reasons to leave a URL alone that no rule of the owner's gives."""

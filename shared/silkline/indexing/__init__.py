@@ -1,0 +1,1 @@
+"""From parsed pages to the index: preparing documents, anchor text, reindexing, checking and removal."""

@@ -1,0 +1,34 @@
+"""Parses a page's bytes, whether they were just fetched or were stored."""
+
+import logging
+
+from silkline.config import Settings
+from silkline.extraction.directives import robot_name
+from silkline.extraction.formats import Format
+from silkline.extraction.model import Content, UnreadableError
+from silkline.indexing.bounded_parsing import read
+from silkline.model.rules import Selectors
+from silkline.pages.store import Edition
+
+log = logging.getLogger(__name__)
+
+
+def read_edition(
+    raw: bytes, url: str, format: Format, edition: Edition, selectors: Selectors, settings: Settings
+) -> Content:
+    try:
+        return read(
+            raw,
+            url=url,
+            format=format,
+            content_type=edition.content_type,
+            robots_headers=edition.robots_header.split("\n"),
+            robot=robot_name(settings.crawler.user_agent),
+            selectors=selectors,
+            limits=settings.limits,
+        )
+    except UnreadableError:
+        raise
+    except Exception as error:
+        log.exception("could not read %s", url)
+        raise UnreadableError(f"it could not be read ({type(error).__name__})") from error

@@ -1,0 +1,42 @@
+"""Frees the storage of what is no longer wanted."""
+
+from silkline.config import Settings
+from silkline.db import Cursor, Database
+from silkline.db.locks import Lock, lock
+from silkline.frontier import entries, log
+from silkline.index import queue, segments
+from silkline.pages import changes
+from silkline.pages import store as pages
+from silkline.projects import store as projects
+
+# However short the cache's age, a client gets this long to collect its download.
+_COLLECTION_SECONDS = 86_400
+_PAGES_PER_DELETION = 2000
+
+
+def free_storage(database: Database, settings: Settings) -> None:
+    """Of deleted projects, of downloads that are too old to serve as a cache, and of changes too old to undo."""
+    database.retrying(changes.expire)
+    with database.snapshot() as cursor:
+        old = projects.unwanted(cursor, max(settings.crawler.cache_age, _COLLECTION_SECONDS))
+    for project_id in old:
+        delete_project(database, project_id)
+
+
+def delete_project(database: Database, project_id: int) -> None:
+    """In pieces, and the project's own row last, so that an interrupted deletion can be repeated."""
+
+    def discard_some(cursor: Cursor) -> bool:
+        pages.discard(cursor, ids := pages.some_ids(cursor, project_id, _PAGES_PER_DELETION), even_kept=True)
+        return bool(ids)
+
+    with database.transaction() as cursor:
+        lock(cursor, Lock.MERGE, project_id)
+        segments.clear(cursor, project_id)
+        queue.clear(cursor, project_id)
+        entries.forget(cursor, project_id)
+        log.forget(cursor, project_id)
+    while database.retrying(discard_some):
+        pass
+    with database.transaction() as cursor:
+        projects.delete(cursor, project_id)

@@ -1,0 +1,1 @@
+"""The runtime on one machine: a pool of processes, and the loops that they run."""

@@ -1,0 +1,15 @@
+"""Whether there is anything for workers to do."""
+
+from silkline.db import Cursor
+from silkline.frontier import crawls, tasks
+from silkline.index import outdated, queue
+from silkline.indexing.isolation import not_set_aside
+
+
+def has_indexing(cursor: Cursor) -> bool:
+    closing = [crawl.project_id for crawl in crawls.in_state(cursor, "closing")]
+    return bool(not_set_aside(cursor, closing + queue.projects_waiting(cursor) + outdated.projects(cursor)))
+
+
+def is_needed(cursor: Cursor) -> bool:
+    return bool(crawls.in_state(cursor, "running") or tasks.left(cursor)[0]) or has_indexing(cursor)
