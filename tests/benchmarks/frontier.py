@@ -13,7 +13,7 @@ from pathlib import Path
 from silkline.config import Settings
 from silkline.config.schema import StorageSettings
 from silkline.frontier import entries, leases, lock_frontier, origins
-from silkline.frontier.entries import Offer, Verdict
+from silkline.frontier.entries import Candidate, FetchStatus
 from silkline.frontier.leasing import lease
 from tests.benchmarks.measuring import record
 from tests.support.driving import Driver
@@ -24,11 +24,13 @@ URLS, URLS_PER_HOST, STEP, ROUNDS = 5_000_000, 250, 25_000, 40
 def grow(silk, crawl, numbers):
     lane = crawl.plan.start_lane(0, "http://start.test/")
     with silk.database.transaction() as cursor:
-        offers = {
-            f"http://host{n // URLS_PER_HOST}.test/articles/{hash(str(n)):x}.html": Offer({lane: random.randint(2, 6)})
+        candidates = {
+            f"http://host{n // URLS_PER_HOST}.test/articles/{hash(str(n)):x}.html": Candidate(
+                {lane: random.randint(2, 6)}
+            )
             for n in numbers
         }
-        entries.offer(cursor, crawl.project_id, crawl.id, offers)
+        entries.add_candidates(cursor, crawl.project_id, crawl.id, candidates)
 
 
 def work(silk, crawl):
@@ -42,13 +44,13 @@ def work(silk, crawl):
     with silk.database.transaction() as cursor:
         began = time.perf_counter()
         lock_frontier(cursor)
-        verdicts = {url_id: Verdict("fetched", 200) for claim in claims for url_id in claim.url_ids}
-        entries.settle(cursor, verdicts)
+        fetch_statuses = {url_id: FetchStatus("fetched", 200) for claim in claims for url_id in claim.url_ids}
+        entries.settle(cursor, fetch_statuses)
         leases.release(cursor, tokens)
         for claim in claims:
             origins.record(cursor, crawl.id, claim.origin, origins.HostReport(0.25))
         seconds["settle"] = time.perf_counter() - began
-    return seconds, len(verdicts)
+    return seconds, len(fetch_statuses)
 
 
 def main():

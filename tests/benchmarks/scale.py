@@ -24,7 +24,7 @@ from silkline.engine.installation import Installation
 from silkline.extraction.model import Content
 from silkline.index.merging import merge_tail
 from silkline.indexing import indexer
-from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.anchor_text import rebuild_anchor_text
 from silkline.indexing.preparing import prepare, replace_pages
 from silkline.model.links import Link
 from silkline.pages import versions
@@ -85,10 +85,10 @@ def build(source, target, documents):
             done += BATCH
         with timing("indexing"), database.transaction() as cursor:
             merge_tail(cursor, project_id, done)
-        seconds["link text"] = 0
-        with timing("link text"), database.transaction() as cursor:
-            rebuild_link_text(cursor, project_id)
-        indexer.settle(database, project_id)
+        seconds["anchor text"] = 0
+        with timing("anchor text"), database.transaction() as cursor:
+            rebuild_anchor_text(cursor, project_id)
+        indexer.store_layout(database, project_id)
         # Analysis does not depend on the index's size, so it shows how the machine's speed drifted.
         record(f"scale/{name}/ms a document", {step: round(1000 * own / done, 2) for step, own in seconds.items()})
         record(f"scale/{name}/longest merge, seconds", round(longest, 1))

@@ -86,9 +86,9 @@ def test_an_interrupted_crawl_resumes_and_loses_nothing(cli, silk, serve, ending
     site.routes[stuck] = held(site.routes[stuck], gate)
     process = cli.start("crawl", site.url(), "--delay", 0)
     wait_for(lambda: site.hits(stuck))
-    crew = psutil.Process(process.pid).children()
+    workers = psutil.Process(process.pid).children()
     process.send_signal(signal.SIGINT if ending == "Ctrl-C" else signal.SIGKILL)
-    for member in crew if "every" in ending else ():
+    for member in workers if "every" in ending else ():
         member.kill()
     process.wait(30)
     wait_for(lambda: not silk.engine.status().workers)

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from silkline.index.duplicates import group_copies
-from silkline.index.roster import Roster
+from silkline.index.doc_values import DocValues
+from silkline.index.duplicates import group_duplicates
 from tests.support.site import essay, graph_routes, html, pdf, redirect, reply
 
 
@@ -26,7 +26,7 @@ def test_pdf_and_plain_text_are_indexed(silk, serve):
     assert "damaged" in silk.reason(site.url("/broken.pdf"))
 
 
-def test_copies_give_one_result_and_the_next_takes_over(silk, serve):
+def test_duplicates_give_one_result_and_the_next_takes_over(silk, serve):
     text = f"shared {essay(1)}"
     pages = {
         "/index.html": html("home", title="Home"),
@@ -48,25 +48,27 @@ def test_copies_give_one_result_and_the_next_takes_over(silk, serve):
     assert {"/story?print=1", "/renamed"} <= set(silk.paths("shared"))
 
 
-def test_groups_of_copies_agree_with_comparing_every_pair():
+def test_groups_of_duplicates_agree_with_comparing_every_pair():
     rng = random.Random(4)
     for _ in range(50):
-        roster = Roster.blank(size := rng.randint(0, 14))
+        doc_values = DocValues.blank(size := rng.randint(0, 14))
         for n in range(size):
-            roster["title_key"][n], roster["address_key"][n] = rng.randint(0, 4), rng.randint(0, 30)
-            roster["text_key"][n] = rng.choice([0, 0, 0, 1, 2])
-            roster["sketch"][0, n] = rng.choice([0, 15, 255, 2**60 - 1])
+            doc_values["title_key"][n], doc_values["address_key"][n] = rng.randint(0, 4), rng.randint(0, 30)
+            doc_values["text_key"][n] = rng.choice([0, 0, 0, 1, 2])
+            doc_values["sketch"][0, n] = rng.choice([0, 15, 255, 2**60 - 1])
         live = np.array([rng.random() < 0.9 for _ in range(size)], bool)
         expected = [{n} for n in range(size)]
         for a in live.nonzero()[0]:
             for b in live.nonzero()[0]:
-                bits = (int(roster["sketch"][0, a]) ^ int(roster["sketch"][0, b])).bit_count()
-                near = bits <= (40 if roster["address_key"][a] == roster["address_key"][b] else 6)
-                same_title, same_text = (roster[key][a] == roster[key][b] != 0 for key in ("title_key", "text_key"))
+                bits = (int(doc_values["sketch"][0, a]) ^ int(doc_values["sketch"][0, b])).bit_count()
+                near = bits <= (40 if doc_values["address_key"][a] == doc_values["address_key"][b] else 6)
+                same_title, same_text = (
+                    doc_values[key][a] == doc_values[key][b] != 0 for key in ("title_key", "text_key")
+                )
                 if same_text or (same_title and near):
                     merged = expected[a] | expected[b]
                     expected = [merged if n in merged else group for n, group in enumerate(expected)]
-        groups = group_copies(roster, live)
+        groups = group_duplicates(doc_values, live)
         assert [set((groups == g).nonzero()[0]) if g >= 0 else {n} for n, g in enumerate(groups)] == expected
 
 

@@ -76,7 +76,7 @@ def test_a_corrupt_queue_row_holds_up_no_other_project(silk):
 
 
 def test_a_closing_step_that_keeps_failing_is_reported_by_check(silk, site, monkeypatch):
-    monkeypatch.setattr(finish, "rebuild_link_text", lambda *_: 1 / 0)
+    monkeypatch.setattr(finish, "rebuild_anchor_text", lambda *_: 1 / 0)
     silk.crawl(site.url())
     insist(silk, silk.catch_up)
     assert check(silk.installation).problems == [

@@ -7,8 +7,8 @@ import pytest
 
 from silkline import SilklineError, UsageError
 from silkline.engine import runs
-from silkline.model.project_settings import Brief
-from silkline.query.topic import Candidate, Topic
+from silkline.model.project_settings import ProjectSettings
+from silkline.query.topic import Topic, UnindexedPage
 from tests.support.site import essay, html, in_turn, random_graph, redirect, reply, with_etag
 
 QUERY = 'pesticides AND (DDT OR "santé publique")'
@@ -18,8 +18,8 @@ def focus(silk, site, query="wolf", **settings):
     return silk.engine.create_project("study", urls=site.url(), query=query, delay=0, scope="host", **settings)
 
 
-def kept(silk, **wishes):
-    return sorted(urlsplit(row["url"]).path for row in silk.rows("study", **wishes))
+def kept(silk, **options):
+    return sorted(urlsplit(row["url"]).path for row in silk.rows("study", **options))
 
 
 def test_only_matching_pages_are_kept_and_lead_on(silk, serve):
@@ -100,7 +100,9 @@ def test_a_topic_agrees_with_search(silk):
     for text in (query(rng.randrange(3)) for _ in range(150)):
         topic = Topic(text)
         judged = {
-            url for url, own in pages.items() if topic.matches(Candidate(url, *own, languages[url], "txt", date.min))
+            url
+            for url, own in pages.items()
+            if topic.matches(UnindexedPage(url, *own, languages[url], "txt", date.min))
         }
         assert judged == set(silk.urls(text)), text
 
@@ -167,7 +169,7 @@ def test_a_missed_run_happens_once_and_runs_never_overlap(silk, serve):
 
 def test_months_keep_their_day():
     due = datetime(2027, 1, 31, tzinfo=UTC)
-    assert Brief(every="month").run_after(due, due + timedelta(days=40)).date() == date(2027, 3, 31)
+    assert ProjectSettings(every="month").run_after(due, due + timedelta(days=40)).date() == date(2027, 3, 31)
 
 
 def test_stop_resume_and_delete(silk, serve):

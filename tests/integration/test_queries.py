@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from silkline import UsageError
-from silkline.query.topic import Candidate, Topic
+from silkline.query.topic import Topic, UnindexedPage
 
 WORDS = ["ant", "antler", "bee", "beetle", "cat", "dog", "elk"]
 
@@ -54,7 +54,10 @@ def test_matches_equal_brute_force(silk):
 
 @pytest.mark.parametrize("matcher", ["search", "topic"])
 def test_matching_frees_its_memory_without_the_collector(silk, matcher):
-    query, page = 'antt OR "ant bee" OR (ca* -dog)', Candidate("http://a.test/", "", "ant bee", "en", "txt", date.min)
+    query, page = (
+        'antt OR "ant bee" OR (ca* -dog)',
+        UnindexedPage("http://a.test/", "", "ant bee", "en", "txt", date.min),
+    )
     silk.index({page.url: (page.title, page.text)})
     match = {"search": lambda: silk.engine.search(query).total, "topic": lambda: Topic(query).matches(page)}[matcher]
     match()  # first imports leave cycles of their own
@@ -125,7 +128,13 @@ def test_a_query_finds_a_page_without_naming_its_language(silk, load):
         "zh": ("我们在北京大学学习计算机科学", "北京", "计算机", "学"),
         "ja": ("東京でラーメンを食べました", "ﾗｰﾒﾝ", "東京"),
         "ko": ("서울에서 한국어를 공부합니다", "한국어", "서울"),
-        "en": ("Call Foo.bar or read_csv with the getElementById of it", "bar", "read_csv", "element", "ＣＳＶ"),
+        "en": (
+            "RequestContext Foo.bar or read_csv with the getElementById of it",
+            "bar",
+            "read_csv",
+            "element",
+            "ＣＳＶ",
+        ),
     }
     load(*({"id": language, "text": text} for language, (text, *_) in texts.items()))
     for language, (_, *queries) in texts.items():
@@ -152,7 +161,7 @@ def test_what_ranks_first(silk):
     assert sum(factor.value for factor in near.explanation) == pytest.approx(near.score)
 
 
-def test_link_text_and_row_labels_count_for_a_page(silk, serve):
+def test_anchor_text_and_row_labels_count_for_a_page(silk, serve):
     site = serve(
         {
             "/": "<nav><a href=/a>spinning guide</a><a href=/b></a></nav>home",

@@ -56,8 +56,8 @@ def brute_force(pages, query, rank, match):
                 length = len(fields[url][Field.TITLE] + fields[url][Field.BODY])
                 scores[url] += times * value / length * math.log(len(pages) / len(weights))
             else:
-                rarity = math.log(1 + (len(pages) - len(weights) + 0.5) / (len(weights) + 0.5))
-                scores[url] += times * rarity * value * (lexical.K1 + 1) / (value + lexical.K1)
+                idf = math.log(1 + (len(pages) - len(weights) + 0.5) / (len(weights) + 0.5))
+                scores[url] += times * idf * value * (lexical.K1 + 1) / (value + lexical.K1)
     return {url: scores[url] for url in held if match == "any" or held[url] == len(set(query))}
 
 
@@ -66,7 +66,7 @@ def test_scores_equal_brute_force(silk, seed, monkeypatch):
     # Tiny blocks and reads make a small index cross every boundary that a large one does.
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 60)
     monkeypatch.setattr(merging, "_BLOCKS_PER_READ", 2)
-    monkeypatch.setattr(lexical, "NEARNESS_WEIGHT", 0)  # it has a test of its own
+    monkeypatch.setattr(lexical, "PROXIMITY_WEIGHT", 0)  # it has a test of its own
     rng = random.Random(seed)
     pages = {}
     for _ in range(14):
@@ -212,7 +212,7 @@ def test_a_very_large_index_may_lag_while_it_changes_but_shows_no_removed_page(s
     assert silk.urls("wolf") == ["a"]
     silk.index({"b": ("", "wolf")})
     assert silk.urls("wolf") == ["a"]
-    indexer.settle(silk.database, project_id)
+    indexer.store_layout(silk.database, project_id)
     assert silk.urls("wolf") == ["a", "b"]
     silk.index({"a": None})
     assert silk.urls("wolf") == ["b"]

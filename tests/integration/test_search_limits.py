@@ -12,8 +12,8 @@ import pytest
 from silkline import UsageError
 from silkline.errors import SearchTooCostlyError
 from silkline.index import deadline, reading, segments
-from silkline.query.topic import MAX_PROMISE, Candidate, Topic
-from silkline.search import leaves, places, presenting, scoring, turns
+from silkline.query.topic import MAX_PRIORITY, Topic, UnindexedPage
+from silkline.search import positions, presenting, scoring, term_scorers, turns
 from silkline.web import server
 from tests.support.driving import wait_for
 from tests.support.web import Browser
@@ -172,7 +172,7 @@ def test_phrases_with_repeated_words_equal_brute_force(silk, clock, monkeypatch)
     def count(phrase, page):
         return sum(text[at : at + len(phrase)] == phrase for text in page for at in range(len(text)))
 
-    monkeypatch.setattr(places, "_WORDS_PER_STEP", 12_000)
+    monkeypatch.setattr(positions, "_WORDS_PER_STEP", 12_000)
     monkeypatch.setattr(reading, "_POSITIONS_PER_STEP", 2000)
     rng = random.Random(0)
     pages = {str(number): (words(2), words(20)) for number in range(30)}
@@ -200,13 +200,13 @@ def test_small_steps_give_the_same_results(silk, clock, monkeypatch):
         return [silk.engine.search("a b c", offset=offset, limit=size, explain=True).results for offset, size in pages]
 
     rng = random.Random(0)
-    # Nearness ignores the order of words at the very ends of a step, so there they stand apart.
+    # Proximity ignores the order of words at the very ends of a step, so there they stand apart.
     apart = list("xxxxxxaxxxxxxbxxxxxxcxxxxxx")
     texts = (apart + rng.choices("abcdefghijk", k=rng.randint(100, 300)) + apart for _ in range(60))
     silk.index({str(number): ("", " ".join(words)) for number, words in enumerate(texts)})
     assert silk.engine.search("a b c").total == 60
     usual = results()
-    monkeypatch.setattr(places, "_WORDS_PER_STEP", 8000)
+    monkeypatch.setattr(positions, "_WORDS_PER_STEP", 8000)
     monkeypatch.setattr(reading, "_POSITIONS_PER_STEP", 1000)
     monkeypatch.setattr(reading, "_PARTS_PER_READ", 1)
     monkeypatch.setattr(presenting, "_HITS_PER_STEP", 7)
@@ -228,8 +228,8 @@ def test_memory_and_explanations_are_bounded(silk, clock, monkeypatch):
     assert len(silk.engine.search("a b c d e f", explain=True).results) == 10
     with pytest.raises(SearchTooCostlyError, match="over 200 factors: lower limit"):
         silk.engine.search("a b c d e f", explain=True, limit=50)
-    monkeypatch.setattr(leaves, "_MAX_BYTES", 10_000)
-    monkeypatch.setattr(leaves, "_MAX_BYTES_PER_DOCUMENT", 0)
+    monkeypatch.setattr(term_scorers, "_MAX_BYTES", 10_000)
+    monkeypatch.setattr(term_scorers, "_MAX_BYTES_PER_DOCUMENT", 0)
     assert silk.engine.search("a b").total == 50
     with pytest.raises(SearchTooCostlyError, match="of memory"):
         silk.engine.search("a b c d e f")
@@ -263,6 +263,6 @@ def test_a_topics_clues_and_phrases_equal_plain_searching():
     for _ in range(300):
         words, text = [word() for _ in range(rng.randint(1, 6))], " ".join(word() for _ in range(rng.randint(0, 12)))
         mentioned = set(re.findall("|".join(sorted(words)), text))
-        assert Topic(" ".join(words)).promise("", text) == min(len(mentioned), MAX_PROMISE)
-        phrase, page = " ".join(words[:2]), Candidate("http://a.test/", "", text, "en", "txt", date.min)
+        assert Topic(" ".join(words)).priority("", text) == min(len(mentioned), MAX_PRIORITY)
+        phrase, page = " ".join(words[:2]), UnindexedPage("http://a.test/", "", text, "en", "txt", date.min)
         assert Topic(f'"{phrase}"').matches(page) == (f" {phrase} " in f" {text} ")

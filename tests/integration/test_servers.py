@@ -56,7 +56,7 @@ def test_nothing_is_fetched_while_robots_txt_is_unavailable(silk, serve, robots)
 
 
 @pytest.mark.parametrize(("status", "as_date"), [(429, False), (503, True)])
-def test_retry_after_rests_the_host(silk, serve, status, as_date):
+def test_retry_after_delays_the_host(silk, serve, status, as_date):
     def throttle(handler):
         wait = email.utils.formatdate(time.time() + 2.2, usegmt=True) if as_date else "1"
         reply("", status, Retry_After=wait)(handler)

@@ -18,7 +18,7 @@ from silkline.indexing import upgrading
 from silkline.indexing.preparing import replace_pages
 from silkline.indexing.reindexing import reindex_some
 from silkline.model.stored_formats import VERSIONS, NewerDataError, Stored
-from tests.releases.make_backup import URL, Server
+from tests.releases.served_site import URL, Server
 from tests.support.driving import Driver, wait_for
 
 BACKUP = Path(__file__).parents[1] / "releases/0.1.0-at-work.backup"

@@ -1,13 +1,11 @@
 """Has the Silkline on PYTHONPATH write a backup that catches it at work: python make_backup.py FILE
 
 It holds two runs of a project with history, imported pages, changes that wait for the indexer and an unfinished crawl.
+The imports are those of release 0.1.0.
 """
 
-import socketserver
 import sys
 import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from silkline import Engine
@@ -21,36 +19,7 @@ from silkline.frontier.leasing import lease
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects
 
-ADDRESS = ("127.0.77.1", 8771)
-URL = "http://{}:{}/".format(*ADDRESS)
-MENU = "".join(f'<a href="/{n}">{"quokka" if n == 3 else "next"}</a> ' for n in range(8))
-LONG = f'<p>{"filler " * 2500}</p><h2 id="end">Finale</h2><p>the last walrus sleeps</p>'
-PAGES = {"/": MENU, "/0": LONG} | {f"/{n}": f"<p>first edition of chapter{n}</p>" for n in range(1, 8)}
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(200 if self.path in PAGES else 404)
-        self.send_header("Content-Type", "text/html")
-        self.send_header("Last-Modified", "Tue, 14 Mar 2023 12:00:00 GMT")
-        self.end_headers()
-        self.wfile.write(f"<title>Page {self.path}</title><p>everywhere</p>{PAGES.get(self.path, '')}".encode())
-
-
-class Server(ThreadingHTTPServer):
-    """Always at one address, so that a test can take the unfinished crawl up again."""
-
-    allow_reuse_port = True
-
-    def __init__(self):
-        super().__init__(ADDRESS, Handler)
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    server_bind = socketserver.TCPServer.server_bind  # HTTPServer's own asks DNS
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+from served_site import PAGES, URL, Server
 
 
 def fill(installation, folder):

@@ -11,7 +11,7 @@ from datetime import timedelta
 from infra.emulator import database_environment
 from silkline import Engine
 from silkline.accounts.users import OPERATOR
-from silkline.corpus.exporting import Wishes
+from silkline.corpus.exporting import ExportOptions
 from silkline.crawl import finish
 from silkline.crawl.report import report_of
 from silkline.crawl.visit import Visitor
@@ -120,11 +120,11 @@ class Driver:
         runs.attend(self.installation)
         return [self.finish(crawl_id) for (crawl_id,) in self.sql("SELECT id FROM crawls WHERE state = 'running'")]
 
-    def exported(self, project, **wishes):
-        return b"".join(exports.stream(self.installation, OPERATOR, project, Wishes.of(**wishes)))
+    def exported(self, project, **options):
+        return b"".join(exports.stream(self.installation, OPERATOR, project, ExportOptions.of(**options)))
 
-    def rows(self, project, data="results", **wishes):
-        return json.loads(self.exported(project, data=data, **wishes))
+    def rows(self, project, data="results", **options):
+        return json.loads(self.exported(project, data=data, **options))
 
     def put(self, documents, project="default"):
         """Queues {url: (title, text, *headings)} for the index; None removes a page."""

@@ -167,8 +167,8 @@ class Trial(ExitStack):
     def strike(self, kind):
         if kind in ("worker", "indexer"):
             role = ["crawl" if kind == "worker" else "index"]
-            crew = psutil.Process(self.crawl.pid).children()
-            self.rng.choice([member for member in crew if member.cmdline()[-1:] == role]).kill()
+            workers = psutil.Process(self.crawl.pid).children()
+            self.rng.choice([member for member in workers if member.cmdline()[-1:] == role]).kill()
         elif kind == "command":
             for process in [own := psutil.Process(self.crawl.pid), *own.children()]:
                 process.kill()

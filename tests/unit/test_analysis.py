@@ -4,18 +4,18 @@ import tracemalloc
 
 import pytest
 
-from silkline.analysis import likeness
-from silkline.analysis.document import Document, Field, Label, Traits
+from silkline.analysis import minhash
+from silkline.analysis.document import Document, DocumentValues, Facets, Field
 from silkline.analysis.languages import language_of
-from silkline.analysis.terms import fold, stem
+from silkline.analysis.stemming import fold, stem
 from silkline.analysis.words import number_words, split_words
 from silkline.index import postings
-from silkline.index.keys import key_prefixes, parse_key, stem_of
+from silkline.index.terms import parse_term, stem_of, term_heads
 from silkline.util.cleaning import clean_text
 
 
 def terms_of(word):
-    return [parse_key(f"{prefix}0")[0] for prefix in key_prefixes(word, "")]
+    return [parse_term(f"{prefix}0")[0] for prefix in term_heads(word, "")]
 
 
 @pytest.mark.parametrize(
@@ -124,9 +124,9 @@ def test_words_are_whole_where_the_pieces_of_a_long_text_meet():
 
 def test_a_sketch_does_not_depend_on_its_pieces(monkeypatch):
     text = "".join(random.Random(5).choices("abcdé ", k=5000))
-    whole = likeness.sketch(text)
-    monkeypatch.setattr(likeness, "_PIECE_BYTES", 7)
-    assert likeness.sketch(text) == whole
+    whole = minhash.sketch(text)
+    monkeypatch.setattr(minhash, "_PIECE_BYTES", 7)
+    assert minhash.sketch(text) == whole
 
 
 def test_pairs_of_han_need_no_folding_or_stemming():
@@ -144,15 +144,15 @@ def test_inverting_in_parts_gives_the_same_postings(monkeypatch):
         documents = [
             Document.of(
                 {field: "".join(rng.choices(pieces, k=size)) for field in (Field.TITLE, Field.BODY)},
-                Traits(Label(language=rng.choice(["en", "fr"]))),
+                DocumentValues(Facets(language=rng.choice(["en", "fr"]))),
             )[0]
             for size in rng.sample([0, 3, 40, 300], 4)
         ]
         whole, parts = postings.invert(documents), list(postings.invert_in_parts(documents))
         assert len(parts) > 1
-        for name in ("keys", "sizes", "documents", "counts", "gaps"):
+        for name in ("terms", "sizes", "documents", "counts", "gaps"):
             assert [item for part in parts for item in getattr(part, name)] == list(getattr(whole, name))
-        stems = [root for part in parts for root in set(map(stem_of, part.keys))]
+        stems = [root for part in parts for root in set(map(stem_of, part.terms))]
         assert len(stems) == len(set(stems))  # a block holds whole stems
 
 

@@ -180,7 +180,7 @@ PROSE = "Silk is spun by the larvae of moths. " * 20
         f"<form><div class=sidebar-layout>{PROSE}</div><ul class=nav><li>junk</ul></form>",
     ],
 )
-def test_furniture_goes(markup):
+def test_boilerplate_goes(markup):
     assert extract(markup).text == PROSE.strip()
 
 
@@ -257,7 +257,7 @@ def test_a_tag_with_thousands_of_attributes_is_not_cheap():
         extract("<p title='>' " + " ".join(f"a{number}" for number in range(6000)) + ">", only_if_cheap=True)
 
 
-def test_deeply_nested_furniture_is_weighed():
+def test_deeply_nested_boilerplate_is_weighed():
     markup = "<div class=sidebar><a href=/>junk</a></div>" + "<div class=sidebar>" * 1900 + "<p>kept" * 3000
     assert extract(markup).text == " ".join(["kept"] * 3000)
 

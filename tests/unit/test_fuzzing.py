@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from silkline import UsageError
-from silkline.analysis.document import Document, Field, Traits
+from silkline.analysis.document import Document, DocumentValues, Field
 from silkline.cloud import messages
 from silkline.corpus.seed_files import read_seeds
 from silkline.frontier.leasing import Batch, LeasedUrl
@@ -45,7 +45,7 @@ def test_any_query_parses():
             word for leaf, _ in leaves(parse_query(text).root) for word in getattr(leaf, "words", None) or [leaf.text]
         ]
         assert all(word and word.isprintable() and " " not in word for word in words), text
-        assert Topic(text).promise("http://a.test/", "") >= 0
+        assert Topic(text).priority("http://a.test/", "") >= 0
 
 
 def test_a_message_is_understood_or_refused():
@@ -60,14 +60,14 @@ def test_a_message_is_understood_or_refused():
 
 
 def test_a_block_is_consistent_or_refused():
-    postings = invert([Document.of({Field.BODY: essay(seed, 20) + " é"}, Traits())[0] for seed in range(5)])
+    postings = invert([Document.of({Field.BODY: essay(seed, 20) + " é"}, DocumentValues())[0] for seed in range(5)])
     ((_, packed),) = pack_blocks(postings, 0)
-    assert OpenBlock(packed).select().keys == postings.keys
+    assert OpenBlock(packed).select().keys == postings.terms
     refused = 0
     for damaged in [*mutations(packed), *map(compress, mutations(decompress(packed)))]:
         try:
             for block in filter(None, map(OpenBlock(damaged).select, ("", "b"))):
-                assert len(block.keys) == len(block.sizes)
+                assert len(block.terms) == len(block.sizes)
                 assert np.sum(block.sizes) == len(block.document_gaps) == len(block.counts)
         except DamagedIndexError:
             refused += 1

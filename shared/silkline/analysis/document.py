@@ -23,11 +23,11 @@ class Field(IntEnum):
     HEADINGS = 1
     BODY = 2  # headings included
     URL = 3
-    LINKS = 4  # the text of links to the page; only in link segments
+    LINKS = 4  # the text of links to the page; only in anchor segments
     LABELS = 5  # what the rows of its tables are about; in the body too
 
 
-class Label(NamedTuple):
+class Facets(NamedTuple):
     """What results are filtered and counted by."""
 
     site: str = ""
@@ -35,16 +35,16 @@ class Label(NamedTuple):
     filetype: str = ""
 
 
-class Traits(NamedTuple):
-    label: Label = Label()
+class DocumentValues(NamedTuple):
+    facets: Facets = Facets()
     day: int = 0  # of its date, by date.toordinal()
     url_key: int = 0
-    # By these, copies are found. A title key of 0 is never taken for a copy.
+    # By these, duplicates are found. A title key of 0 is never taken for a duplicate.
     title_key: int = 0
     address_key: int = 0
     text_key: int = 0  # 0 for a short text
     sketch: tuple[int, int] = (0, 0)
-    deference: int = 0  # of several copies, the one with the least is shown
+    deference: int = 0  # of several duplicates, the one with the least is shown
 
 
 @dataclass(frozen=True)
@@ -52,18 +52,18 @@ class Document:
     vocabulary: str  # with a space after each word
     lengths: list[int]  # words in each field
     words: Ints  # the fields end to end
-    traits: Traits
+    values: DocumentValues
     version: int = dataclasses.field(default_factory=lambda: VERSIONS[Stored.INDEX])  # of its analysis
 
     @classmethod
-    def of(cls, texts: dict[Field, str], traits: Traits) -> tuple[Self, Ints]:
+    def of(cls, texts: dict[Field, str], values: DocumentValues) -> tuple[Self, Ints]:
         """Also gives the offset of each word of the body."""
         fields = [texts.get(field, "") for field in Field]
         offsets = list(itertools.accumulate((len(text) + 1 for text in fields), initial=0))
         vocabulary, numbered, starts = number_words(" ".join(fields))
         bounds = starts.searchsorted(offsets).tolist()
         runs = [numbered[first:last][:MAX_FIELD_WORDS] for first, last in itertools.pairwise(bounds)]
-        document = cls(vocabulary, list(map(len, runs)), np.concatenate(runs), traits)
+        document = cls(vocabulary, list(map(len, runs)), np.concatenate(runs), values)
         return document, starts[bounds[Field.BODY] : bounds[Field.BODY + 1]] - offsets[Field.BODY]
 
     @classmethod
@@ -72,15 +72,15 @@ class Document:
         vocabulary, numbered, starts = number_words(" ".join(texts))
         lengths = np.zeros((len(texts), len(Field)), np.int64)
         lengths[:, field] = np.diff(starts.searchsorted(np.cumsum([0, *(len(text) + 1 for text in texts)])))
-        return cls(vocabulary, lengths.ravel().tolist(), numbered, Traits(Label(language=language)))
+        return cls(vocabulary, lengths.ravel().tolist(), numbered, DocumentValues(Facets(language=language)))
 
     def pack(self) -> bytes:
-        head = f"{json.dumps([self.lengths, *self.traits])}\n{self.vocabulary}\n"
+        head = f"{json.dumps([self.lengths, *self.values])}\n{self.vocabulary}\n"
         return pack(Stored.INDEX, head.encode() + to_planes(self.words))
 
     @classmethod
     def unpack(cls, packed: Buffer) -> Self:
         version, data = unpack(Stored.INDEX, packed)
         head, vocabulary, words = data.split(b"\n", 2)
-        lengths, label, *traits = json.loads(head)
-        return cls(vocabulary.decode(), lengths, from_planes(words), Traits(Label(*label), *traits), version)
+        lengths, facets, *values = json.loads(head)
+        return cls(vocabulary.decode(), lengths, from_planes(words), DocumentValues(Facets(*facets), *values), version)

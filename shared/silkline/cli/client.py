@@ -57,8 +57,8 @@ class Server:
         self._auth = _Bearer(token.strip())
 
     @contextmanager
-    def download(self, wishes: dict[str, Any]) -> Iterator[tuple[ZipFile, CrawlReport]]:
-        seen = self._call("POST", "api/downloads", wishes)
+    def download(self, options: dict[str, Any]) -> Iterator[tuple[ZipFile, CrawlReport]]:
+        seen = self._call("POST", "api/downloads", options)
         with showing_progress() as progress:
             while seen["state"] == "running":
                 progress(_report(seen))

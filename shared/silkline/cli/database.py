@@ -38,8 +38,8 @@ def check(session: Session, project: str | None, repair: bool) -> None:
             session.call("repair", project=name)
             await_backlog(session, name)
         found = session.call("check", project=project)
-    verdict = "All is in order." if found["ok"] else "`silkline check --repair` rebuilds a faulty index."
-    lines = [*found["problems"], f"Checked {counted(found['pages'], 'page')}. {verdict}"]
+    advice = "All is in order." if found["ok"] else "`silkline check --repair` rebuilds a faulty index."
+    lines = [*found["problems"], f"Checked {counted(found['pages'], 'page')}. {advice}"]
     session.output(found, lambda: plain("\n".join(lines)))
     if not found["ok"]:
         raise click.exceptions.Exit(1)

@@ -80,9 +80,12 @@ def _from_database(session: Session, arguments: dict[str, Any]) -> Iterator[Down
 def _from_server(address: str, token: str | None, arguments: dict[str, Any]) -> Iterator[Downloaded]:
     from silkline.cli.client import Server
 
-    wishes = {name: value for name, value in arguments.items() if name not in ("urls", "project")}
-    wishes |= {"url": arguments["urls"][0], "depth": None if wishes.get("depth") == "none" else wishes.get("depth", 1)}
-    with Server(address, token).download(wishes) as (archive, report):
+    options = {name: value for name, value in arguments.items() if name not in ("urls", "project")}
+    options |= {
+        "url": arguments["urls"][0],
+        "depth": None if options.get("depth") == "none" else options.get("depth", 1),
+    }
+    with Server(address, token).download(options) as (archive, report):
         yield *folder.from_zip(archive), report
 
 
@@ -124,21 +127,21 @@ def import_file(session: Session, file: Path, project: str) -> None:
 @with_session
 def export(session: Session, project: str, out: Path | None, **given: Any) -> None:
     """Write a project's results, sources, logs and links to a file."""
-    from silkline.corpus.exporting import Wishes
+    from silkline.corpus.exporting import ExportOptions
     from silkline.engine import exports
 
     to_output = str(out) == "-"
     given |= {"file_name": out and out.name, "data": given["data"] or ("results" if to_output else None)}
-    wishes = Wishes.of(**given)
+    options = ExportOptions.of(**given)
     chunks = (
         _remote_export(session, project, given)
         if session.remote
-        else exports.stream(session.installation, OPERATOR, project, wishes)
+        else exports.stream(session.installation, OPERATOR, project, options)
     )
     if to_output:
         sys.stdout.buffer.writelines(chunks)
         return
-    path = out or Path(wishes.file_name(project))
+    path = out or Path(options.file_name(project))
     size = exports.write_file(path, chunks)
     session.output({"file": str(path), "bytes": size}, lambda: plain(f"Wrote {path} ({size:,} bytes)."))
 

@@ -1,4 +1,4 @@
-"""Sees a crawl through to its end, with this machine's crew or by watching the deployed stack."""
+"""Sees a crawl through to its end, with this machine's worker pool or by watching the deployed stack."""
 
 import time
 from collections.abc import Callable

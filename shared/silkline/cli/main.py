@@ -58,7 +58,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # nohup's wish is kept, but a shell also ignores SIGINT for every background job.
+        # What nohup asks for is kept, but a shell also ignores SIGINT for every background job.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     try:

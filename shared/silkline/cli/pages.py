@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from silkline.cli.common import Session, counted, plain, project_option, remote_option, say, with_session
-from silkline.worker.pool import Crew
+from silkline.worker.pool import WorkerPool
 from silkline.worker.running import run_all
 
 
@@ -66,10 +66,10 @@ def reindex(session: Session, project: str) -> None:
 
 def await_backlog(session: Session, project: str) -> None:
     installation = session.installation
-    with Crew(installation.settings) as crew:
+    with WorkerPool(installation.settings) as pool:
         while session.call("backlog", project=project):
             if not session.remote:
-                crew.muster(installation.database, crawl_id=0)  # no crawl has that id, so it fetches nothing
+                pool.start(installation.database, crawl_id=0)  # no crawl has that id, so it fetches nothing
             time.sleep(1 if session.remote else 0.1)
 
 

@@ -12,7 +12,7 @@ from silkline.cli.following import see_through, summary, warn
 from silkline.crawl.report import CrawlReport
 from silkline.engine import crawling
 from silkline.errors import UsageError
-from silkline.model.project_settings import INTERVALS, SERVICES, Brief
+from silkline.model.project_settings import INTERVALS, SERVICES, ProjectSettings
 from silkline.model.rules import SCOPES
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _details_text(own: "ProjectDetails") -> str:
     lines = [
         f"{own.name}: {own.state}, {counted(own.documents, 'page')}, {'published' if own.published else 'private'}"
     ]
-    for key, default in vars(Brief()).items():
+    for key, default in vars(ProjectSettings()).items():
         if (value := getattr(own, key)) not in (default, []):
             lines.append(f"  {key}: {', '.join(value) if isinstance(value, list) else value}")
     lines += [f"  next run: {own.next_run_at}"] if own.next_run_at else []
@@ -204,7 +204,7 @@ def due(session: Session) -> None:
 @with_session
 def report(session: Session, name: str, run: int | None, html: bool) -> None:
     """Count its pages by depth, domain, language and date, with errors and what is new."""
-    from silkline.corpus.letters import render
+    from silkline.corpus.notifications import render
     from silkline.corpus.reports import Report
 
     found = session.call("project_report", name=name, run=run)

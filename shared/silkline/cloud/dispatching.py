@@ -36,7 +36,7 @@ def dispatch(database: Database, queue: Queue, capacity: int) -> int:
 
 
 def _schedule_wakeup(database: Database, queue: Queue, capacity: int) -> None:
-    """One delayed message serves both a resting host and a lease whose message or handler was lost."""
+    """One delayed message serves both a delayed host and a lease whose message or handler was lost."""
     with database.transaction() as cursor:
         running = crawls.in_state(cursor, "running")
         out, expiry = leases.in_queue(cursor)

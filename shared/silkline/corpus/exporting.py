@@ -17,7 +17,7 @@ _TABLES: tuple[Data, ...] = ("results", "sources", "logs", "links")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class ExportOptions:
     data: Data | None  # None for all that the format has
     format: Format
     packing: Literal["zip", "gz", ""]
@@ -65,25 +65,25 @@ class Wishes:
         return ".".join(filter(None, (stem, self.format, self.packing)))
 
 
-def export(cursor: Cursor, project: Project, wishes: Wishes) -> Chunks:
+def export(cursor: Cursor, project: Project, options: ExportOptions) -> Chunks:
     """Raises at once, not when it is read, if there is no such run."""
-    corpus = Corpus(cursor, project, wishes.run, all_versions=wishes.all_versions)
-    contents = [wishes.data] if wishes.data else _CONTENTS.get(wishes.format, _TABLES)
-    if wishes.packing == "zip":
-        return formats.zipped((f"{data}.{wishes.format}", _file(corpus, data, wishes)) for data in contents)
-    chunks = formats.gathered(_file(corpus, contents[0], wishes))
+    corpus = Corpus(cursor, project, options.run, all_versions=options.all_versions)
+    contents = [options.data] if options.data else _CONTENTS.get(options.format, _TABLES)
+    if options.packing == "zip":
+        return formats.zipped((f"{data}.{options.format}", _file(corpus, data, options)) for data in contents)
+    chunks = formats.gathered(_file(corpus, contents[0], options))
     # A WARC is compressed a record at a time. Other gzip files may be in members too.
-    return map(gzip.compress, chunks) if wishes.packing and wishes.format != "warc" else chunks
+    return map(gzip.compress, chunks) if options.packing and options.format != "warc" else chunks
 
 
-def _file(corpus: Corpus, data: Data, wishes: Wishes) -> Chunks:
-    if wishes.format == "warc":
+def _file(corpus: Corpus, data: Data, options: ExportOptions) -> Chunks:
+    if options.format == "warc":
         from silkline.corpus.warc import warc
 
-        return warc(corpus, gzipped=wishes.packing == "gz")
-    if wishes.format == "gexf":
+        return warc(corpus, gzipped=options.packing == "gz")
+    if options.format == "gexf":
         return graphs.page_graph(corpus) if data == "links" else graphs.domain_graph(corpus)
-    rows = corpus.results(html=wishes.html) if data == "results" else getattr(corpus, data)()
-    if wishes.format == "csv":
-        return formats.excel_csv(rows, COLUMNS[data].split() + ["html"] * (wishes.html and data == "results"))
-    return formats.json_array(rows) if wishes.format == "json" else formats.json_lines(rows)
+    rows = corpus.results(html=options.html) if data == "results" else getattr(corpus, data)()
+    if options.format == "csv":
+        return formats.excel_csv(rows, COLUMNS[data].split() + ["html"] * (options.html and data == "results"))
+    return formats.json_array(rows) if options.format == "json" else formats.json_lines(rows)

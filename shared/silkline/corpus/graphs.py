@@ -23,7 +23,7 @@ def page_graph(corpus: Corpus) -> Chunks:
     def nodes() -> Iterator[Node]:
         for page, visit in corpus.with_visits():
             numbers[page.url] = len(numbers)
-            attributes: list[object] = [page.url, domain_of(page.url), page.language, visit.level if visit else 0]
+            attributes: list[object] = [page.url, domain_of(page.url), page.language, visit.depth if visit else 0]
             yield numbers[page.url], page.title or page.url, attributes
 
     def edges() -> Iterator[Edge]:

@@ -70,7 +70,7 @@ def domain_of(url: str) -> str:
 
 def compile_report(cursor: Cursor, crawl: Crawl) -> Report:
     """Of the project as it is now, so `crawl` must be its latest."""
-    levels, origins, languages, months = statistics.distributions(cursor, crawl.project_id)
+    depths, origins, languages, months = statistics.distributions(cursor, crawl.project_id)
     domains: Counter[str] = Counter()
     years: Counter[str] = Counter()
     for origin, count in origins.items():
@@ -88,7 +88,7 @@ def compile_report(cursor: Cursor, crawl: Crawl) -> Report:
         capped=crawl.capped,
         pages=months.total(),
         **{name: getattr(crawl, name) for name in ("added", "changed", "unchanged", "removed", "rejected", "failed")},
-        by_depth=_bars(sorted(levels.items(), key=lambda pair: int(pair[0])), "deeper"),
+        by_depth=_bars(sorted(depths.items(), key=lambda pair: int(pair[0])), "deeper"),
         by_domain=_bars(domains.most_common(), "others"),
         by_language=_bars([(name or "unknown", count) for name, count in languages.most_common()], "others"),
         by_date=_bars(sorted((months if len(months) <= _MAX_BARS else years).items(), reverse=True), "earlier"),

@@ -117,7 +117,7 @@ class Corpus:
                     "text": page.text,
                     "language": page.language,
                     "domain": domain_of(page.url),
-                    "depth": visit and visit.level,
+                    "depth": visit and visit.depth,
                     "found_on": visit and visit.found_on and visit.found_on.partition("#")[0],
                     "date": page.day.isoformat(),
                     "first_seen": dates[0],
@@ -156,7 +156,7 @@ class Corpus:
             for visit in log.visits(self.cursor, run, archived=run is not self._runs[0]):
                 values = (
                     *(run.number, visit.url.partition("#")[0], _outcome(visit.state, visit.reason), visit.status),
-                    *(visit.reason, visit.level, visit.found_on, visit.location),
+                    *(visit.reason, visit.depth, visit.found_on, visit.location),
                     visit.checked_at and stamp(visit.checked_at),
                 )
                 yield dict(zip(COLUMNS["logs"].split(), values, strict=True))

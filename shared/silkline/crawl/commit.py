@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from silkline.crawl.expansion import SeenLinks, add_offers, spread
+from silkline.crawl.expansion import SeenLinks, collect_candidates, spread
 from silkline.crawl.jobs import Finished, Job, Outcome
 from silkline.crawl.prune.applying import change_pages
 from silkline.crawl.prune.staging import stage_losses
 from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import Offer, Verdict
+from silkline.frontier.entries import Candidate, FetchStatus
 from silkline.indexing.removal import blank_page
 from silkline.model.plan import OFF_TOPIC, improvements
 from silkline.projects import access
@@ -65,31 +65,31 @@ def _commit(
         settled[outcome.job.lease.token].append(outcome.entry.id)
     prepared = []
     for crawl_id, group in groups.items():
-        offers: dict[str, Offer] = {}
+        candidates: dict[str, Candidate] = {}
         for outcome in group:
-            add_offers(
-                offers,
+            collect_candidates(
+                candidates,
                 outcome.job.crawl.plan,
                 outcome.entry,
                 outcome.links,
                 outcome.withheld,
                 seen.setdefault(crawl_id, SeenLinks()),
             )
-        prepared.append((crawl_id, group, offers, *_store_pages(cursor, group)))
+        prepared.append((crawl_id, group, candidates, *_store_pages(cursor, group)))
 
     lock_frontier(cursor)
     may_go_on = leases.renew(cursor, settled)
     if lost := tokens - may_go_on.keys():
         raise _LeasesLostError(lost)
-    for crawl_id, group, offers, counts, staged in prepared:
+    for crawl_id, group, candidates, counts, staged in prepared:
         if crawl := crawls.get(cursor, crawl_id):  # its plan may have grown since the claim
-            _settle(cursor, crawl, group, offers, counts, staged)
+            _update_frontier(cursor, crawl, group, candidates, counts, staged)
     _release(cursor, finished)
     return {token for token, allowed in may_go_on.items() if allowed}
 
 
-def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> tuple[Counter[str], dict[str, Verdict]]:
-    """Returns what to count, and the verdicts of the URLs whose change is only staged."""
+def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> tuple[Counter[str], dict[str, FetchStatus]]:
+    """Returns what to count, and the fetch statuses of the URLs whose change is only staged."""
     crawl = outcomes[0].job.crawl
     staged = stage_losses(cursor, crawl, outcomes)
     rest = [outcome for outcome in outcomes if outcome.entry.url not in staged]
@@ -99,41 +99,41 @@ def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> tuple[Counter[str],
     ]
     counts = change_pages(cursor, crawl, new, gone)
     for outcome in rest:
-        if outcome.verdict.state == "fetched" and outcome.stored and not outcome.prepared:
+        if outcome.fetch_status.state == "fetched" and outcome.stored and not outcome.prepared:
             counts["unchanged"] += outcome.stored.withheld is None
     return counts, staged
 
 
-def _settle(
+def _update_frontier(
     cursor: Cursor,
     crawl: Crawl,
     outcomes: list[Outcome],
-    offers: dict[str, Offer],
+    candidates: dict[str, Candidate],
     counts: Counter[str],
-    staged: dict[str, Verdict],
+    staged: dict[str, FetchStatus],
 ) -> None:
-    reach = entries.settle(cursor, {own.entry.id: staged.get(own.entry.url, own.verdict) for own in outcomes})
+    reach = entries.settle(cursor, {own.entry.id: staged.get(own.entry.url, own.fetch_status) for own in outcomes})
     for url in access.removed_among(
         cursor, crawl.home_id, [outcome.entry.url for outcome in outcomes if outcome.prepared]
     ):
         blank_page(cursor, crawl.project_id, url)  # it was removed during its fetch
     improved, retried, results = [], [], []
     for outcome in outcomes:
-        entry, verdict = outcome.entry, outcome.verdict
-        if verdict.state == "queued":
+        entry, fetch_status = outcome.entry, outcome.fetch_status
+        if fetch_status.state == "queued":
             retried.append((crawl.id, outcome.job.lease.origin))
             continue
         counts["pending"] -= 1
-        counts["skipped" if entry.is_sitemap or verdict.state == "redirected" else verdict.state] += 1
-        if verdict.state == "fetched" and not entry.is_sitemap:
+        counts["skipped" if entry.is_sitemap or fetch_status.state == "redirected" else fetch_status.state] += 1
+        if fetch_status.state == "fetched" and not entry.is_sitemap:
             counts["rejected"] += (outcome.withheld or "").startswith(OFF_TOPIC)
             results += [] if outcome.withheld else [min(reach.get(entry.id, entry.reach).values())]
         if better := improvements(entry.reach, reach.get(entry.id, {})):
-            improved.append(entry._replace(reach=better, state=verdict.state, location=verdict.location))
+            improved.append(entry._replace(reach=better, state=fetch_status.state, location=fetch_status.location))
     crawls.count(cursor, crawl.id, counts)
     if crawl.plan.caps_results:
         crawls.count_results(cursor, crawl, results)
-    spread(cursor, crawl, offers, improved)
+    spread(cursor, crawl, candidates, improved)
     origins.reconsider(cursor, retried)
 
 
@@ -146,7 +146,7 @@ def _release(cursor: Cursor, finished: list[Finished]) -> None:
             cursor,
             lease.crawl_id,
             lease.origin,
-            replace(report, rest=report.rest - (time.monotonic() - end.at)),
+            replace(report, delay=report.delay - (time.monotonic() - end.at)),
         )
         if report.give_up:
             entries.fail_waiting(cursor, lease.crawl_id, lease.origin, report.give_up)

@@ -1,4 +1,4 @@
-"""Turns a page's links into offers to the frontier, and passes shorter paths on to its descendants."""
+"""Turns a page's links into candidates for the frontier, and passes shorter paths on to its descendants."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import SITEMAP_MARK, Entry, Offer
+from silkline.frontier.entries import SITEMAP_MARK, Candidate, Entry
 from silkline.model.links import Link, LinkKind, unpack_links
-from silkline.model.plan import OFF_TOPIC, START_LEVEL, Plan, Step
+from silkline.model.plan import OFF_TOPIC, START_DEPTH, Plan, Step
 from silkline.pages import changes
 from silkline.pages import store as pages
 from silkline.query.topic import Topic, topic_of
@@ -27,20 +27,20 @@ class SeenLinks:
     """
 
     def __init__(self) -> None:
-        self._levels: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self._depths: defaultdict[str, dict[str, int]] = defaultdict(dict)
 
     def unseen(self, at: Step, links: list[Link]) -> list[Link]:
-        levels, level = self._levels[at.lane], at.level
-        return [link for link in links if levels.get(link.url, level + 1) > level or link.kind is not LinkKind.ANCHOR]
+        depths, depth = self._depths[at.lane], at.depth
+        return [link for link in links if depths.get(link.url, depth + 1) > depth or link.kind is not LinkKind.ANCHOR]
 
     def remember(self, at: Step, links: list[Link]) -> None:
-        if sum(map(len, self._levels.values())) > _MAX_REMEMBERED:
-            self._levels.clear()
-        self._levels[at.lane].update((link.url, at.level) for link in links if link.kind is LinkKind.ANCHOR)
+        if sum(map(len, self._depths.values())) > _MAX_REMEMBERED:
+            self._depths.clear()
+        self._depths[at.lane].update((link.url, at.depth) for link in links if link.kind is LinkKind.ANCHOR)
 
 
-def add_offers(
-    offers: dict[str, Offer],
+def collect_candidates(
+    candidates: dict[str, Candidate],
     plan: Plan,
     parent: Entry,
     links: list[Link],
@@ -48,27 +48,29 @@ def add_offers(
     seen: SeenLinks | None = None,
 ) -> None:
     is_off_topic = (withheld or "").startswith(OFF_TOPIC) and not (links and links[0].kind is LinkKind.REDIRECT)
-    for lane, level in parent.reach.items():
-        if is_off_topic and level != START_LEVEL:
+    for lane, depth in parent.reach.items():
+        if is_off_topic and depth != START_DEPTH:
             continue
-        at = Step(lane, level)
-        # A link that has been seen may now come with a more promising text.
+        at = Step(lane, depth)
+        # A link that has been seen may now come with a text of higher priority.
         fresh = seen.unseen(at, links) if seen and not plan.topic else links
         for kind, url in dict.fromkeys((link.kind, link.url) for link in fresh):
-            _add_offer(offers, plan, parent, at, Link(kind, url))
+            _add_candidate(candidates, plan, parent, at, Link(kind, url))
         if plan.topic:
-            _rate(offers, topic_of(plan.topic), parent, links)
+            _rate(candidates, topic_of(plan.topic), parent, links)
         elif seen:
             seen.remember(at, fresh)
 
 
-def _rate(offers: dict[str, Offer], topic: Topic, parent: Entry, links: list[Link]) -> None:
+def _rate(candidates: dict[str, Candidate], topic: Topic, parent: Entry, links: list[Link]) -> None:
     for kind, url, text in links:
-        if offer := offers.get(url):
-            offer.promise = max(offer.promise, topic.promise(url, text), parent.promise * (kind is LinkKind.REDIRECT))
+        if candidate := candidates.get(url):
+            candidate.priority = max(
+                candidate.priority, topic.priority(url, text), parent.priority * (kind is LinkKind.REDIRECT)
+            )
 
 
-def _add_offer(offers: dict[str, Offer], plan: Plan, parent: Entry, at: Step, link: Link) -> None:
+def _add_candidate(candidates: dict[str, Candidate], plan: Plan, parent: Entry, at: Step, link: Link) -> None:
     is_redirect = link.kind is LinkKind.REDIRECT
     is_sitemap = link.kind is LinkKind.SITEMAP or (is_redirect and parent.is_sitemap)
     step = plan.follow(parent.url, at, Link(LinkKind.SITEMAP, link.url) if is_sitemap else link)
@@ -77,25 +79,25 @@ def _add_offer(offers: dict[str, Offer], plan: Plan, parent: Entry, at: Step, li
         return
     # The frontier cannot hold a longer URL. Its beginning is never fetched, and gives the log a reason.
     url = link.url if len(link.url) <= MAX_URL_LENGTH else link.url[:MAX_URL_LENGTH] + "…"
-    offer = offers.setdefault(url + SITEMAP_MARK * is_sitemap, Offer({}, parent.id, is_sitemap, hops))
-    if step.level < min(offer.reach.values(), default=step.level):
-        offer.parent_id = parent.id
-    offer.reach[step.lane] = min(step.level, offer.reach.get(step.lane, step.level))
-    offer.hops = min(offer.hops, hops)
+    candidate = candidates.setdefault(url + SITEMAP_MARK * is_sitemap, Candidate({}, parent.id, is_sitemap, hops))
+    if step.depth < min(candidate.reach.values(), default=step.depth):
+        candidate.parent_id = parent.id
+    candidate.reach[step.lane] = min(step.depth, candidate.reach.get(step.lane, step.depth))
+    candidate.hops = min(candidate.hops, hops)
 
 
-def spread(cursor: Cursor, crawl: Crawl, offers: dict[str, Offer], improved: Iterable[Entry] = ()) -> None:
-    """Makes the offers, then expands again every settled page that has come closer to a start."""
+def spread(cursor: Cursor, crawl: Crawl, candidates: dict[str, Candidate], improved: Iterable[Entry] = ()) -> None:
+    """Adds the candidates, then expands again every settled page that has come closer to a start."""
     closer = list(improved)
-    while offers or closer:
-        if offers:
-            closer += entries.offer(cursor, crawl.project_id, crawl.id, offers)
-        step, closer, offers = closer[:_ENTRIES_PER_STEP], closer[_ENTRIES_PER_STEP:], {}
+    while candidates or closer:
+        if candidates:
+            closer += entries.add_candidates(cursor, crawl.project_id, crawl.id, candidates)
+        step, closer, candidates = closer[:_ENTRIES_PER_STEP], closer[_ENTRIES_PER_STEP:], {}
         wanted = [entry.url for entry in step]
         staged = {url: change.page for url, change in changes.staged(cursor, crawl.id, wanted).items()}
         stored = {**pages.current(cursor, crawl.project_id, wanted), **staged}
         for entry in step:
             if entry.state == "redirected" and entry.location:
-                add_offers(offers, crawl.plan, entry, [Link(LinkKind.REDIRECT, entry.location)], None)
+                collect_candidates(candidates, crawl.plan, entry, [Link(LinkKind.REDIRECT, entry.location)], None)
             elif page := stored.get(entry.url):
-                add_offers(offers, crawl.plan, entry, unpack_links(page.links), page.withheld)
+                collect_candidates(candidates, crawl.plan, entry, unpack_links(page.links), page.withheld)

@@ -13,7 +13,7 @@ from silkline.extraction.formats import format_of, media_type
 from silkline.fetching.client import Client, FetchError, Response
 from silkline.fetching.guard import Guard
 from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robots, parse_robots
-from silkline.frontier.entries import FORBIDDEN, Entry, Verdict
+from silkline.frontier.entries import FORBIDDEN, Entry, FetchStatus
 from silkline.frontier.origins import HostReport
 from silkline.model.links import Link, LinkKind
 from silkline.model.rules import site
@@ -60,12 +60,12 @@ class JobFetcher:
                 robots = None
                 for entry in job.entries:
                     if cached := job.answered.get(entry.url):
-                        outcome = Outcome(job, entry, cached.verdict, cached.body())
+                        outcome = Outcome(job, entry, cached.fetch_status, cached.body())
                     else:
                         robots = robots or self._robots(client)
                         outcome = self._visit(client, robots, entry)
                     if (
-                        outcome.verdict.state == "fetched"
+                        outcome.fetch_status.state == "fetched"
                         and not entry.is_sitemap
                         and job.crawl.plan.starts_sitemaps(entry.reach)
                     ):
@@ -84,12 +84,12 @@ class JobFetcher:
         if self._job.cancelled.wait(max(self._ready_at - time.monotonic(), 0)):
             raise _CancelledError
 
-    def _rest(self, seconds: float) -> None:
+    def _delay_next_request(self, seconds: float) -> None:
         self._ready_at = max(self._ready_at, time.monotonic() + seconds)
 
     def _robots(self, client: Client) -> Robots:
         def pause() -> None:
-            self._rest(self._delay)
+            self._delay_next_request(self._delay)
             self._wait_for_turn()
 
         text = self._job.lease.robots
@@ -101,7 +101,7 @@ class JobFetcher:
         self._crawl_delay = robots.delay
         self._delay = max(self._delay, robots.delay)
         if self._new_robots is not None:
-            self._rest(self._delay)
+            self._delay_next_request(self._delay)
         return robots
 
     def _host_failed(self, error: FetchError) -> None:
@@ -111,24 +111,26 @@ class JobFetcher:
         asked = error.retry_after if isinstance(error, RobotsUnavailableError) else None
         if error.blame == "guard" or self._failures >= patience:
             self._give_up = clean_text(str(error))
-            self._rest(self._delay)
+            self._delay_next_request(self._delay)
         else:
-            self._rest(max(self._delay, _backoff(self._failures), asked or 0))
+            self._delay_next_request(max(self._delay, _backoff(self._failures), asked or 0))
 
     def _visit(self, client: Client, robots: Robots, entry: Entry) -> Outcome:
         if len(entry.url) > self._settings.limits.url_length:
-            return self._outcome(entry, Verdict("skipped", reason="its URL is too long ([limits] url_length)"))
+            return self._outcome(entry, FetchStatus("skipped", reason="its URL is too long ([limits] url_length)"))
         if traps.repeats_itself(entry.url):
-            return self._outcome(entry, Verdict("skipped", reason="its path repeats itself, as in a crawler trap"))
+            return self._outcome(entry, FetchStatus("skipped", reason="its path repeats itself, as in a crawler trap"))
         if not robots.allows(entry.address):
-            return self._outcome(entry, Verdict("skipped", reason=f"{FORBIDDEN} ({self._job.lease.origin}/robots.txt)"))
+            return self._outcome(
+                entry, FetchStatus("skipped", reason=f"{FORBIDDEN} ({self._job.lease.origin}/robots.txt)")
+            )
         self._wait_for_turn()
         try:
             with client.get(entry.address, self._conditions(entry)) as response:
                 outcome = self._read(entry, response)
-            if outcome.verdict.location == entry.address and response.location:
+            if outcome.fetch_status.location == entry.address and response.location:
                 # It wants its cookie or session id back, which the stored URL leaves out.
-                self._rest(self._delay)
+                self._delay_next_request(self._delay)
                 self._wait_for_turn()
                 own = self._job.credentials.get(self._job.lease.origin, {}).get("Cookie")
                 cookies = "; ".join(filter(None, (own, response.cookies)))
@@ -136,7 +138,7 @@ class JobFetcher:
                     outcome = self._read(entry, again)
             is_anonymous = self._job.lease.origin not in self._job.credentials
             shareable = is_anonymous and self._obeys_robots and self._guard.saw_only_public
-            outcome.verdict = replace(outcome.verdict, shareable=shareable)
+            outcome.fetch_status = replace(outcome.fetch_status, shareable=shareable)
             self._failures = 0
         except FetchError as error:
             if error.blame in ("host", "guard"):
@@ -147,10 +149,10 @@ class JobFetcher:
         except Exception as error:
             log.exception("could not fetch %s", entry.url)
             outcome = self._outcome(
-                entry, Verdict("failed", reason=f"it could not be fetched ({type(error).__name__})")
+                entry, FetchStatus("failed", reason=f"it could not be fetched ({type(error).__name__})")
             )
         finally:
-            self._rest(self._delay)
+            self._delay_next_request(self._delay)
         return outcome
 
     def _conditions(self, entry: Entry) -> dict[str, str]:
@@ -166,7 +168,7 @@ class JobFetcher:
     def _page_failed(self, entry: Entry, error: FetchError) -> Outcome:
         reason = clean_text(str(error))
         if error.blame == "page":
-            return self._outcome(entry, Verdict("failed", reason=reason))
+            return self._outcome(entry, FetchStatus("failed", reason=reason))
         self._failures += 1
         if self._failures >= _PATIENCE_WITH_BROKEN_PAGES:
             self._give_up = reason
@@ -178,38 +180,40 @@ class JobFetcher:
         status = response.status
         etag, modified = (_validator(response, name) for name in ("ETag", "Last-Modified"))
         if status == HTTPStatus.NOT_MODIFIED and entry.url in self._job.stored:
-            verdict = Verdict("fetched", status, etag=etag or entry.etag, last_modified=modified or entry.last_modified)
-            return self._outcome(entry, verdict)
+            fetch_status = FetchStatus(
+                "fetched", status, etag=etag or entry.etag, last_modified=modified or entry.last_modified
+            )
+            return self._outcome(entry, fetch_status)
         if (location := response.location) is not None:
-            return self._outcome(entry, Verdict("redirected", status, location=urls.resolve(location, location)))
+            return self._outcome(entry, FetchStatus("redirected", status, location=urls.resolve(location, location)))
         if status not in (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION):
             return self._outcome(entry, self._refusal(entry, response))
 
         content_type = clean_text(response.headers.get("Content-Type", ""))[:200]
         format = format_of(content_type, urls.extension(entry.url), is_sitemap=entry.is_sitemap)
         if format is None:
-            return self._outcome(entry, Verdict("skipped", status, f"it is {media_type(content_type)}, not a page"))
+            return self._outcome(entry, FetchStatus("skipped", status, f"it is {media_type(content_type)}, not a page"))
         setting = "sitemap_bytes" if format == "sitemap" else "page_bytes"
         stream = response.body(getattr(self._settings.limits, setting), setting)
         robots_header = "\n".join(map(clean_text, response.headers.getlist("X-Robots-Tag")))
-        verdict = Verdict("fetched", status, etag=etag, last_modified=modified)
-        return Outcome(self._job, entry, verdict, Body(stream, format, content_type, robots_header))
+        fetch_status = FetchStatus("fetched", status, etag=etag, last_modified=modified)
+        return Outcome(self._job, entry, fetch_status, Body(stream, format, content_type, robots_header))
 
-    def _refusal(self, entry: Entry, response: Response) -> Verdict:
+    def _refusal(self, entry: Entry, response: Response) -> FetchStatus:
         status = response.status
         phrase = next((known.phrase for known in HTTPStatus if known == status), "")
         reason = f"the server answered HTTP {status} {phrase}".strip()
         if status not in _PASSING_STATUSES:
-            return Verdict("failed", status, reason)
+            return FetchStatus("failed", status, reason)
         asked = response.retry_after
         if asked is None and status != HTTPStatus.TOO_MANY_REQUESTS:
             return _retry(entry, ATTEMPTS, status, reason)
-        self._rest(_backoff(entry.attempts + 2) if asked is None else asked)
+        self._delay_next_request(_backoff(entry.attempts + 2) if asked is None else asked)
         self._job.cancelled.set()  # the rest of the batch waits in the frontier, not in this thread
         return _retry(entry, _ATTEMPTS_WHEN_THROTTLED, status, reason)
 
-    def _outcome(self, entry: Entry, verdict: Verdict) -> Outcome:
-        return Outcome(self._job, entry, verdict)
+    def _outcome(self, entry: Entry, fetch_status: FetchStatus) -> Outcome:
+        return Outcome(self._job, entry, fetch_status)
 
 
 def _sitemap_links(url: str, robots: Robots) -> list[Link]:
@@ -217,10 +221,10 @@ def _sitemap_links(url: str, robots: Robots) -> list[Link]:
     return [Link(LinkKind.SITEMAP, sitemap) for sitemap in found if sitemap]
 
 
-def _retry(entry: Entry, attempts: int, status: int | None, reason: str) -> Verdict:
+def _retry(entry: Entry, attempts: int, status: int | None, reason: str) -> FetchStatus:
     if entry.attempts + 1 >= attempts:
-        return Verdict("failed", status, reason)
-    return Verdict("queued", status, reason, retry_in=_backoff(entry.attempts + 1))
+        return FetchStatus("failed", status, reason)
+    return FetchStatus("queued", status, reason, retry_in=_backoff(entry.attempts + 1))
 
 
 def _validator(response: Response, name: str) -> str | None:

@@ -11,7 +11,7 @@ from silkline.frontier import crawls, lock_frontier, tasks
 from silkline.frontier.crawls import Crawl
 from silkline.index import layouts, merging, queue, segments
 from silkline.index.merging import merge_tail
-from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.anchor_text import rebuild_anchor_text
 from silkline.indexing.isolation import ReopenedError, attempt, not_set_aside
 from silkline.projects import store as projects
 from silkline.util.times import now, stamp
@@ -33,9 +33,9 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
             crawls.note_closing_step(cursor, crawl.id)  # so that it is done once
             return True
         if crawl.plan.indexes and (
-            crawl.added or crawl.changed or crawl.removed or not segments.link_segment_ids(cursor, crawl.project_id)
+            crawl.added or crawl.changed or crawl.removed or not segments.anchor_segment_ids(cursor, crawl.project_id)
         ):
-            rebuild_link_text(cursor, crawl.project_id)
+            rebuild_anchor_text(cursor, crawl.project_id)
         layouts.store(cursor, crawl.project_id)
         report = reports.compile_report(cursor, crawl) if crawl.plan.indexes else None
     lock_frontier(cursor)
@@ -51,7 +51,7 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
         crawls.end(cursor, crawl.id, "done")
     if report:
         crawls.save_report(cursor, crawl.id, asdict(replace(report, state="done", finished_at=stamp(now()))))
-        if (project := projects.get(cursor, crawl.project_id)) and project.brief.email:
+        if (project := projects.get(cursor, crawl.project_id)) and project.settings.email:
             tasks.add(cursor, project.id, "report", [crawl.id])
     return True
 

@@ -14,12 +14,12 @@ from silkline.errors import SilklineError
 from silkline.extraction.formats import Format
 from silkline.frontier import cache, crawls, entries, leases, lock_frontier
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import REMOVED, Entry, Verdict
+from silkline.frontier.entries import REMOVED, Entry, FetchStatus
 from silkline.frontier.leases import Claim
 from silkline.frontier.origins import HostReport
 from silkline.indexing.preparing import Prepared
 from silkline.model.links import Link
-from silkline.model.plan import START_LEVEL
+from silkline.model.plan import START_DEPTH
 from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import Edition, StoredPage
@@ -39,7 +39,7 @@ class Body:
 
 
 class Cached(NamedTuple):
-    verdict: Verdict
+    fetch_status: FetchStatus
     page: tuple[bytes, str, Edition] | None = None  # its packed body and file type
 
     def body(self) -> Body | None:
@@ -62,11 +62,11 @@ class Job:
 
 @dataclass
 class Outcome:
-    """One URL on its way from a fetch thread, through `digest`, to a commit."""
+    """One URL on its way from a fetch thread, through `parse`, to a commit."""
 
     job: Job
     entry: Entry
-    verdict: Verdict
+    fetch_status: FetchStatus
     body: Body | None = None
     links: list[Link] = field(default_factory=list)
     prepared: Prepared | None = None
@@ -83,15 +83,15 @@ class Outcome:
     @property
     def ends_stored_page(self) -> bool:
         """A failing page is kept, and a removed one's links; one that is replaced, gone, moved or forbidden is not."""
-        is_gone = self.verdict.state in ("redirected", "skipped") or self.verdict.status in (404, 410)
-        return self.prepared is not None or (is_gone and self.verdict.reason != REMOVED)
+        is_gone = self.fetch_status.state in ("redirected", "skipped") or self.fetch_status.status in (404, 410)
+        return self.prepared is not None or (is_gone and self.fetch_status.reason != REMOVED)
 
 
 @dataclass(frozen=True)
 class Finished:
     job: Job
     report: HostReport
-    at: float  # by time.monotonic(); the host's rest counts from then
+    at: float  # by time.monotonic(); the host's delay counts from then
 
 
 def claim_jobs(cursor: Cursor, settings: Settings, tokens: list[str], *, has_peers: bool) -> list[Job]:
@@ -130,17 +130,17 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim], headers: dict[st
     stored = pages.current(cursor, crawl.project_id, [entry.url for entry in found.values() if entry.checked_at])
     wanted = [entry.url for entry in found.values()]
     answered = _from_cache(cursor, crawl, wanted) if crawl.plan.cache_seconds else {}
-    linked = [entry for entry in found.values() if START_LEVEL not in entry.reach.values()]
+    linked = [entry for entry in found.values() if START_DEPTH not in entry.reach.values()]
     if headers and (signed_in := [entry for entry in linked if urls.origin(entry.url) in headers]):
         for url in logout.among(cursor, crawl.project_id, signed_in):
-            answered[url] = Cached(Verdict("skipped", reason=logout.SKIPPED))
+            answered[url] = Cached(FetchStatus("skipped", reason=logout.SKIPPED))
     if engine := ads.blocker(cursor):
         parents = entries.by_ids(cursor, [entry.parent_id or 0 for entry in linked])
         for entry in linked:
             if ads.is_ad(engine, entry.url, parents.get(entry.parent_id or 0, entry).url):
-                answered[entry.url] = Cached(Verdict("skipped", reason=ads.BLOCKED))
+                answered[entry.url] = Cached(FetchStatus("skipped", reason=ads.BLOCKED))
     for url in access.removed_among(cursor, crawl.home_id, wanted):
-        answered[url] = Cached(Verdict("skipped", reason=REMOVED))
+        answered[url] = Cached(FetchStatus("skipped", reason=REMOVED))
     jobs = []
     for claim in claims:
         jobs.append(Job(claim, crawl, [found[i] for i in claim.url_ids if i in found], stored, answered, headers))
@@ -155,13 +155,13 @@ def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, Ca
         return cache.recent_answers(cursor, crawl.project_id, wanted, crawl.plan.cache_seconds, *rights)
 
     found, answers = {}, look()
-    for url, (project_id, verdict) in answers.items():
-        if verdict.state != "fetched":
-            found[url] = Cached(verdict)
+    for url, (project_id, fetch_status) in answers.items():
+        if fetch_status.state != "fetched":
+            found[url] = Cached(fetch_status)
         elif (page := versions.current(cursor, project_id, url)) and (
             packed := versions.packed_body(cursor, page.edition)
         ):
-            found[url] = Cached(verdict, (packed, page.filetype, page.edition))
+            found[url] = Cached(fetch_status, (packed, page.filetype, page.edition))
     # Between the answer and its page, the other project may have signed in and replaced the page.
     confirmed = look() if found else {}
     return {url: cached for url, cached in found.items() if confirmed.get(url) == answers[url]}

@@ -14,7 +14,7 @@ from silkline.extraction.formats import format_by_content
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.sitemaps import FEED
 from silkline.frontier import entries
-from silkline.frontier.entries import Verdict
+from silkline.frontier.entries import FetchStatus
 from silkline.indexing.parsing import read_edition
 from silkline.indexing.preparing import day_of, prepare
 from silkline.model.links import Link, LinkKind, unpack_links
@@ -22,22 +22,22 @@ from silkline.model.plan import OFF_TOPIC, Plan
 from silkline.pages import store as pages
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED, Edition
-from silkline.query.topic import Candidate, topic_of
+from silkline.query.topic import UnindexedPage, topic_of
 from silkline.util.urls import MAX_URL_LENGTH
 
 
-def digest(outcome: Outcome, settings: Settings, database: Database) -> None:
+def parse(outcome: Outcome, settings: Settings, database: Database) -> None:
     """Completes the outcome. Whatever is wrong with the page fails it alone."""
     body, outcome.body = outcome.body, None
     try:
         if body is not None:
             _read_body(outcome, body, settings, database)
     except UnreadableError as error:
-        outcome.verdict = Verdict("failed", outcome.verdict.status, str(error))
+        outcome.fetch_status = FetchStatus("failed", outcome.fetch_status.status, str(error))
 
-    if outcome.verdict.state == "redirected":
+    if outcome.fetch_status.state == "redirected":
         _follow_redirect(outcome, settings.limits.redirects)
-    elif outcome.stored and outcome.verdict.state != "queued" and not outcome.ends_stored_page:
+    elif outcome.stored and outcome.fetch_status.state != "queued" and not outcome.ends_stored_page:
         # An unchanged page still leads on, and so does the kept copy of a failing one.
         outcome.links += unpack_links(outcome.stored.links)
 
@@ -54,7 +54,7 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
     format = body.format if entry.is_sitemap else format_by_content(body.format, raw)
     content = read_edition(raw, entry.address, format, edition, selectors, settings)
     if content.forwards_to:
-        outcome.verdict = replace(outcome.verdict, state="redirected", location=content.forwards_to)
+        outcome.fetch_status = replace(outcome.fetch_status, state="redirected", location=content.forwards_to)
         return
 
     def parent_text() -> str | None:
@@ -63,20 +63,20 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
             page = parent and versions.current(cursor, outcome.job.crawl.project_id, parent.url)
         return page.text if page else None
 
-    if plan.max_level(entry.reach) > traps.MAX_EXACT_DEPTH and traps.is_trap(
+    if plan.max_depth(entry.reach) > traps.MAX_EXACT_DEPTH and traps.is_trap(
         entry.url, min(entry.reach.values()), content, parent_text
     ):
         content.links = []
         note = "its links are not followed: it looks like the page before it, as in an endless calendar"
-        outcome.verdict = replace(outcome.verdict, reason=note)
+        outcome.fetch_status = replace(outcome.fetch_status, reason=note)
     if content.withheld == FEED and outcome.stored:
         content.links += _rolled_off(outcome, content, database)[: settings.limits.links - len(content.links)]
     if not plan.indexes:
         content.withheld = "it was only downloaded"
-    modified = parse_date(outcome.verdict.last_modified or "")
+    modified = parse_date(outcome.fetch_status.last_modified or "")
     if format != "sitemap" and (rejection := _rejection(plan, entry.url, content, format, modified)):
         content.withheld = rejection
-        outcome.verdict = replace(outcome.verdict, reason=rejection)
+        outcome.fetch_status = replace(outcome.fetch_status, reason=rejection)
         outcome.prepared = prepare(entry.url, content, NOT_FETCHED, None, filetype=format)
     elif is_unchanged:
         return
@@ -101,18 +101,22 @@ def _rejection(plan: Plan, url: str, content: Content, filetype: str, modified: 
     language = language_of(content.text or content.title, content.language)
     if plan.languages and language and language not in plan.languages:
         return f"{OFF_TOPIC}: its language is {language}"
-    page = Candidate(url, content.title, content.text, language, filetype, day_of(content, modified))
+    page = UnindexedPage(url, content.title, content.text, language, filetype, day_of(content, modified))
     return None if topic_of(plan.topic).matches(page) else f"{OFF_TOPIC}: it does not match the query"
 
 
 def _follow_redirect(outcome: Outcome, limit: int) -> None:
-    status, location = outcome.verdict.status, outcome.verdict.location
+    status, location = outcome.fetch_status.status, outcome.fetch_status.location
     outcome.links = []
     if location is None or len(location) > MAX_URL_LENGTH:
-        outcome.verdict = Verdict("failed", status, "it redirects to a URL that is too long ([limits] url_length)")
+        outcome.fetch_status = FetchStatus(
+            "failed", status, "it redirects to a URL that is too long ([limits] url_length)"
+        )
     elif location == outcome.entry.address:
-        outcome.verdict = Verdict("failed", status, "it redirects to itself")
+        outcome.fetch_status = FetchStatus("failed", status, "it redirects to itself")
     elif outcome.entry.hops >= limit:
-        outcome.verdict = Verdict("failed", status, f"more than {limit} redirects in a row ([limits] redirects)")
+        outcome.fetch_status = FetchStatus(
+            "failed", status, f"more than {limit} redirects in a row ([limits] redirects)"
+        )
     else:
         outcome.links = [Link(LinkKind.REDIRECT, location)]

@@ -9,8 +9,8 @@ from silkline.errors import NotFoundError
 from silkline.fetching.guard import endpoints_of
 from silkline.frontier import crawls, leases, lock_frontier, log, origins
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import Offer
-from silkline.model.plan import START_LEVEL, Plan
+from silkline.frontier.entries import Candidate
+from silkline.model.plan import START_DEPTH, Plan
 from silkline.model.rules import Rules, Source, site
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
@@ -38,7 +38,7 @@ def start(
     if project is None:
         raise NotFoundError("the project has been deleted")
     earlier = crawls.of_project(cursor, project_id, _CRAWLS_LOOKED_BACK)
-    topic = project.brief.query, project.brief.languages
+    topic = project.settings.query, project.settings.languages
     crawl, starts = _open_crawl(cursor, project, sources)
     new = [source for source in sources if source.url not in starts]
     rules = list(crawl.plan.rules)
@@ -58,16 +58,16 @@ def start(
         topic=topic[0],
         languages=topic[1],
         rereads=any((other.plan.topic, other.plan.languages) != topic for other in _since_last_done(earlier)),
-        caps_results=indexes and bool(project.brief.in_force.max_pages or project.owner_id),
+        caps_results=indexes and bool(project.settings.in_force.max_pages or project.owner_id),
     )
-    default = project.brief.in_force.max_pages or default_max_pages
+    default = project.settings.in_force.max_pages or default_max_pages
     if new and not plan.caps_results:
         budget = crawl.max_pages + (max_pages or default)
     else:
         budget = max_pages or crawl.max_pages or default
     crawls.configure(cursor, crawl.id, plan, starts, max_pages=min(budget, 2**31 - 1), detached=detached)
-    offers = {s.url: Offer({plan.start_lane(starts[s.url], s.url): START_LEVEL}) for s in new}
-    spread(cursor, replace(crawl, plan=plan), offers)
+    candidates = {s.url: Candidate({plan.start_lane(starts[s.url], s.url): START_DEPTH}) for s in new}
+    spread(cursor, replace(crawl, plan=plan), candidates)
     for source in new if len(rules) > 1 else ():
         origins.use_rules(cursor, crawl.id, urls.origin(source.url), starts[source.url])
     return crawl.id
@@ -84,7 +84,7 @@ def _open_crawl(cursor: Cursor, project: Project, sources: list[Source]) -> tupl
         starts = crawls.starts(cursor, crawl.id)
         shared = [source for source in sources if source.url in starts]
         agree = all(source.rules.finds_same_pages(crawl.plan.rules[starts[source.url]]) for source in shared)
-        agree &= (crawl.plan.topic, crawl.plan.languages) == (project.brief.query, project.brief.languages)
+        agree &= (crawl.plan.topic, crawl.plan.languages) == (project.settings.query, project.settings.languages)
         agree &= starts.keys() <= stored_sources.added_at(cursor, project.id).keys()  # none has been removed
         # Whoever broke off a crawl of one site and now names another does not want the first back.
         if agree and (shared or _is_wanted(cursor, crawl)):

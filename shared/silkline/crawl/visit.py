@@ -15,7 +15,7 @@ from silkline.config import Settings
 from silkline.crawl.commit import Committer
 from silkline.crawl.fetch import JobFetcher
 from silkline.crawl.jobs import Finished, Job, Outcome, claim_jobs
-from silkline.crawl.parse import digest
+from silkline.crawl.parse import parse
 from silkline.db import Cursor, Database
 from silkline.frontier.leasing import Batch
 from silkline.frontier.origins import HostReport
@@ -94,8 +94,8 @@ class Visitor:
 
     def _fetch(self, job: Job, arrivals: "queue.Queue[Outcome | Finished]") -> None:
         def emit(item: Outcome | Finished) -> None:
-            if isinstance(item, Finished) and item.report.rest > job.lease.delay:
-                # The host wants a rest, so its other batches stop now and not at the next commit.
+            if isinstance(item, Finished) and item.report.delay > job.lease.delay:
+                # The host wants a longer delay, so its other batches stop now and not at the next commit.
                 host = urls.host(job.lease.origin)
                 self._cancel({other for other in self._jobs.copy() if urls.host(other.lease.origin) == host})
             while job in self._jobs:
@@ -111,7 +111,7 @@ class Visitor:
             emit(Finished(job, HostReport(job.lease.delay, give_up=reason), time.monotonic()))
 
     def _round(self, patience: float) -> bool:
-        """Digests what arrives until a commit is due, and says whether anything did."""
+        """Parses what arrives until a commit is due, and says whether anything did."""
         outcomes: list[Outcome] = []
         finished: list[Finished] = []
         size, due = 0, time.monotonic() + patience
@@ -127,9 +127,9 @@ class Visitor:
                 due = time.monotonic() + _COMMIT_SECONDS
             if isinstance(item, Finished):
                 finished.append(item)
-                due = min(due, time.monotonic()) if item.report.rest > item.job.lease.delay else due
+                due = min(due, time.monotonic()) if item.report.delay > item.job.lease.delay else due
             else:
-                digest(item, self._settings, self._database)
+                parse(item, self._settings, self._database)
                 outcomes.append(item)
                 size += len(item.prepared.page.text) + len(item.prepared.page.body or b"") if item.prepared else 0
         if outcomes or finished or time.monotonic() > self._renewed_at + _RENEW_SECONDS:

@@ -108,8 +108,8 @@ def _of_unvisited(cursor: Cursor, project_id: int, url: str) -> tuple[str, list[
 
 
 def _refusal(crawl: Crawl, referrer: Entry, link: Link) -> str:
-    lane, level = min(referrer.reach.items(), key=lambda item: item[1])
-    step = crawl.plan.follow(referrer.url, Step(lane, level), link)
+    lane, depth = min(referrer.reach.items(), key=lambda item: item[1])
+    step = crawl.plan.follow(referrer.url, Step(lane, depth), link)
     if not isinstance(step, str) and (referrer.reason or "").startswith(OFF_TOPIC):
         return "the page that links to it is off-topic, so its links are not followed"
     return step if isinstance(step, str) else "the page that links to it was not expanded in the latest crawl"

@@ -160,6 +160,6 @@ def remove(installation: Installation, name: str) -> None:
                 crawls.end(cursor, latest.id, "stopped")
             projects.schedule(cursor, project.id, None)
             if project.name.startswith("~"):
-                projects.doom(cursor, project.id)
+                projects.soft_delete(cursor, project.id)
         credentials.forget_downloader(cursor, user.id)
         users.remove(cursor, user.id)

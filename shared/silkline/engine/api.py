@@ -267,11 +267,11 @@ class Engine:
         all_versions: bool = False,
     ) -> None:
         """What `data` and `format` leave open is taken from the file's name."""
-        from silkline.corpus.exporting import Wishes
+        from silkline.corpus.exporting import ExportOptions
         from silkline.engine import exports
 
-        wishes = Wishes.of(Path(out).name, data, format, run, html, all_versions)
-        exports.write_file(Path(out), exports.stream(self._installation, OPERATOR, project, wishes))
+        options = ExportOptions.of(Path(out).name, data, format, run, html, all_versions)
+        exports.write_file(Path(out), exports.stream(self._installation, OPERATOR, project, options))
 
 
 def engine_for(installation: Installation, user: User | None) -> Engine:

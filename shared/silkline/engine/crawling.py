@@ -17,7 +17,7 @@ from silkline.projects import credentials
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
 from silkline.util.urls import origin
-from silkline.worker.pool import Crew
+from silkline.worker.pool import WorkerPool
 from silkline.worker.running import run_crawl
 
 
@@ -58,7 +58,7 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
     with installation.database.transaction() as cursor:
         lock_frontier(cursor)
         project_id = projects.ensure(cursor, request.project)
-        brief = projects.lock(cursor, project_id).brief
+        project_settings = projects.lock(cursor, project_id).settings
         saved = stored_sources.of(cursor, project_id)
         if not request.urls:
             others = (source for source in saved if source.url not in named)
@@ -67,7 +67,9 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             raise NothingToCrawlError("there is nothing to crawl: give a URL, or set [crawler] start_url in config.ini")
         notes = rule_notes.of_changes(saved, sources, default_rules(settings))
         stored_sources.save(cursor, project_id, sources)
-        sources = [replace(source, rules=replace(brief.over(source.rules), **request.changes)) for source in sources]
+        sources = [
+            replace(source, rules=replace(project_settings.over(source.rules), **request.changes)) for source in sources
+        ]
         given = request.given_credentials(settings)
         went_private = credentials.give_to_project(
             cursor, settings.storage, project_id, given, share_with_owner=request.share_with_owner
@@ -142,43 +144,43 @@ def run(
 def work_on(
     installation: Installation, queue: Callable[[], Ticket], progress: Callable[[CrawlReport], None] | None
 ) -> CrawlReport:
-    """Runs a crew on this machine until the crawl that `queue` starts is over."""
+    """Runs a worker pool on this machine until the crawl that `queue` starts is over."""
     began = time.monotonic()
 
     def observe(crawl: crawls.Crawl) -> None:
         if progress is not None:
             progress(report_of(crawl, time.monotonic() - began))
 
-    with Crew(installation.settings) as crew:
-        crew.assemble()
+    with WorkerPool(installation.settings) as pool:
+        pool.spawn()
         ticket = queue()
         try:
-            run_crawl(installation.database, crew, ticket.crawl_id, observe)
+            run_crawl(installation.database, pool, ticket.crawl_id, observe)
         except KeyboardInterrupt:
             from silkline.indexing.indexer import index_step
 
-            crew.dismiss()
+            pool.stop()
             index_step(installation.database)  # so that what was fetched can be found
             raise
-    patiently(lambda: do_letters(installation))
+    patiently(lambda: send_notifications(installation))
     return conclude(*patiently(lambda: look(installation, ticket)), began)
 
 
 def work_on_all(installation: Installation, tickets: list[Ticket]) -> None:
     for ticket in tickets:
-        with Crew(installation.settings) as crew:
-            run_crawl(installation.database, crew, ticket.crawl_id, lambda _: None)
-    do_letters(installation)
+        with WorkerPool(installation.settings) as pool:
+            run_crawl(installation.database, pool, ticket.crawl_id, lambda _: None)
+    send_notifications(installation)
 
 
-def do_letters(installation: Installation) -> None:
-    """The crew has gone by the time that a report is to be mailed."""
+def send_notifications(installation: Installation) -> None:
+    """The worker pool has gone by the time that a report is to be mailed."""
     with installation.database.snapshot() as cursor:
         is_needed = tasks.left(cursor)[0]
     if is_needed:
-        from silkline.worker.tasks import LETTERS, task_step
+        from silkline.worker.tasks import NOTIFICATIONS, task_step
 
-        while task_step(installation.database, installation.settings, LETTERS):
+        while task_step(installation.database, installation.settings, NOTIFICATIONS):
             pass
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from silkline.accounts.users import User
 from silkline.corpus import folder
-from silkline.corpus.exporting import Wishes, export
+from silkline.corpus.exporting import ExportOptions, export
 from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.installation import Installation
@@ -28,9 +28,9 @@ class Export:
     url: str | None  # once it is ready
 
 
-def stream(installation: Installation, user: User, name: str, wishes: Wishes) -> Iterator[bytes]:
+def stream(installation: Installation, user: User, name: str, options: ExportOptions) -> Iterator[bytes]:
     with installation.database.snapshot() as cursor:
-        yield from export(cursor, rights.managed(cursor, user, name), wishes)
+        yield from export(cursor, rights.managed(cursor, user, name), options)
 
 
 def write_file(path: Path, chunks: Iterable[bytes]) -> int:
@@ -40,18 +40,18 @@ def write_file(path: Path, chunks: Iterable[bytes]) -> int:
 
 
 def order(installation: Installation, user: User, name: str, **given: Any) -> Export:
-    wishes = Wishes.of(**given)
+    options = ExportOptions.of(**given)
     with installation.database.transaction() as cursor:
         project = rights.managed(cursor, user, name)
-        export(cursor, project, wishes)  # only to check the run
-        export_id = place(cursor, installation, project.id, wishes.file_name(name), asdict(wishes))
+        export(cursor, project, options)  # only to check the run
+        export_id = place(cursor, installation, project.id, options.file_name(name), asdict(options))
     installation.wake()
     return look(installation, user, export_id)
 
 
-def place(cursor: Cursor, installation: Installation, project_id: int, file_name: str, wishes: dict[str, Any]) -> str:
-    """Empty `wishes` ask for a download's pages."""
-    export_id = exports.add(cursor, project_id, file_name, wishes, ready=not installation.stores_exports)
+def place(cursor: Cursor, installation: Installation, project_id: int, file_name: str, options: dict[str, Any]) -> str:
+    """Empty `options` ask for a download's pages."""
+    export_id = exports.add(cursor, project_id, file_name, options, ready=not installation.stores_exports)
     if installation.stores_exports:
         tasks.add(cursor, project_id, "export", [export_id])
     return export_id
@@ -76,8 +76,8 @@ def look(installation: Installation, user: User, export_id: str) -> Export:
 def contents(installation: Installation, user: User, export_id: str) -> Iterator[bytes]:
     with installation.database.snapshot() as cursor:
         found = _own_order(cursor, user, export_id)
-        if found.wishes and (project := projects.get(cursor, found.project_id)):
-            yield from export(cursor, project, Wishes(**found.wishes))
+        if found.options and (project := projects.get(cursor, found.project_id)):
+            yield from export(cursor, project, ExportOptions(**found.options))
         else:
             pages = _downloaded(cursor, found.project_id)
             yield from folder.as_zip(pages, lambda: entries.redirects(cursor, found.project_id))

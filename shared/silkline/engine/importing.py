@@ -114,6 +114,6 @@ def store(installation: Installation, project: str, documents: list[Document]) -
     while indexer.merge_step(database, project_id):
         pass
     if not documents:
-        indexer.settle(database, project_id)
+        indexer.store_layout(database, project_id)
     imported = len(documents) - sum(document["url"] in removed for document in documents)
     return {"imported": imported, "updated": len(replaced) + imported - len(new)}

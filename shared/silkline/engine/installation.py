@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_REPLICA_REST_SECONDS = 30
+_REPLICA_RETRY_SECONDS = 30
 
 
 class Installation:
@@ -74,7 +74,7 @@ class Installation:
                 return self._replica.reading(work)
             except DatabaseUnavailableError as error:
                 log.warning("searching without [database] replica for a while: %s", error)
-                self._replica_back_at = time.monotonic() + _REPLICA_REST_SECONDS
+                self._replica_back_at = time.monotonic() + _REPLICA_RETRY_SECONDS
             except (UndefinedTable, UndefinedColumn):
                 log.info("[database] replica has yet to replay a migration")
         return primary.reading(work)

@@ -12,7 +12,7 @@ from silkline.engine import rights
 from silkline.engine.installation import Installation, existing_project
 from silkline.index import queue, segments
 from silkline.indexing import checking
-from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.anchor_text import rebuild_anchor_text
 from silkline.indexing.reindexing import queue_reindex
 from silkline.pages import store as pages
 from silkline.projects import setbacks
@@ -50,7 +50,7 @@ def repair(installation: Installation, project: str) -> None:
             segments.clear(cursor, project_id)
             pages.discard(cursor, queue.clear(cursor, project_id))
             setbacks.clear(cursor, project_id)
-            rebuild_link_text(cursor, project_id)
+            rebuild_anchor_text(cursor, project_id)
             queue_reindex(cursor, project_id)
     installation.wake()
 

@@ -51,7 +51,7 @@ def remove(installation: Installation, url: str, project: str, undo: bool = Fals
     for member in () if undo else family:
         was_indexed |= database.retrying(lambda cursor: blank_page(cursor, member, url))  # noqa: B023
         indexer.index_all(database, member)
-        indexer.settle(database, member)
+        indexer.store_layout(database, member)
     return {"url": url, "removed": was_indexed}
 
 
@@ -71,5 +71,5 @@ def backlog(installation: Installation, project: str) -> int:
             raise SilklineError(f"{given_up} parts of the work kept failing: see the workers' log, then run it again")
         left += queue.waiting(cursor, project_id)
     if not left:
-        indexer.settle(installation.database, project_id)
+        indexer.store_layout(installation.database, project_id)
     return left

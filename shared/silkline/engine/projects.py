@@ -18,7 +18,7 @@ from silkline.frontier import crawls, holds, lock_frontier
 from silkline.frontier.holds import Hold
 from silkline.index import segments
 from silkline.model.options import DEFAULT_PROJECT
-from silkline.model.project_settings import Brief
+from silkline.model.project_settings import ProjectSettings
 from silkline.model.rules import Rules, Source
 from silkline.projects import credentials, events, sources
 from silkline.projects import store as projects
@@ -34,7 +34,7 @@ _SHOWN = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProjectSummary(Brief):
+class ProjectSummary(ProjectSettings):
     name: str
     published: bool
     documents: int
@@ -102,18 +102,18 @@ def _change(
     **settings: Any,
 ) -> None:
     """`files` gives the URLs that were read from each file, and `left_out` what was wrong with other lines."""
-    brief, least_delay = project.brief.changed(settings), installation.settings.crawler.delay
-    if brief.query:
+    project_settings, least_delay = project.settings.changed(settings), installation.settings.crawler.delay
+    if project_settings.query:
         from silkline.query.parsing import check_topic  # it loads NumPy, which most commands do without
 
-        check_topic(brief.query)
-    if brief.seeds_from and brief.seeds_from != project.brief.seeds_from:
-        seed_search.check_available(installation.settings, brief.seeds_from)
-    least_allowed = least_delay if project.brief.delay is None else min(least_delay, project.brief.delay)
-    if not user.is_admin and brief.delay is not None and brief.delay < least_allowed:
+        check_topic(project_settings.query)
+    if project_settings.seeds_from and project_settings.seeds_from != project.settings.seeds_from:
+        seed_search.check_available(installation.settings, project_settings.seeds_from)
+    least_allowed = least_delay if project.settings.delay is None else min(least_delay, project.settings.delay)
+    if not user.is_admin and project_settings.delay is not None and project_settings.delay < least_allowed:
         raise ForbiddenError(f"only an admin can set a delay below {least_delay:g} seconds")
-    projects.save_brief(cursor, project.id, brief)
-    before, after = asdict(project.brief.in_force), asdict(brief.in_force)
+    projects.save_settings(cursor, project.id, project_settings)
+    before, after = asdict(project.settings.in_force), asdict(project_settings.in_force)
     notes = [f"set {key} to {_shown(value)}" for key, value in after.items() if value != before[key]]
     if published is not None and published != project.published:
         notes.append(credentials.set_published(cursor, project.id, published))
@@ -131,7 +131,7 @@ def _change(
     latest = crawls.latest(cursor, project.id)
     is_stopped = project.next_run_at is None and before["every"] not in (None, "never")
     if before["every"] != after["every"] and latest and latest.state != "paused" and not is_stopped:
-        projects.schedule(cursor, project.id, brief.run_after(latest.started_at, latest.started_at))
+        projects.schedule(cursor, project.id, project_settings.run_after(latest.started_at, latest.started_at))
 
 
 def _shown(value: object) -> str:
@@ -161,7 +161,7 @@ def _summary(cursor: Cursor, project: Project) -> ProjectSummary:
     is_due = project.next_run_at is not None and project.next_run_at <= now()
     has_failed = project.next_attempt_at is not None and events.last_is_failure(cursor, project.id)
     return ProjectSummary(
-        **vars(project.brief.in_force),
+        **vars(project.settings.in_force),
         name=project.name,
         published=project.published,
         documents=sum(summary.live_documents for summary in segments.summaries(cursor, project.id)),
@@ -212,13 +212,13 @@ def report(installation: Installation, user: User, name: str, run: int | None = 
 def delete(installation: Installation, user: User, name: str) -> None:
     """It is gone for everyone at once. Its storage is freed by `runs.attend`."""
     with installation.database.transaction() as cursor:
-        doom(cursor, rights.managed(cursor, user, name).id)
+        soft_delete(cursor, rights.managed(cursor, user, name).id)
     installation.wake()
 
 
-def doom(cursor: Cursor, project_id: int) -> None:
+def soft_delete(cursor: Cursor, project_id: int) -> None:
     lock_frontier(cursor)
     for member in (project_id, *projects.downloads_of(cursor, project_id)):
         if (latest := crawls.latest(cursor, member)) and not latest.is_over:
             crawls.end(cursor, latest.id, "stopped")
-    projects.doom(cursor, project_id)
+    projects.soft_delete(cursor, project_id)

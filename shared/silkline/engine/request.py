@@ -1,4 +1,4 @@
-"""A caller's wishes for a crawl, checked before any database is started."""
+"""What a caller asks of a crawl, checked before any database is started."""
 
 import math
 import ssl

@@ -53,7 +53,7 @@ def request(installation: Installation, user: User, name: str, *, allow_held: bo
     """
     with installation.database.transaction() as cursor:
         project = rights.managed(cursor, user, name)
-        if not project.brief.seeds_from and not sources.added_at(cursor, project.id):
+        if not project.settings.seeds_from and not sources.added_at(cursor, project.id):
             raise _no_sources(project)
         if allow_held:
             if not holds.of_project(cursor, project.id):
@@ -132,12 +132,14 @@ def _begin(
         current = projects.get(cursor, project.id)
         if current is None or (on_schedule and current.next_run_at is None):
             raise SilklineError("it was stopped or deleted meanwhile")
-        brief = current.brief.in_force
-        own = [replace(source, rules=brief.over(source.rules)) for source in sources.of(cursor, project.id)]
+        project_settings = current.settings.in_force
+        own = [replace(source, rules=project_settings.over(source.rules)) for source in sources.of(cursor, project.id)]
         if not own:
             raise SilklineError(problem) if problem else _no_sources(project)
         check_credentials(cursor, installation, project.id, (source.url for source in own))
-        most = budget(cursor, installation, current.owner_id, project.id, brief.max_pages or settings.crawler.max_pages)
+        most = budget(
+            cursor, installation, current.owner_id, project.id, project_settings.max_pages or settings.crawler.max_pages
+        )
         crawl_id = start(
             cursor,
             project.id,
@@ -150,7 +152,7 @@ def _begin(
         if allow_removals:
             crawls.allow_removals(cursor, crawl_id)
         due = current.next_run_at if on_schedule and current.next_run_at else now()
-        projects.schedule(cursor, project.id, brief.run_after(due, now()))
+        projects.schedule(cursor, project.id, project_settings.run_after(due, now()))
     installation.wake()
     return Ticket(crawl_id, [])
 
@@ -160,13 +162,15 @@ def find_seeds(installation: Installation, project: Project) -> str | None:
 
     Returns what went wrong, if anything. Then the next run asks again.
     """
-    brief = project.brief
-    origin = f"{brief.seeds_from}, top {brief.top}: {brief.query}"
+    project_settings = project.settings
+    origin = f"{project_settings.seeds_from}, top {project_settings.top}: {project_settings.query}"
     done = f"took all the results of {origin}"
     with installation.database.snapshot() as cursor:
-        if not brief.seeds_from or events.has_happened(cursor, project.id, done):
+        if not project_settings.seeds_from or events.has_happened(cursor, project.id, done):
             return None
-    found, problem = seed_search.top_results(installation.settings, brief.seeds_from, brief.query, brief.top)
+    found, problem = seed_search.top_results(
+        installation.settings, project_settings.seeds_from, project_settings.query, project_settings.top
+    )
     with installation.database.transaction() as cursor:
         if added := add_sources(cursor, installation, project, found, origin, trusted=False):
             events.note(cursor, project.id, events.SILKLINE, f"added {added:,} sources ({origin})")

@@ -81,5 +81,5 @@ def run(installation: Installation, user: User, name: str) -> UndoReport:
         if not task_step(database, installation.settings, {TASK: undo_some}):
             time.sleep(_POLL_SECONDS)  # a worker has it
     indexer.index_all(database, project_id)
-    indexer.settle(database, project_id)
+    indexer.store_layout(database, project_id)
     return report

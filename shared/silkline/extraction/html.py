@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 
 from silkline.config.schema import LimitSettings
 from silkline.extraction.dates import parse_date
-from silkline.extraction.html_links import MAX_LINK_TEXT, resolve_links
+from silkline.extraction.html_links import MAX_ANCHOR_TEXT, resolve_links
 from silkline.extraction.main_text import OUTLINE_TAGS, Outline
 from silkline.extraction.model import MAX_TITLE_LENGTH, Content, CostlyError
 from silkline.extraction.nesting import Openings
@@ -58,7 +58,7 @@ def read_html(
             if (reference := node.attributes.get("href")) is None:
                 continue
             if not reference.startswith("#"):
-                found.links.append((LinkKind.ANCHOR, reference.partition("#")[0], openings.read(node, MAX_LINK_TEXT)))
+                found.links.append((LinkKind.ANCHOR, reference.partition("#")[0], openings.read(node, MAX_ANCHOR_TEXT)))
             elif openings.read(node, 2) in _PERMALINK_SIGNS:
                 node.decompose(recursive=False)
             continue

@@ -8,7 +8,7 @@ from silkline.model.links import Link, LinkKind, as_link
 from silkline.util import urls
 from silkline.util.cleaning import clean_each
 
-MAX_LINK_TEXT = 200
+MAX_ANCHOR_TEXT = 200
 
 # Pages in one folder share most of their links.
 _in_folder = lru_cache(maxsize=1 << 14)(urls.resolve)
@@ -30,7 +30,7 @@ def resolve_links(base: str, found: list[tuple[LinkKind, str, str]], limit: int)
         else _in_folder(folder, reference)
         for reference in {reference for _, reference, _ in distinct}
     }
-    texts = clean_each([text[:MAX_LINK_TEXT] for _, _, text in distinct])
+    texts = clean_each([text[:MAX_ANCHOR_TEXT] for _, _, text in distinct])
     links = dict.fromkeys(
         (kind, url, text)
         for (kind, reference, _), text in zip(distinct, texts, strict=True)

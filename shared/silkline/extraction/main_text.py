@@ -1,8 +1,8 @@
-"""The text of a parsed page without its furniture, and the sections that it falls into."""
+"""The text of a parsed page without its boilerplate, and the sections that it falls into."""
 
 from selectolax.lexbor import LexborNode
 
-from silkline.extraction.furniture import Part, is_section, part_of
+from silkline.extraction.boilerplate import Part, is_section, part_of
 from silkline.extraction.model import Section
 from silkline.extraction.nesting import Openings, Region, Weights, ancestry, outermost
 from silkline.model.rules import Selectors
@@ -51,7 +51,7 @@ class Outline:
         roots = outermost(body.css(selectors.keep)) if selectors.keep else []
         if not roots:
             root = self._main(body)
-            self._drop_furniture(root)
+            self._drop_boilerplate(root)
             roots = self._article(root) or [root]
         labels = _row_labels(roots, self._tables) if self._tables else ""
         return *self._text_and_sections(roots), labels
@@ -76,11 +76,11 @@ class Outline:
                 return outermost([*titles[:1], *posts])
         return []
 
-    def _drop_furniture(self, root: LexborNode) -> None:
+    def _drop_boilerplate(self, root: LexborNode) -> None:
         parts = self._parts
         titles = [node for node in self._headings if node.tag == "h1"][:5]
         spine = {ancestor for node in (root, *parts[Part.MAIN][:5]) for ancestor in ancestry(node)}
-        _detach([node for node in parts[Part.FURNITURE] if node.mem_id not in spine])
+        _detach([node for node in parts[Part.BOILERPLATE] if node.mem_id not in spine])
         spine.update(ancestor for node in titles for ancestor in ancestry(node))
         homes = Region((*parts[Part.MAIN], *parts[Part.ARTICLE], *parts[Part.PROSE]))
         margins = [node for node in parts[Part.MARGIN] if node not in homes]

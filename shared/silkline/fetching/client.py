@@ -33,7 +33,7 @@ _NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSEr
 
 class FetchError(Exception):
     def __init__(self, reason: str, blame: Blame) -> None:
-        """`blame` says what to do next: give the page up, try it again, or rest the whole host."""
+        """`blame` says what to do next: give the page up, try it again, or delay the whole host."""
         super().__init__(reason)
         self.blame = blame
 

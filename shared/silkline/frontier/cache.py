@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from silkline.db import Cursor
 from silkline.db.bulk import records
-from silkline.frontier.entries import OLDER_VERSION, Verdict
+from silkline.frontier.entries import OLDER_VERSION, FetchStatus
 
 
 class Answer(NamedTuple):
     project_id: int
-    verdict: Verdict
+    fetch_status: FetchStatus
 
 
 def recent_answers(
@@ -53,6 +53,6 @@ def recent_answers(
         },
     )
     return {
-        url: Answer(owner, Verdict(*answer, shareable=shareable, checked_at=checked_at))  # type: ignore[misc]
+        url: Answer(owner, FetchStatus(*answer, shareable=shareable, checked_at=checked_at))  # type: ignore[misc]
         for url, owner, *answer, shareable, checked_at in cursor.fetchall()
     }

@@ -18,7 +18,7 @@ COUNTERS = ("pending", "fetched", "added", "changed", "unchanged", "removed", "s
 _SPARE_REQUESTS_PER_PAGE = 10
 _SPARE_REQUESTS = 10_000
 _MAX_WARNINGS = 20
-_NO_LEVEL = 2**31 - 1
+_NO_DEPTH = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Crawl:
     skipped: int
     failed: int
     rejected: int
-    levels: dict[str, int]
+    depths: dict[str, int]
     started_at: datetime
     finished_at: datetime | None
     allows_removals: bool
@@ -75,14 +75,14 @@ class Crawl:
         return self.max_pages - self.fetched if spare > 0 else 0
 
     @property
-    def full_level(self) -> int:
-        """Once the results reach their cap, only a URL above this level could displace one."""
+    def full_depth(self) -> int:
+        """Once the results reach their cap, only a URL above this depth could displace one."""
         results = 0
-        for level in sorted(map(int, self.levels)):
-            results += self.levels[str(level)]
+        for depth in sorted(map(int, self.depths)):
+            results += self.depths[str(depth)]
             if results >= self.max_pages:
-                return level
-        return _NO_LEVEL
+                return depth
+        return _NO_DEPTH
 
 
 _HOME = "(SELECT coalesce(home_id, id) FROM projects WHERE id = project_id)"
@@ -145,9 +145,9 @@ def count(cursor: Cursor, crawl_id: int, changes: Mapping[str, int]) -> None:
         cursor.execute(f"UPDATE crawls SET {assignments} WHERE id = %(id)s", {**moved, "id": crawl_id})
 
 
-def count_results(cursor: Cursor, crawl: Crawl, levels: Iterable[int]) -> None:
-    totals = Counter(crawl.levels) + Counter(map(str, levels))
-    cursor.execute("UPDATE crawls SET levels = %s WHERE id = %s", (Json(totals), crawl.id))
+def count_results(cursor: Cursor, crawl: Crawl, depths: Iterable[int]) -> None:
+    totals = Counter(crawl.depths) + Counter(map(str, depths))
+    cursor.execute("UPDATE crawls SET depths = %s WHERE id = %s", (Json(totals), crawl.id))
 
 
 def mark_capped(cursor: Cursor, crawl_id: int) -> None:

@@ -10,7 +10,7 @@ from silkline.db.bulk import copy_rows, records
 from silkline.db.prepared import array
 from silkline.frontier import crawls, origins
 from silkline.frontier.crawls import Crawl
-from silkline.model.plan import START_LEVEL, Reach, improvements
+from silkline.model.plan import START_DEPTH, Reach, improvements
 from silkline.util import urls
 
 State = Literal["queued", "fetched", "redirected", "skipped", "failed"]
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     parent_id: int | None
     is_sitemap: bool
     hops: int
-    promise: int
+    priority: int
     state: State
     attempts: int
     status: int | None
@@ -48,23 +48,23 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Offer:
+class Candidate:
     """A way to reach a URL."""
 
     reach: Reach
     parent_id: int | None = None
     is_sitemap: bool = False
     hops: int = 0
-    promise: int = 0
+    priority: int = 0
 
     @property
-    def level(self) -> int:
+    def depth(self) -> int:
         # A sitemap waits behind the pages of the one before, or a small budget would first read them all.
         return min(self.reach.values()) + (1 + self.hops if self.is_sitemap else 0)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FetchStatus:
     """What came of one attempt. The state `queued` asks for another after `retry_in` seconds."""
 
     state: State
@@ -99,18 +99,18 @@ def by_urls(cursor: Cursor, project_id: int, wanted: Iterable[str]) -> dict[str,
     return found
 
 
-def offer(cursor: Cursor, project_id: int, crawl_id: int, offers: dict[str, Offer]) -> list[Entry]:
+def add_candidates(cursor: Cursor, project_id: int, crawl_id: int, candidates: dict[str, Candidate]) -> list[Entry]:
     """Queues the URLs that are new to this crawl, and records shorter paths to the others.
 
     Returns the settled entries that are now closer to a start, with only their improved lanes.
     """
-    known = by_urls(cursor, project_id, offers)
-    queued = {url: new for url, new in offers.items() if url not in known}
+    known = by_urls(cursor, project_id, candidates)
+    queued = {url: new for url, new in candidates.items() if url not in known}
     copy_rows(
         cursor,
         "urls",
-        "project_id int, url text, origin text, crawl_id int, reach jsonb, level int, parent_id bigint, "
-        "is_sitemap bool, hops smallint, promise smallint",
+        "project_id int, url text, origin text, crawl_id int, reach jsonb, depth int, parent_id bigint, "
+        "is_sitemap bool, hops smallint, priority smallint",
         (
             (
                 project_id,
@@ -118,37 +118,37 @@ def offer(cursor: Cursor, project_id: int, crawl_id: int, offers: dict[str, Offe
                 urls.origin(url),
                 crawl_id,
                 o.reach,
-                o.level,
+                o.depth,
                 o.parent_id,
                 o.is_sitemap,
                 o.hops,
-                o.promise,
+                o.priority,
             )
             for url, o in queued.items()
         ),
     )
     waiting, closer, updates = dict(queued), [], []
     for url, entry in known.items():
-        new, restart = offers[url], entry.crawl_id != crawl_id
+        new, restart = candidates[url], entry.crawl_id != crawl_id
         if not restart:
             better = improvements(entry.reach, new.reach)
-            if not better and (entry.state != "queued" or new.promise <= entry.promise):
+            if not better and (entry.state != "queued" or new.priority <= entry.priority):
                 continue
             is_shorter = min(new.reach.values()) < min(entry.reach.values())
             parent_id = new.parent_id if is_shorter else entry.parent_id
-            hops, promise = min(entry.hops, new.hops), max(entry.promise, new.promise)
-            new = Offer({**entry.reach, **better}, parent_id, entry.is_sitemap, hops, promise)
+            hops, priority = min(entry.hops, new.hops), max(entry.priority, new.priority)
+            new = Candidate({**entry.reach, **better}, parent_id, entry.is_sitemap, hops, priority)
             # Only a visit finds a start page's sitemaps.
-            restart = entry.state != "queued" and not entry.is_sitemap and START_LEVEL in better.values()
+            restart = entry.state != "queued" and not entry.is_sitemap and START_DEPTH in better.values()
             if entry.state != "queued" and not restart:
                 closer.append(entry._replace(reach=better))
         if restart:
             queued[url] = new
         if restart or entry.state == "queued":
             waiting[url] = new
-        updates.append({"id": entry.id, "restart": restart, "level": new.level, **vars(new)})
+        updates.append({"id": entry.id, "restart": restart, "depth": new.depth, **vars(new)})
     _update_paths(cursor, crawl_id, updates)
-    origins.announce(cursor, crawl_id, ((url, new.reach, new.level, new.promise) for url, new in waiting.items()))
+    origins.announce(cursor, crawl_id, ((url, new.reach, new.depth, new.priority) for url, new in waiting.items()))
     crawls.count(cursor, crawl_id, {"pending": len(queued)})
     return closer
 
@@ -156,24 +156,24 @@ def offer(cursor: Cursor, project_id: int, crawl_id: int, offers: dict[str, Offe
 def _update_paths(cursor: Cursor, crawl_id: int, updates: list[dict[str, Any]]) -> None:
     if updates:
         cursor.execute(
-            """UPDATE urls SET crawl_id = %s, reach = new.reach, level = new.level, parent_id = new.parent_id,
-                   is_sitemap = new.is_sitemap, hops = new.hops, promise = new.promise,
+            """UPDATE urls SET crawl_id = %s, reach = new.reach, depth = new.depth, parent_id = new.parent_id,
+                   is_sitemap = new.is_sitemap, hops = new.hops, priority = new.priority,
                    state = CASE WHEN restart THEN 'queued' ELSE state END,
                    failed_before = CASE WHEN restart THEN state = 'failed' ELSE failed_before END,
                    attempts = CASE WHEN restart THEN 0 ELSE attempts END,
                    losses = CASE WHEN restart THEN 0 ELSE losses END,
                    due_at = CASE WHEN restart THEN '-infinity' ELSE due_at END
                FROM json_to_recordset(%s) AS new (
-                   id bigint, restart bool, reach jsonb, level int, parent_id bigint, is_sitemap bool, hops int,
-                   promise int)
+                   id bigint, restart bool, reach jsonb, depth int, parent_id bigint, is_sitemap bool, hops int,
+                   priority int)
                WHERE urls.id = new.id""",
             (crawl_id, records(updates)),
         )
 
 
-def settle(cursor: Cursor, verdicts: dict[int, Verdict]) -> dict[int, Reach]:
-    """Records the verdicts, and returns each entry's reach, which may have improved during its fetch."""
-    if not verdicts:
+def settle(cursor: Cursor, fetch_statuses: dict[int, FetchStatus]) -> dict[int, Reach]:
+    """Records the fetch statuses, and returns each entry's reach, which may have improved during its fetch."""
+    if not fetch_statuses:
         return {}
     cursor.execute(
         """UPDATE urls SET state = new.state, status = new.status, reason = new.reason, attempts = attempts + 1,
@@ -197,7 +197,7 @@ def settle(cursor: Cursor, verdicts: dict[int, Verdict]) -> dict[int, Reach]:
                 LATERAL (SELECT new.state IN ('queued', 'failed') AS failing) AS outcome
            WHERE urls.id = new.id
            RETURNING urls.id, reach""",
-        (records({"id": entry_id, **vars(verdict)} for entry_id, verdict in verdicts.items()),),
+        (records({"id": entry_id, **vars(fetch_status)} for entry_id, fetch_status in fetch_statuses.items()),),
     )
     return dict(cursor.fetchall())
 
@@ -219,7 +219,7 @@ def requeue_failed(cursor: Cursor, project_id: int, crawl_id: int) -> int:
         """UPDATE urls SET state = 'queued', attempts = 0, losses = 0, due_at = '-infinity'
            WHERE project_id = %s AND crawl_id = %s AND state = 'failed' AND NOT is_sitemap
              AND coalesce(status, 0) NOT IN (404, 410)
-           RETURNING url, reach, level, promise""",
+           RETURNING url, reach, depth, priority""",
         (project_id, crawl_id),
     )
     waiting = cursor.fetchall()
@@ -267,14 +267,14 @@ def surplus(cursor: Cursor, crawl: Crawl, spared: Collection[int]) -> dict[str, 
     cursor.execute(
         """SELECT url, urls.id, fetched_at FROM pages JOIN urls USING (project_id, url)
            WHERE project_id = %s AND retired_at IS NULL AND withheld IS NULL AND urls.id <> ALL(%s::bigint[])
-           ORDER BY crawl_id <> %s, level, state = 'queued', promise DESC, urls.id OFFSET %s""",
+           ORDER BY crawl_id <> %s, depth, state = 'queued', priority DESC, urls.id OFFSET %s""",
         (crawl.project_id, array(spared), crawl.id, crawl.max_pages),
     )
     return {url: (entry_id, fetched_at) for url, entry_id, fetched_at in cursor.fetchall()}
 
 
 def record_answers(cursor: Cursor, project_id: int, answers: dict[str, dict[str, Any]]) -> None:
-    """For URLs whose stored page has changed with no fetch. The parts of a verdict that are not given are emptied."""
+    """For URLs whose stored page has changed with no fetch. Parts of the status that are not given are emptied."""
     cursor.execute(
         """UPDATE urls SET state = 'fetched', status = 200, location = NULL, reason = new.reason, etag = new.etag,
                last_modified = new.last_modified, shareable = coalesce(new.shareable, false)
@@ -288,8 +288,8 @@ def in_trouble(cursor: Cursor, project_id: int, crawl_id: int) -> list[Entry]:
     """Those that failed and may recover. An answer that is the same in two crawls is taken for lasting."""
     cursor.execute(
         f"""SELECT {_COLUMNS} FROM urls WHERE project_id = %s AND crawl_id = %s AND state = 'failed'
-            AND (status IS NULL OR level = {START_LEVEL} AND status NOT IN (404, 410)
-                 OR NOT failed_before AND (level = {START_LEVEL} OR status >= 500 OR status IN (408, 429)))""",
+            AND (status IS NULL OR depth = {START_DEPTH} AND status NOT IN (404, 410)
+                 OR NOT failed_before AND (depth = {START_DEPTH} OR status >= 500 OR status IN (408, 429)))""",
         (project_id, crawl_id),
     )
     return [Entry(*row) for row in cursor.fetchall()]

@@ -71,7 +71,7 @@ def unclaim(cursor: Cursor, tokens: list[str]) -> None:
     """Lets a batch whose visit failed be claimed by its message's next delivery."""
     cursor.execute("UPDATE leases SET claimed = false WHERE token = ANY(%s::text[]) RETURNING host, delay", (tokens,))
     for host, delay in cursor.fetchall():
-        origins.rest(cursor, host, delay)
+        origins.delay_host(cursor, host, delay)
 
 
 def excuse(cursor: Cursor, worker_id: int) -> None:
@@ -109,7 +109,7 @@ def reclaim(cursor: Cursor, *, blame: bool = True) -> None:
     lost = cursor.fetchall()
     origins.reconsider(cursor, ((crawl_id, origin) for crawl_id, origin, *_ in lost))
     for _, _, host, delay, url_ids, claimed in lost:
-        origins.rest(cursor, host, delay)  # its last request may have been a moment ago
+        origins.delay_host(cursor, host, delay)  # its last request may have been a moment ago
         if blame and claimed:
             _blame(cursor, url_ids)
 

@@ -17,7 +17,7 @@ from silkline.model.plan import Reach
 MAX_BATCH = 32
 _MIN_UNPACED_BATCH = 8
 _PACED_BATCH_SECONDS = 5.0
-# The next batch is on its way while a host rests briefly, which on AWS saves a wake-up for each.
+# The next batch is on its way while a host's delay is short, which on AWS saves a wake-up for each.
 _LEASE_AHEAD_SECONDS = 1
 # Without a delay a host may have several leases, but never more than a server takes with ease.
 MAX_LEASES_PER_HOST = 8
@@ -56,14 +56,14 @@ class _Waiting(NamedTuple):
     id: int
     url: str
     reach: Reach
-    level: int
-    promise: int
+    depth: int
+    priority: int
     is_sitemap: bool
     losses: int
 
     @property
     def rank(self) -> tuple[int, int, int]:
-        return self.level, -self.promise, self.id
+        return self.depth, -self.priority, self.id
 
 
 def lease(cursor: Cursor, count: int, *, worker_id: int | None = None, crawl_id: int | None = None) -> list[Batch]:
@@ -129,7 +129,7 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
              AND (next_crawl_id = %(crawl)s OR next_until < clock_timestamp())
              AND (held.total = 0 OR pace.shared AND NOT held.exclusive
                                     AND held.total < %(per_host)s AND held.mine < %(per_worker)s)
-           ORDER BY o.level, o.promise DESC, o.due_at LIMIT %(count)s""",
+           ORDER BY o.depth, o.priority DESC, o.due_at LIMIT %(count)s""",
         {
             "crawl": crawl.id,
             "delays": [rules.delay for rules in crawl.plan.rules],
@@ -149,7 +149,7 @@ def _openings(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None) -
 
 # URLs name no lease: a lease lists its URLs, which saves rewriting each row twice more.
 _UNLEASED = """FROM urls WHERE crawl_id = %(crawl)s AND urls.origin = opening.origin AND state = 'queued'
-               AND level < %(full)s
+               AND depth < %(full)s
                AND id NOT IN (SELECT unnest(url_ids) FROM leases WHERE leases.host = opening.host)"""
 
 
@@ -159,8 +159,8 @@ def _waiting_urls(cursor: Cursor, crawl: Crawl, openings: list[_Opening]) -> dic
         f"""SELECT opening.origin, found.*
             FROM json_to_recordset(%(wanted)s) AS opening (origin text, host text, size int),
             LATERAL (SELECT {", ".join(_Waiting._fields)} {_UNLEASED} AND due_at <= clock_timestamp()
-                     ORDER BY level, promise DESC, id LIMIT opening.size) AS found""",
-        {"crawl": crawl.id, "full": crawl.full_level, "wanted": records(wanted)},
+                     ORDER BY depth, priority DESC, id LIMIT opening.size) AS found""",
+        {"crawl": crawl.id, "full": crawl.full_depth, "wanted": records(wanted)},
     )
     waiting: dict[str, list[_Waiting]] = {opening.origin: [] for opening in openings}
     for origin, *row in cursor.fetchall():
@@ -183,11 +183,11 @@ def _split(waiting: list[_Waiting], opening: _Opening) -> list[list[_Waiting]]:
 
 def _note_what_is_left(cursor: Cursor, crawl: Crawl, openings: list[_Opening]) -> None:
     cursor.execute(
-        f"""UPDATE crawl_origins AS o SET level = coalesce(next.level, o.level), promise = coalesce(next.promise, 0),
-                due_at = CASE WHEN next.level IS NOT NULL THEN now() ELSE (SELECT min(due_at) {_UNLEASED}) END
+        f"""UPDATE crawl_origins AS o SET depth = coalesce(next.depth, o.depth), priority = coalesce(next.priority, 0),
+                due_at = CASE WHEN next.depth IS NOT NULL THEN now() ELSE (SELECT min(due_at) {_UNLEASED}) END
             FROM json_to_recordset(%(openings)s) AS opening (origin text, host text)
-            LEFT JOIN LATERAL (SELECT level, promise {_UNLEASED} AND due_at <= clock_timestamp()
-                               ORDER BY level, promise DESC, id LIMIT 1) AS next ON true
+            LEFT JOIN LATERAL (SELECT depth, priority {_UNLEASED} AND due_at <= clock_timestamp()
+                               ORDER BY depth, priority DESC, id LIMIT 1) AS next ON true
             WHERE o.crawl_id = %(crawl)s AND o.origin = opening.origin""",
-        {"crawl": crawl.id, "full": crawl.full_level, "openings": records(opening._asdict() for opening in openings)},
+        {"crawl": crawl.id, "full": crawl.full_depth, "openings": records(opening._asdict() for opening in openings)},
     )

@@ -8,13 +8,13 @@ from silkline.db import Cursor
 from silkline.frontier.crawls import Crawl
 
 _ROWS_AT_ONCE = 2000
-_LATEST = """(SELECT crawl_id, url, level, (SELECT url FROM urls AS parent WHERE id = urls.parent_id) AS found_on,
+_LATEST = """(SELECT crawl_id, url, depth, (SELECT url FROM urls AS parent WHERE id = urls.parent_id) AS found_on,
                      state, status, reason, location, checked_at FROM urls WHERE project_id = %(project)s) AS latest"""
 
 
 class Visit(NamedTuple):
     url: str
-    level: int
+    depth: int
     found_on: str | None
     state: str
     status: int | None

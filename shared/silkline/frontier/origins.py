@@ -13,7 +13,7 @@ from silkline.util import urls
 class HostReport:
     """What a visit learnt about its host."""
 
-    rest: float  # seconds before the next request
+    delay: float  # seconds before the next request
     failures: int | None = None  # in a row
     robots: str | None = None  # if newly fetched
     crawl_delay: float | None = None
@@ -21,33 +21,33 @@ class HostReport:
 
 
 def announce(cursor: Cursor, crawl_id: int, waiting: Iterable[tuple[str, Reach, int, int]]) -> None:
-    """Notes that these URLs, each with its reach, level and promise, are waiting."""
+    """Notes that these URLs, each with its reach, depth and priority, are waiting."""
     shallowest: dict[str, tuple[int, int, Reach]] = {}
-    for url, reach, level, promise in waiting:
+    for url, reach, depth, priority in waiting:
         origin = urls.origin(url)
-        if origin not in shallowest or (level, -promise) < (shallowest[origin][0], -shallowest[origin][1]):
-            shallowest[origin] = level, promise, reach
+        if origin not in shallowest or (depth, -priority) < (shallowest[origin][0], -shallowest[origin][1]):
+            shallowest[origin] = depth, priority, reach
     if not shallowest:
         return
     rows = (
         {
             "origin": origin,
             "host": urls.host(origin),
-            "level": level,
-            "promise": promise,
+            "depth": depth,
+            "priority": priority,
             "rules": rules_number(min(reach, key=reach.__getitem__)),
         }
-        for origin, (level, promise, reach) in shallowest.items()
+        for origin, (depth, priority, reach) in shallowest.items()
     )
     cursor.execute(
         """WITH new AS (SELECT * FROM json_to_recordset(%s)
-                        AS (origin text, host text, level int, promise int, rules int)),
+                        AS (origin text, host text, depth int, priority int, rules int)),
                 known AS (INSERT INTO hosts (host) SELECT host FROM new ON CONFLICT DO NOTHING)
-           INSERT INTO crawl_origins AS old (crawl_id, origin, host, rules, level, promise, due_at)
-           SELECT %s, origin, host, rules, level, promise, now() FROM new
+           INSERT INTO crawl_origins AS old (crawl_id, origin, host, rules, depth, priority, due_at)
+           SELECT %s, origin, host, rules, depth, priority, now() FROM new
            ON CONFLICT (crawl_id, origin) DO UPDATE SET
-               level = CASE WHEN old.due_at IS NULL THEN excluded.level ELSE least(old.level, excluded.level) END,
-               promise = greatest(old.promise, excluded.promise),
+               depth = CASE WHEN old.due_at IS NULL THEN excluded.depth ELSE least(old.depth, excluded.depth) END,
+               priority = greatest(old.priority, excluded.priority),
                due_at = least(old.due_at, excluded.due_at)""",
         (records(rows), crawl_id),
     )
@@ -100,10 +100,10 @@ def record(cursor: Cursor, crawl_id: int, origin: str, report: HostReport) -> No
            WHERE crawl_id = %(crawl)s AND origin = %(origin)s""",
         values,
     )
-    rest(cursor, urls.host(origin), report.rest)
+    delay_host(cursor, urls.host(origin), report.delay)
 
 
-def rest(cursor: Cursor, host: str, seconds: float) -> None:
+def delay_host(cursor: Cursor, host: str, seconds: float) -> None:
     if seconds > 0:
         cursor.execute(
             "UPDATE hosts SET due_at = greatest(due_at, clock_timestamp() + %s * interval '1 second') WHERE host = %s",

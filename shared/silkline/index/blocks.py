@@ -10,15 +10,15 @@ import numpy as np
 from zstandard import ZstdError
 
 from silkline.errors import SilklineError
-from silkline.index.keys import key_range, of_stem, stem_of
 from silkline.index.postings import Postings
+from silkline.index.terms import of_stem, stem_of, term_range
 from silkline.util.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
 from silkline.util.compression import Buffer, compress, decompress, decompress_each
 
 # Both sizes keep a row small enough to read quickly and large enough to dwarf its overhead.
 PAGE_POSITIONS = 1024
 _BLOCK_BYTES = 3000
-_KEY_BYTES, _POSTING_BYTES = 7, 2  # roughly, once compressed
+_TERM_BYTES, _POSTING_BYTES = 7, 2  # roughly, once compressed
 Number = TypeVar("Number", int, Ints)
 _HEADER = struct.Struct("<IIQ")
 
@@ -42,7 +42,7 @@ def reporting_damage() -> Iterator[None]:
 class Block(NamedTuple):
     """Holds whole stems. The positions of its postings follow one another from `first_position`."""
 
-    keys: list[str]
+    terms: list[str]
     sizes: list[int]
     document_gaps: Ints
     counts: Ints
@@ -55,10 +55,10 @@ class OpenBlock:
     def __init__(self, packed: Buffer) -> None:
         try:
             data = decompress(packed)
-            self._key_count, self._postings, self._first_position = _HEADER.unpack_from(data)
+            self._term_count, self._postings, self._first_position = _HEADER.unpack_from(data)
         except (ZstdError, MemoryError, struct.error) as error:
             raise DamagedIndexError from error
-        end = _HEADER.size + 4 * (self._key_count + 2 * self._postings)
+        end = _HEADER.size + 4 * (self._term_count + 2 * self._postings)
         if end >= len(data):
             raise DamagedIndexError
         self._planes = memoryview(data)[_HEADER.size : end]
@@ -66,48 +66,48 @@ class OpenBlock:
         self._numbers: Ints | None = None
 
     def select(self, beginning: str = "") -> Block | None:
-        """The keys that begin so, if there are any."""
+        """The terms that begin so, if there are any."""
         lines, wanted = self._lines, b"\n" + beginning.encode()
         if (at := lines.find(wanted)) < 0:
             return None
         stop = lines.find(b"\n", lines.rfind(wanted, at) + 1)
-        keys = lines[at + 1 : stop if stop > 0 else None].decode(errors="replace").split("\n")
+        terms = lines[at + 1 : stop if stop > 0 else None].decode(errors="replace").split("\n")
         numbers = self._numbers = from_planes(self._planes) if self._numbers is None else self._numbers
         first = lines.count(b"\n", 0, at)
-        sizes = numbers[: first + len(keys)].tolist()
+        sizes = numbers[: first + len(terms)].tolist()
         start, end = sum(sizes[:first]), sum(sizes)
-        if first + len(keys) > self._key_count or end > self._postings:
+        if first + len(terms) > self._term_count or end > self._postings:
             raise DamagedIndexError
-        gaps, counts = numbers[self._key_count :], numbers[self._key_count + self._postings :]
+        gaps, counts = numbers[self._term_count :], numbers[self._term_count + self._postings :]
         position = self._first_position + int(np.add.reduce(counts[:start]))
-        return Block(keys, sizes[first:], gaps[start:end], counts[start:end], position)
+        return Block(terms, sizes[first:], gaps[start:end], counts[start:end], position)
 
 
 def pack_blocks(postings: Postings, first_position: int) -> Iterator[tuple[str, bytes]]:
     """Each block with its first stem."""
     sizes, counts = postings.sizes.astype(np.uint32), postings.counts.astype(np.uint32)
     gaps = to_gaps(postings.documents, sizes)
-    cuts = _cuts(postings.keys, sizes)
+    cuts = _cuts(postings.terms, sizes)
     posting_cuts = np.append(run_starts(sizes), len(gaps))[cuts]
     positions = (run_starts(counts)[posting_cuts[:-1]] + first_position).tolist()
     ranges = zip(itertools.pairwise(cuts), itertools.pairwise(posting_cuts.tolist()), positions, strict=True)
     for (first, last), (start, end), position in ranges:
         numbers = to_planes(np.concatenate([sizes[first:last], gaps[start:end], counts[start:end]]))
-        keys = "\n".join(postings.keys[first:last]).encode()
+        terms = "\n".join(postings.terms[first:last]).encode()
         yield (
-            stem_of(postings.keys[first]),
-            compress(_HEADER.pack(last - first, end - start, position) + numbers + keys),
+            stem_of(postings.terms[first]),
+            compress(_HEADER.pack(last - first, end - start, position) + numbers + terms),
         )
 
 
-def _cuts(keys: list[str], sizes: Ints) -> list[int]:
-    weights = _KEY_BYTES + _POSTING_BYTES * sizes
-    cuts = {0, len(keys)}
-    for key in changes(run_starts(weights) // _BLOCK_BYTES)[1:].tolist():
-        cuts.add(key_range(keys, of_stem(stem_of(keys[key - 1])))[1])
+def _cuts(terms: list[str], sizes: Ints) -> list[int]:
+    weights = _TERM_BYTES + _POSTING_BYTES * sizes
+    cuts = {0, len(terms)}
+    for term in changes(run_starts(weights) // _BLOCK_BYTES)[1:].tolist():
+        cuts.add(term_range(terms, of_stem(stem_of(terms[term - 1])))[1])
     # A common word has a block to itself, so that looking up its neighbours stays cheap.
-    for key in (weights > _BLOCK_BYTES).nonzero()[0].tolist():
-        cuts.update(key_range(keys, of_stem(stem_of(keys[key]))))
+    for term in (weights > _BLOCK_BYTES).nonzero()[0].tolist():
+        cuts.update(term_range(terms, of_stem(stem_of(terms[term]))))
     return sorted(cuts)
 
 

@@ -1,6 +1,6 @@
-"""Groups a snapshot's documents that are copies of each other, so that a search shows one of each.
+"""Groups a snapshot's documents that are duplicates of each other, so that a search shows one of each.
 
-All of them stay in the index: a word that only one copy has still finds it, and nothing needs
+All of them stay in the index: a word that only one duplicate has still finds it, and nothing needs
 promoting when the original goes.
 """
 
@@ -8,19 +8,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from silkline.analysis.likeness import MAX_DIFFERING_BITS, MAX_DIFFERING_BITS_IF_CANONICAL
-from silkline.index.roster import Roster
+from silkline.analysis.minhash import MAX_DIFFERING_BITS, MAX_DIFFERING_BITS_IF_CANONICAL
+from silkline.index.doc_values import DocValues
 from silkline.util.arrays import Ints, Mask
 
 # Among many pages of one title, each is compared with this many neighbours in each of three orders.
 _NEIGHBOURS = 6
 
 
-def group_copies(roster: Roster, live: Mask) -> Ints:
-    """For each document, a number that it shares with its copies, or -1 if it has none."""
-    left, right = map(np.concatenate, zip(*_alike_pairs(roster, live), _identical_pairs(roster, live), strict=True))
-    groups = np.full(len(roster), -1, np.int32)
-    roots = _components(len(roster), left, right)
+def group_duplicates(doc_values: DocValues, live: Mask) -> Ints:
+    """For each document, a number that it shares with its duplicates, or -1 if it has none."""
+    left, right = map(
+        np.concatenate, zip(*_alike_pairs(doc_values, live), _identical_pairs(doc_values, live), strict=True)
+    )
+    groups = np.full(len(doc_values), -1, np.int32)
+    roots = _components(len(doc_values), left, right)
     for members in (left, right):
         groups[members] = roots[members]
     return groups
@@ -35,15 +37,15 @@ def _sharing(keys: Ints, live: Mask) -> Ints:
     return shared
 
 
-def _identical_pairs(roster: Roster, live: Mask) -> tuple[Ints, Ints]:
-    found = _sharing(roster["text_key"], live)
-    same = np.diff(roster["text_key"][found]) == 0
+def _identical_pairs(doc_values: DocValues, live: Mask) -> tuple[Ints, Ints]:
+    found = _sharing(doc_values["text_key"], live)
+    same = np.diff(doc_values["text_key"][found]) == 0
     return found[:-1][same], found[1:][same]
 
 
-def _alike_pairs(roster: Roster, live: Mask) -> Iterator[tuple[Ints, Ints]]:
-    found = _sharing(roster["title_key"], live)
-    titles, addresses, sketches = (roster[name][..., found] for name in ("title_key", "address_key", "sketch"))
+def _alike_pairs(doc_values: DocValues, live: Mask) -> Iterator[tuple[Ints, Ints]]:
+    found = _sharing(doc_values["title_key"], live)
+    titles, addresses, sketches = (doc_values[name][..., found] for name in ("title_key", "address_key", "sketch"))
     for key in (addresses, *sketches):
         order = np.lexsort((key, titles))
         for distance in range(1, _NEIGHBOURS + 1):

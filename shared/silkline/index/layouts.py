@@ -13,8 +13,8 @@ from zstandard import ZstdError
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.index import segments
-from silkline.index.duplicates import group_copies
-from silkline.index.roster import Roster
+from silkline.index.doc_values import DocValues
+from silkline.index.duplicates import group_duplicates
 from silkline.index.segments import Segment
 from silkline.model.stored_formats import Stored, pack, unpack
 from silkline.util.arrays import Ints, Mask, from_planes, to_planes
@@ -23,23 +23,23 @@ LARGE = 20_000  # documents
 
 
 class Layout(NamedTuple):
-    copy_groups: Ints  # for each document, a number that it shares with its copies, or -1
-    precedence: Ints  # sorts copies by group, and within one puts first the copy to show
-    link_targets: Ints  # for each document of the link segments, the live page of its URL, or -1
+    duplicate_groups: Ints  # for each document, a number that it shares with its duplicates, or -1
+    precedence: Ints  # sorts duplicates by group, and within one puts first the duplicate to show
+    anchor_targets: Ints  # for each document of the anchor segments, the live page of its URL, or -1
 
 
 def work_out(cursor: Cursor, parts: Sequence[Segment], deleted: dict[int, Mask]) -> Layout:
     pages = [part for part in parts if not part.holds_links]
     live = ~np.concatenate([np.empty(0, np.bool_), *(deleted[part.id] for part in pages)])
-    own = Roster.join([part.roster for part in pages], ("page", "url_key"))
-    likeness = segments.likeness(cursor, pages)
-    groups = group_copies(likeness, live)
-    copies = (groups >= 0).nonzero()[0]
-    order = np.lexsort((own["page"][copies], likeness["deference"][copies], groups[copies]))
+    own = DocValues.join([part.doc_values for part in pages], ("page", "url_key"))
+    fingerprints = segments.fingerprints(cursor, pages)
+    groups = group_duplicates(fingerprints, live)
+    duplicates = (groups >= 0).nonzero()[0]
+    order = np.lexsort((own["page"][duplicates], fingerprints["deference"][duplicates], groups[duplicates]))
     precedence = np.zeros(len(live), np.int32)
-    precedence[copies[order]] = np.arange(len(copies))
-    # Link text goes by URL, so it outlasts a new version of its page.
-    linked = Roster.join([part.roster for part in parts if part.holds_links], ["url_key"])["url_key"]
+    precedence[duplicates[order]] = np.arange(len(duplicates))
+    # Anchor text goes by URL, so it outlasts a new version of its page.
+    linked = DocValues.join([part.doc_values for part in parts if part.holds_links], ["url_key"])["url_key"]
     return Layout(groups, precedence, _find(linked, own["url_key"], live))
 
 

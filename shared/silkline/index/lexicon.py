@@ -21,9 +21,9 @@ class LexiconWriter:
 
     def add(self, postings: Postings) -> None:
         counts = self._counts
-        for key, size in zip(postings.keys, postings.sizes.tolist(), strict=True):
-            if key.endswith(_WHOLE_WORD_IN_TEXT):
-                root, form, _ = key.split("\0")
+        for term, size in zip(postings.terms, postings.sizes.tolist(), strict=True):
+            if term.endswith(_WHOLE_WORD_IN_TEXT):
+                root, form, _ = term.split("\0")
                 word = form or root
                 counts[word] = counts.get(word, 0) + size
         if len(counts) > 2 * MAX_WORDS:

@@ -13,8 +13,8 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
 from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
+from silkline.index.doc_values import FACTS, PAGES, DocValues
 from silkline.index.postings import Postings, combine
-from silkline.index.roster import FACTS, PAGES, Roster
 from silkline.index.segments import Segment, Summary
 from silkline.util.arrays import Ints, from_gaps
 
@@ -25,7 +25,7 @@ MERGE_FACTOR = 8
 # Sizes are in positions. The cap keeps any one merge to about a minute.
 _SMALLEST_TIER = 1 << 14
 _MAX_SEGMENT = 1 << 27
-_POSITIONS_PER_DOCUMENT = 100  # for its place in the roster, which a merge holds in memory
+_POSITIONS_PER_DOCUMENT = 100  # for its place in the doc values, which a merge holds in memory
 _MAX_DELETED_SHARE = 0.3
 _BLOCKS_PER_READ = 32
 
@@ -74,10 +74,12 @@ def merge(cursor: Cursor, project_id: int, ids: list[int]) -> None:
     inputs = segments.load(cursor, ids)
     deleted = segments.deletions(cursor, [project_id])
     kept = [~deleted[segment.id] for segment in inputs]
-    roster, labels = segments.join_rosters(inputs, PAGES, FACTS)
-    roster = Roster(roster.columns | segments.likeness(cursor, inputs).columns).where(np.concatenate(kept))
+    doc_values, facet_table = segments.join_doc_values(inputs, PAGES, FACTS)
+    doc_values = DocValues(doc_values.columns | segments.fingerprints(cursor, inputs).columns).where(
+        np.concatenate(kept)
+    )
     writer = segments.SegmentWriter(cursor, holds_links=inputs[0].holds_links)
-    if len(roster):
+    if len(doc_values):
         firsts = np.cumsum([0] + [mask.sum() for mask in kept])
         numbers = [np.where(mask, first + mask.cumsum() - 1, -1) for mask, first in zip(kept, firsts, strict=False)]
         for postings in _merged([_Stream(cursor, segment) for segment in inputs], numbers):
@@ -88,14 +90,14 @@ def merge(cursor: Cursor, project_id: int, ids: list[int]) -> None:
     segments.begin_change(cursor, project_id)
     deleted = segments.deletions(cursor, [project_id])
     segments.drop(cursor, ids)
-    if len(roster):
-        writer.finish(project_id, roster, labels)
+    if len(doc_values):
+        writer.finish(project_id, doc_values, facet_table)
         late = [deleted[segment.id][mask] for segment, mask in zip(inputs, kept, strict=True)]
         segments.set_deleted(cursor, writer.id, np.concatenate(late))
 
 
 class _Stream:
-    """A segment's postings in key order."""
+    """A segment's postings in term order."""
 
     def __init__(self, cursor: Cursor, segment: Segment) -> None:
         self._cursor = cursor
@@ -106,16 +108,16 @@ class _Stream:
 
     def fill(self) -> str | None:
         """Returns the first stem that is not in the buffer, if any is left."""
-        directory = self._segment.directory
-        if not self._buffer.keys and self._next_block < len(directory):
-            numbers = range(self._next_block, min(self._next_block + _BLOCKS_PER_READ, len(directory)))
+        term_index = self._segment.term_index
+        if not self._buffer.terms and self._next_block < len(term_index):
+            numbers = range(self._next_block, min(self._next_block + _BLOCKS_PER_READ, len(term_index)))
             self._buffer = self._read(numbers)
             self._next_block = numbers.stop
-        return directory[self._next_block] if self._next_block < len(directory) else None
+        return term_index[self._next_block] if self._next_block < len(term_index) else None
 
     def take(self, before: str | None) -> Postings:
-        keys = self._buffer.keys
-        taken, self._buffer = self._buffer.split(len(keys) if before is None else bisect_left(keys, before))
+        terms = self._buffer.terms
+        taken, self._buffer = self._buffer.split(len(terms) if before is None else bisect_left(terms, before))
         return taken
 
     def _read(self, numbers: range) -> Postings:
@@ -128,8 +130,8 @@ class _Stream:
         end = skip + int(counts.sum())
         pages = range(first_page, first_page + math.ceil(end / PAGE_POSITIONS))
         parts = segments.read_parts(self._cursor, [(self._segment.id, page_number(page)) for page in pages])
-        keys = [key for block in blocks for key in block.keys]
-        return Postings(keys, sizes, documents, counts, unpack_pages(parts, np.arange(skip, end)))
+        terms = [term for block in blocks for term in block.terms]
+        return Postings(terms, sizes, documents, counts, unpack_pages(parts, np.arange(skip, end)))
 
 
 def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postings]:
@@ -142,7 +144,7 @@ def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postin
 
 
 def stream_postings(cursor: Cursor, segment: Segment) -> Iterator[Postings]:
-    return _merged([_Stream(cursor, segment)], [np.arange(len(segment.roster))])
+    return _merged([_Stream(cursor, segment)], [np.arange(len(segment.doc_values))])
 
 
 def merge_tail(cursor: Cursor, project_id: int, new_pages: int) -> bool:

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from silkline.analysis.terms import Term
+from silkline.analysis.stemming import WordForm
 from silkline.index.blocks import PAGE_POSITIONS, Block
-from silkline.index.keys import parse_key
 from silkline.index.snapshot import Snapshot
+from silkline.index.terms import parse_term
 from silkline.util.arrays import Ints, Mask, run_starts
 
 
@@ -19,12 +19,12 @@ from silkline.util.arrays import Ints, Mask, run_starts
 class Occurrences:
     """They stay in the order stored, since sorting a common word's would cost more than scoring it.
 
-    A run is the postings of one key in one segment.
+    A run is the postings of one term in one segment.
     """
 
-    terms: list[Term]  # of each key
-    key_fields: Ints
-    run_keys: Ints
+    word_forms: list[WordForm]  # of each term
+    term_fields: Ints
+    run_terms: Ints
     run_sizes: Ints
     run_positions: Ints  # where each run's positions begin
     documents: Ints  # of each posting; `nowhere` if it does not count
@@ -35,37 +35,39 @@ class Occurrences:
     def of(cls, snapshot: Snapshot, blocks: Sequence[tuple[int, Block]]) -> Self:
         """Each block comes with its segment's place in the snapshot."""
         numbers: dict[str, int] = {}
-        run_keys = np.array([numbers.setdefault(key, len(numbers)) for _, block in blocks for key in block.keys], int)
+        run_terms = np.array(
+            [numbers.setdefault(term, len(numbers)) for _, block in blocks for term in block.terms], int
+        )
         if not numbers:
-            return cls([], run_keys, run_keys, run_keys, run_keys, run_keys, run_keys, snapshot.size)
+            return cls([], run_terms, run_terms, run_terms, run_terms, run_terms, run_terms, snapshot.size)
         sizes = np.array([size for _, block in blocks for size in block.sizes])
         counts = np.concatenate([block.counts for _, block in blocks])
         gaps = np.concatenate([block.document_gaps for _, block in blocks]).view(np.int32)
-        key_counts = np.array([len(block.keys) for _, block in blocks])
+        term_counts = np.array([len(block.terms) for _, block in blocks])
         owners, starts = [owner for owner, _ in blocks], run_starts(sizes)
         # Each run's first gap is made to lead from the last document of the run before.
-        gaps[starts] += snapshot.document_bases[owners].repeat(key_counts)
+        gaps[starts] += snapshot.document_bases[owners].repeat(term_counts)
         gaps[starts[1:]] -= np.add.reduceat(gaps, starts)[:-1]
         positions = run_starts(np.add.reduceat(counts, starts, dtype=np.int64))
         origins = snapshot.page_bases[owners] * PAGE_POSITIONS + np.array(
             [block.first_position for _, block in blocks], np.int64
         )
-        positions += (origins - positions[run_starts(key_counts)]).repeat(key_counts)
-        terms, fields = zip(*map(parse_key, numbers), strict=True)
+        positions += (origins - positions[run_starts(term_counts)]).repeat(term_counts)
+        word_forms, fields = zip(*map(parse_term, numbers), strict=True)
         documents = snapshot.numbers.take(gaps.cumsum())
-        return cls(list(terms), np.array(fields), run_keys, sizes, positions, documents, counts, snapshot.size)
+        return cls(list(word_forms), np.array(fields), run_terms, sizes, positions, documents, counts, snapshot.size)
 
-    def spread(self, by_key: NDArray[Any]) -> NDArray[Any]:
-        """A value for each posting, from one for each key."""
-        return by_key.take(self.run_keys).repeat(self.run_sizes)
+    def spread(self, by_term: NDArray[Any]) -> NDArray[Any]:
+        """A value for each posting, from one for each term."""
+        return by_term.take(self.run_terms).repeat(self.run_sizes)
 
     def only(self, postings: Mask) -> Self:
         return replace(self, documents=np.where(postings, self.documents, self.nowhere))
 
-    def holders(self, keys: Mask) -> Mask:
-        """The documents that have any of these keys."""
+    def holders(self, terms: Mask) -> Mask:
+        """The documents that have any of these terms."""
         mask = np.zeros(self.nowhere + 1, np.bool_)
-        mask[self.documents[self.spread(keys)]] = True
+        mask[self.documents[self.spread(terms)]] = True
         return mask[:-1]
 
     def postings_of(self, documents: Ints) -> tuple[Ints, Ints]:
@@ -93,4 +95,4 @@ class Occurrences:
 
     @property
     def memory(self) -> int:
-        return 2000 + 250 * len(self.terms) + 12 * len(self.documents)
+        return 2000 + 250 * len(self.word_forms) + 12 * len(self.documents)

@@ -12,7 +12,7 @@ from silkline.util.arrays import Mask
 def projects(cursor: Cursor) -> list[int]:
     cursor.execute(
         """SELECT DISTINCT project_id FROM segments JOIN projects ON projects.id = project_id
-           WHERE oldest_version < %s AND NOT doomed ORDER BY project_id""",
+           WHERE oldest_version < %s AND NOT is_deleted ORDER BY project_id""",
         (VERSIONS[Stored.INDEX],),
     )
     return [row[0] for row in cursor.fetchall()]
@@ -31,7 +31,7 @@ def _documents(cursor: Cursor, project_id: int) -> Iterator[tuple[int, Mask]]:
         yield segment_id, is_old & ~segments.unpack_mask(deleted, size)
 
 
-def has_link_text(cursor: Cursor, project_id: int) -> bool:
+def has_anchor_text(cursor: Cursor, project_id: int) -> bool:
     cursor.execute(
         "SELECT FROM segments WHERE project_id = %s AND oldest_version < %s AND holds_links LIMIT 1",
         (project_id, VERSIONS[Stored.INDEX]),
@@ -40,9 +40,9 @@ def has_link_text(cursor: Cursor, project_id: int) -> bool:
 
 
 def count(cursor: Cursor, project_id: int) -> int:
-    """Of pages. The last steps, such as rebuilding the link text, count as one."""
+    """Of pages. The last steps, such as rebuilding the anchor text, count as one."""
     counts = [int(mask.sum()) for _, mask in _documents(cursor, project_id)]
-    return sum(counts) or int(bool(counts) or has_link_text(cursor, project_id))
+    return sum(counts) or int(bool(counts) or has_anchor_text(cursor, project_id))
 
 
 def page_ids(cursor: Cursor, project_id: int, limit: int) -> list[int]:

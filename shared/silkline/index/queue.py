@@ -8,8 +8,8 @@ from silkline.db import Cursor
 from silkline.db.bulk import copy_rows
 from silkline.index import segments
 from silkline.index.blocks import DamagedIndexError, reporting_damage
-from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert
-from silkline.index.roster import Roster
+from silkline.index.doc_values import DocValues
+from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert_in_parts
 
 # Packed words, which bounds a step's memory at about 100 MB.
 _BATCH_BYTES = 3 << 20
@@ -103,6 +103,7 @@ def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
         segments.delete_pages(cursor, project_id, list(dropped))
     if added:
         writer = segments.SegmentWriter(cursor)
-        writer.add(invert(list(added.values())))
-        writer.finish(project_id, *Roster.of(added))
+        for postings in invert_in_parts(list(added.values())):
+            writer.add(postings)
+        writer.finish(project_id, *DocValues.of(added))
     return list(dropped)

@@ -30,7 +30,7 @@ _POSITIONS_PER_STEP = 2_000_000
 _VERY_LARGE, _STALE_SECONDS_PER_DOCUMENT = 100_000, 1 / 30_000
 
 
-class TooManyKeysError(Exception):
+class TooManyTermsError(Exception):
     pass
 
 
@@ -65,7 +65,7 @@ class IndexReader:
             latest = self._snapshots.get(project_ids)
             if not latest or latest.generations != generations:  # unless another thread has just opened it
                 latest = _Latest(generations, self._take_snapshot(cursor, generations), time.monotonic())
-                memory = MEGABYTE + 3 * latest.snapshot.roster.memory
+                memory = MEGABYTE + 3 * latest.snapshot.doc_values.memory
                 self._snapshots.reserve(2 * memory)  # a large project is searched both alone and with the others
                 self._snapshots.put(project_ids, latest, memory)
         return View(self, cursor, latest.snapshot)
@@ -74,11 +74,11 @@ class IndexReader:
         deleted = segments.deletions(cursor, [project_id for project_id, _ in generations])
         found, missing = self._segments.get_many(deleted)
         found |= {segment.id: segment for segment in segments.load(cursor, missing)}
-        memory = {own.id: own.roster.memory + 70 * len(own.directory) for own in found.values()}
+        memory = {own.id: own.doc_values.memory + 70 * len(own.term_index) for own in found.values()}
         self._segments.reserve(sum(memory.values()))
         self._segments.put_many((segment_id, found[segment_id], memory[segment_id]) for segment_id in missing)
         parts = [found[segment_id] for segment_id in deleted]
-        size = sum(len(part.roster) for part in parts if not part.holds_links)
+        size = sum(len(part.doc_values) for part in parts if not part.holds_links)
         stored = (
             layouts.stored(cursor, *generations[0], size) if len(generations) == 1 and size >= layouts.LARGE else None
         )
@@ -100,8 +100,8 @@ class View:
         self.cursor = cursor
         self.snapshot = snapshot
 
-    def occurrences(self, wanted: Sequence[Sequence[str]], max_keys: int) -> Iterator[Occurrences]:
-        """For each group of keys' beginnings, which must not overlap, all that they hold.
+    def occurrences(self, wanted: Sequence[Sequence[str]], max_terms: int) -> Iterator[Occurrences]:
+        """For each group of terms' beginnings, which must not overlap, all that they hold.
 
         Groups are read together, so most queries take one round trip at most.
         """
@@ -111,15 +111,15 @@ class View:
             deadline.check()
             homes.append([(beginning, *home) for beginning in group for home in self._homes(beginning)])
             own = {part for *_, part in homes[-1]}
-            if len(own) > max_keys // 20 + 20 * len(self.snapshot.segment_ids):
-                raise TooManyKeysError  # known before anything is read
+            if len(own) > max_terms // 20 + 20 * len(self.snapshot.segment_ids):
+                raise TooManyTermsError  # known before anything is read
             unread |= own
             if len(unread) >= _PARTS_PER_READ or number == len(wanted):
                 parts = self._parts(unread)
-                yield from (self._decode(home, parts, max_keys) for home in homes)
+                yield from (self._decode(home, parts, max_terms) for home in homes)
                 homes, unread = [], set()
 
-    def _decode(self, home: list[tuple[str, int, Part]], parts: dict[Part, bytes], max_keys: int) -> Occurrences:
+    def _decode(self, home: list[tuple[str, int, Part]], parts: dict[Part, bytes], max_terms: int) -> Occurrences:
         opened: dict[Part, OpenBlock] = {}
         blocks = []
         for beginning, number, part in home:
@@ -128,8 +128,8 @@ class View:
                 opened[part] = OpenBlock(parts[part])
             if block := opened[part].select(beginning):
                 blocks.append((number, block))
-        if len({key for _, block in blocks for key in block.keys}) > max_keys:
-            raise TooManyKeysError
+        if len({term for _, block in blocks for term in block.terms}) > max_terms:
+            raise TooManyTermsError
         return Occurrences.of(self.snapshot, blocks)
 
     def positions(self, starts: Ints, counts: Ints) -> Ints:
@@ -166,12 +166,12 @@ class View:
         return list(found.values())
 
     def _homes(self, beginning: str) -> list[tuple[int, Part]]:
-        """The blocks that may hold such keys, each with its segment's place in the snapshot."""
+        """The blocks that may hold such terms, each with its segment's place in the snapshot."""
         stem, end = beginning.partition("\0")[0], beginning + "\U0010ffff"
         return [
             (number, (segment_id, block))
-            for number, (segment_id, directory) in enumerate(self.snapshot.directories)
-            for block in range(max(bisect_right(directory, stem) - 1, 0), bisect_left(directory, end))
+            for number, (segment_id, term_index) in enumerate(self.snapshot.term_indexes)
+            for block in range(max(bisect_right(term_index, stem) - 1, 0), bisect_left(term_index, end))
         ]
 
     def _parts(self, wanted: Iterable[Part]) -> dict[Part, bytes]:

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from silkline.analysis.document import Label
+from silkline.analysis.document import Facets
 from silkline.db import Cursor, RowGoneError
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
 from silkline.db.prepared import Prepared, array
 from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number, reporting_damage
+from silkline.index.doc_values import FACTS, FINGERPRINTS, ORIGINS, PAGES, Columns, DocValues
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
-from silkline.index.roster import FACTS, LIKENESS, ORIGINS, PAGES, Columns, Roster
 from silkline.model.stored_formats import VERSIONS, Stored, readable
 from silkline.util.arrays import Ints, Mask
 from silkline.util.compression import Buffer, compress, decompress
@@ -31,64 +31,68 @@ class Summary(NamedTuple):
 
 class Segment(NamedTuple):
     id: int
-    holds_links: bool  # its documents are the link text of pages in other segments
+    holds_links: bool  # its documents are the anchor text of pages in other segments
     positions: int
-    roster: Roster
-    labels: list[Label]
-    directory: list[str]  # the first stem of each block
+    doc_values: DocValues
+    facet_table: list[Facets]
+    term_index: list[str]  # the first stem of each block
 
 
-def join_rosters(parts: Sequence[Segment], *groups: Columns) -> tuple[Roster, list[Label]]:
-    labels: dict[Label, int] = {}
-    roster = Roster.join([part.roster for part in parts], [name for group in groups for name in group])
+def join_doc_values(parts: Sequence[Segment], *groups: Columns) -> tuple[DocValues, list[Facets]]:
+    facet_table: dict[Facets, int] = {}
+    doc_values = DocValues.join([part.doc_values for part in parts], [name for group in groups for name in group])
     start = 0
     for part in parts:
-        places = np.array([labels.setdefault(label, len(labels)) for label in part.labels], np.uint32)
-        roster["label"][start : start + len(part.roster)] = places.take(part.roster["label"])
-        start += len(part.roster)
-    return roster, list(labels)
+        places = np.array([facet_table.setdefault(facets, len(facet_table)) for facets in part.facet_table], np.uint32)
+        doc_values["facets"][start : start + len(part.doc_values)] = places.take(part.doc_values["facets"])
+        start += len(part.doc_values)
+    return doc_values, list(facet_table)
 
 
 class SegmentWriter:
-    """Takes postings in key order, a piece at a time. Nothing shows before `finish` and the commit."""
+    """Takes postings in term order, a piece at a time. Nothing shows before `finish` and the commit."""
 
     def __init__(self, cursor: Cursor, *, holds_links: bool = False) -> None:
         self._holds_links = holds_links
         self._lexicon = LexiconWriter()
         self._cursor = cursor
         (self.id,) = next_ids(cursor, "segments", 1)
-        self._directory: list[str] = []
+        self._term_index: list[str] = []
         self._positions = 0
         self._pages = 0
         self._unwritten: Ints = np.empty(0, np.uint32)
 
     def add(self, postings: Postings) -> None:
-        if not postings.keys:
+        if not postings.terms:
             return
         if not self._holds_links:
             self._lexicon.add(postings)
         rows = []
         for stem, block in pack_blocks(postings, self._positions):
-            rows.append((self.id, len(self._directory), block))
-            self._directory.append(stem)
+            rows.append((self.id, len(self._term_index), block))
+            self._term_index.append(stem)
         self._positions += len(postings.gaps)
         self._write(rows, np.concatenate([self._unwritten, postings.gaps]))
 
-    def finish(self, project_id: int, roster: Roster, labels: list[Label]) -> None:
+    def finish(self, project_id: int, doc_values: DocValues, facet_table: list[Facets]) -> None:
         self._write(
             [(self.id, LEXICON_PART, self._lexicon.pack())],
             np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)),
         )
         row = (
-            *(self.id, project_id, self._holds_links, len(roster), len(roster), self._positions),
-            *(int(roster["page"].min()), int(roster["page"].max()), *map(roster.pack, (PAGES, FACTS, LIKENESS))),
-            *(compress(json.dumps(labels).encode()), compress("\n".join(self._directory).encode())),
-            *(VERSIONS[Stored.INDEX], roster.pack(ORIGINS), int(roster["version"].min())),
+            *(self.id, project_id, self._holds_links, len(doc_values), len(doc_values), self._positions),
+            *(
+                int(doc_values["page"].min()),
+                int(doc_values["page"].max()),
+                *map(doc_values.pack, (PAGES, FACTS, FINGERPRINTS)),
+            ),
+            *(compress(json.dumps(facet_table).encode()), compress("\n".join(self._term_index).encode())),
+            *(VERSIONS[Stored.INDEX], doc_values.pack(ORIGINS), int(doc_values["version"].min())),
         )
         columns = (
             "id bigint, project_id int, holds_links bool, documents int, live_documents int, positions bigint, "
-            "first_page_id bigint, last_page_id bigint, page_ids bytea, facts bytea, likeness bytea, labels bytea, "
-            "directory bytea, format smallint, versions bytea, oldest_version smallint"
+            "first_page_id bigint, last_page_id bigint, page_ids bytea, facts bytea, fingerprints bytea, "
+            "facet_table bytea, term_index bytea, format smallint, versions bytea, oldest_version smallint"
         )
         copy_rows(self._cursor, "segments", columns, [row])
 
@@ -110,53 +114,55 @@ def summaries(cursor: Cursor, project_id: int) -> list[Summary]:
     return [Summary(*row) for row in cursor.fetchall()]
 
 
-def link_segment_ids(cursor: Cursor, project_id: int) -> list[int]:
+def anchor_segment_ids(cursor: Cursor, project_id: int) -> list[int]:
     cursor.execute("SELECT id FROM segments WHERE project_id = %s AND holds_links", (project_id,))
     return [row[0] for row in cursor.fetchall()]
 
 
 @reporting_damage()
 def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
-    """Their rosters lack the columns of `likeness`."""
+    """Their doc values lack the columns of `fingerprints`."""
     found = []
     for segment_id in sorted(ids):  # one at a time, to bound memory
         cursor.execute(
-            """SELECT format, holds_links, positions, documents, page_ids, facts, labels, directory
+            """SELECT format, holds_links, positions, documents, page_ids, facts, facet_table, term_index
                FROM segments WHERE id = %s""",
             (segment_id,),
         )
-        format, holds_links, positions, size, page_ids, facts, labels, directory = _the_row(cursor)
+        format, holds_links, positions, size, page_ids, facts, facet_table, term_index = _the_row(cursor)
         readable(Stored.INDEX, format)
-        roster = Roster.unpack(size, [(PAGES, page_ids), (FACTS, facts)])
-        own_labels = [Label(*label) for label in json.loads(decompress(labels))]
-        found.append(Segment(segment_id, holds_links, positions, roster, own_labels, _unpack_directory(directory)))
+        doc_values = DocValues.unpack(size, [(PAGES, page_ids), (FACTS, facts)])
+        own_facets = [Facets(*facets) for facets in json.loads(decompress(facet_table))]
+        found.append(
+            Segment(segment_id, holds_links, positions, doc_values, own_facets, _unpack_term_index(term_index))
+        )
     return found
 
 
 @reporting_damage()
-def likeness(cursor: Cursor, parts: Sequence[Segment]) -> Roster:
+def fingerprints(cursor: Cursor, parts: Sequence[Segment]) -> DocValues:
     """Those columns of these segments, and their documents' versions, end to end."""
-    rosters = []
+    by_segment = []
     for part in parts:
-        cursor.execute("SELECT format, likeness, versions FROM segments WHERE id = %s", (part.id,))
+        cursor.execute("SELECT format, fingerprints, versions FROM segments WHERE id = %s", (part.id,))
         format, packed, versions = _the_row(cursor)
-        rosters.append(unpack_versions(format, len(part.roster), versions))
-        rosters[-1].columns |= Roster.unpack(len(part.roster), [(LIKENESS, packed)]).columns
-    return Roster.join(rosters, [*LIKENESS, *ORIGINS])
+        by_segment.append(unpack_versions(format, len(part.doc_values), versions))
+        by_segment[-1].columns |= DocValues.unpack(len(part.doc_values), [(FINGERPRINTS, packed)]).columns
+    return DocValues.join(by_segment, [*FINGERPRINTS, *ORIGINS])
 
 
 @reporting_damage()
-def unpack_versions(format: int, size: int, packed: Buffer) -> Roster:
+def unpack_versions(format: int, size: int, packed: Buffer) -> DocValues:
     if readable(Stored.INDEX, format) == 1:
-        return Roster({"version": np.ones(size, np.uint32)})
-    return Roster.unpack(size, [(ORIGINS, packed)])
+        return DocValues({"version": np.ones(size, np.uint32)})
+    return DocValues.unpack(size, [(ORIGINS, packed)])
 
 
 @reporting_damage()
 def page_ids(cursor: Cursor, segment_id: int) -> Ints:
     cursor.execute("SELECT documents, page_ids FROM segments WHERE id = %s", (segment_id,))
     size, packed = _the_row(cursor)
-    return Roster.unpack(size, [(PAGES, packed)])["page"]
+    return DocValues.unpack(size, [(PAGES, packed)])["page"]
 
 
 def _the_row(cursor: Cursor) -> tuple[Any, ...]:
@@ -165,7 +171,7 @@ def _the_row(cursor: Cursor) -> tuple[Any, ...]:
     return row
 
 
-def _unpack_directory(packed: Buffer) -> list[str]:
+def _unpack_term_index(packed: Buffer) -> list[str]:
     text = decompress(packed).decode()
     return text.split("\n") if text else []
 
@@ -214,7 +220,7 @@ def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> No
         (project_id, list(page_ids)),
     )
     for segment_id, documents, bits, packed in cursor.fetchall():
-        dropped = np.isin(Roster.unpack(documents, [(PAGES, packed)])["page"], page_ids)
+        dropped = np.isin(DocValues.unpack(documents, [(PAGES, packed)])["page"], page_ids)
         if dropped.any():
             set_deleted(cursor, segment_id, dropped | unpack_mask(bits, documents))
 

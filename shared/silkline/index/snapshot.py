@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from silkline.analysis.document import Field
-from silkline.analysis.terms import stemming_language
+from silkline.analysis.stemming import stemming_language
 from silkline.index.blocks import PAGE_POSITIONS
+from silkline.index.doc_values import FACTS, PAGES
 from silkline.index.layouts import Layout
-from silkline.index.roster import FACTS, PAGES
-from silkline.index.segments import Segment, join_rosters
+from silkline.index.segments import Segment, join_doc_values
 from silkline.ranking import lexical
 from silkline.util.arrays import Floats, Ints, Mask, run_starts
 
@@ -20,26 +20,26 @@ class Snapshot:
     def __init__(self, segments: Sequence[Segment], deleted: dict[int, Mask], layout: Layout) -> None:
         self.key = object()  # for what is cached by snapshot, without keeping the snapshot alive
         page_segments = [segment for segment in segments if not segment.holds_links]
-        link_segments = [segment for segment in segments if segment.holds_links]
-        segments = page_segments + link_segments
-        self.roster, self.labels = join_rosters(page_segments, PAGES, FACTS)
+        anchor_segments = [segment for segment in segments if segment.holds_links]
+        segments = page_segments + anchor_segments
+        self.doc_values, self.facet_table = join_doc_values(page_segments, PAGES, FACTS)
         self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *(deleted[s.id] for s in page_segments)])
         self.size = len(self.live)
         self.live_count = int(self.live.sum())
-        self.pages: Ints = self.roster["page"]
-        self.label_of: Ints = self.roster["label"]
-        self.lengths: Ints = self.roster["lengths"]  # by field
-        self.copy_groups, self.precedence, targets = layout
+        self.pages: Ints = self.doc_values["page"]
+        self.facets_of: Ints = self.doc_values["facets"]
+        self.lengths: Ints = self.doc_values["lengths"]  # by field
+        self.duplicate_groups, self.precedence, targets = layout
         self.segment_ids = np.array([segment.id for segment in segments], np.int64)
-        self.document_bases = run_starts(np.array([len(segment.roster) for segment in segments], np.int64))
+        self.document_bases = run_starts(np.array([len(segment.doc_values) for segment in segments], np.int64))
         self.page_bases = run_starts(np.array([-(-s.positions // PAGE_POSITIONS) for s in segments], np.int64))
-        if link_segments:
-            said = np.concatenate([segment.roster["lengths"][Field.LINKS] for segment in link_segments])
+        if anchor_segments:
+            said = np.concatenate([segment.doc_values["lengths"][Field.LINKS] for segment in anchor_segments])
             self.lengths[Field.LINKS, targets[targets >= 0]] = said[targets >= 0]
         # From a document's number in `segments` to its number here, or to `size` if it is deleted.
         self.numbers: Ints = np.concatenate([np.where(self.live, np.arange(self.size, dtype=np.int32), -1), targets])
         self.numbers[self.numbers < 0] = self.size
-        self.directories = [(segment.id, segment.directory) for segment in segments]
+        self.term_indexes = [(segment.id, segment.term_index) for segment in segments]
         self.page_segment_ids = [segment.id for segment in page_segments]
 
     @cached_property
@@ -51,18 +51,18 @@ class Snapshot:
     @cached_property
     def languages(self) -> list[str]:
         """Those that stem differently."""
-        return sorted({stemming_language(label.language) for label in self.labels})
+        return sorted({stemming_language(facets.language) for facets in self.facet_table})
 
     @cached_property
     def main_languages(self) -> set[str]:
         """Those of a tenth of the pages or more, whose function words say little in a query."""
         pages: Counter[str] = Counter()
-        for label, count in zip(self.labels, np.bincount(self.label_of[self.live]).tolist(), strict=False):
-            pages[label.language] += count
+        for facets, count in zip(self.facet_table, np.bincount(self.facets_of[self.live]).tolist(), strict=False):
+            pages[facets.language] += count
         return {language for language, count in pages.items() if count * 10 >= self.live_count}
 
     @cached_property
     def language_of(self) -> Ints:
         """For each document, its place in `languages`."""
-        places = [self.languages.index(stemming_language(label.language)) for label in self.labels]
-        return np.array(places, np.uint8)[self.label_of]
+        places = [self.languages.index(stemming_language(facets.language)) for facets in self.facet_table]
+        return np.array(places, np.uint8)[self.facets_of]

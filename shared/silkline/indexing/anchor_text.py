@@ -12,13 +12,13 @@ from typing import IO
 import numpy as np
 from zstandard import ZstdError
 
-from silkline.analysis.document import Document, Field, Label
-from silkline.analysis.likeness import short_hash
+from silkline.analysis.document import Document, Facets, Field
+from silkline.analysis.minhash import short_hash
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.index import merging, segments
+from silkline.index.doc_values import DocValues
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
-from silkline.index.roster import Roster
 from silkline.model.links import link_lines
 from silkline.model.stored_formats import VERSIONS, Stored
 from silkline.pages import store as pages
@@ -70,9 +70,9 @@ def _joined(texts: dict[bytes, int]) -> str:
     return b"".join(repeated).decode()[:_MAX_CHARACTERS_PER_TARGET]
 
 
-def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
+def rebuild_anchor_text(cursor: Cursor, project_id: int) -> None:
     """Hold the project's merge lock."""
-    old = segments.link_segment_ids(cursor, project_id)
+    old = segments.anchor_segment_ids(cursor, project_id)
     with ExitStack() as files:
         count = pages.count(cursor, project_id) // _TARGETS_PER_SHARE + 1
         shares = [_Share(files.enter_context(tempfile.TemporaryFile())) for _ in range(count)]
@@ -81,7 +81,7 @@ def rebuild_link_text(cursor: Cursor, project_id: int) -> None:
             languages, targets = share.read()
             for batch in _runs(targets, _CHARACTERS_PER_SEGMENT, 2 * _TARGETS_PER_SHARE):
                 _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
-    new = [own for own in segments.link_segment_ids(cursor, project_id) if own not in old]
+    new = [own for own in segments.anchor_segment_ids(cursor, project_id) if own not in old]
     segments.drop_parts(cursor, old)
     for first in range(0, len(new) - 1, _SEGMENTS_PER_MERGE):
         merging.merge(cursor, project_id, new[first : first + _SEGMENTS_PER_MERGE])
@@ -143,10 +143,10 @@ def _write(cursor: Cursor, project_id: int, targets: list[Target], languages: di
         ]
         lengths += (length for bundle in bundles for length in bundle.lengths)
         parts.append(invert(bundles))
-    roster = Roster.blank(len(targets))
-    roster["version"][:] = VERSIONS[Stored.INDEX]
-    roster["url_key"][:] = np.array([short_hash(url) for url, _ in targets], np.uint64)
-    roster["lengths"][:] = np.reshape(lengths, (-1, len(Field))).T
+    doc_values = DocValues.blank(len(targets))
+    doc_values["version"][:] = VERSIONS[Stored.INDEX]
+    doc_values["url_key"][:] = np.array([short_hash(url) for url, _ in targets], np.uint64)
+    doc_values["lengths"][:] = np.reshape(lengths, (-1, len(Field))).T
     writer = segments.SegmentWriter(cursor, holds_links=True)
     writer.add(combine(parts, [np.arange(first, len(targets)) for first in firsts]) if parts[1:] else parts[0])
-    writer.finish(project_id, roster, [Label()])
+    writer.finish(project_id, doc_values, [Facets()])

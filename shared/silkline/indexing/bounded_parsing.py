@@ -101,7 +101,7 @@ class _Parser:
         if self._running:
             (helper, line), self._running = self._running, None
             helper.kill()
-            processes.dismiss([helper])
+            processes.stop([helper])
             line.close()
 
 

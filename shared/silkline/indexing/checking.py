@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import zstandard
 
-from silkline.analysis.document import Document, Field, Label, Traits
+from silkline.analysis.document import Document, DocumentValues, Facets, Field
 from silkline.db import Cursor, RowGoneError
 from silkline.index import queue, segments
 from silkline.index.blocks import DamagedIndexError
@@ -34,17 +34,19 @@ def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[
         counts["segments"] += 1
         try:
             (segment,) = segments.load(cursor, [segment_id])
-            is_outdated = segments.likeness(cursor, [segment])["version"] < VERSIONS[Stored.INDEX]
+            is_outdated = segments.fingerprints(cursor, [segment])["version"] < VERSIONS[Stored.INDEX]
             Lexicon(*segments.read_parts(cursor, [(segment_id, segments.LEXICON_PART)]))
-            prints = np.zeros(len(segment.roster), np.uint64)
+            prints = np.zeros(len(segment.doc_values), np.uint64)
             for postings in stream_postings(cursor, segment):
                 _add_prints(prints, postings)
         except _DAMAGE:
             yield f"segment {segment_id} is damaged"
             continue
         if not segment.holds_links:
-            outdated.update(segment.roster["page"][is_outdated].tolist())
-            for page_id, own in zip(segment.roster["page"][~deleted].tolist(), prints[~deleted].tolist(), strict=True):
+            outdated.update(segment.doc_values["page"][is_outdated].tolist())
+            for page_id, own in zip(
+                segment.doc_values["page"][~deleted].tolist(), prints[~deleted].tolist(), strict=True
+            ):
                 if page_id in indexed:
                     yield f"page {page_id} is in the index twice"
                 indexed[page_id] = own
@@ -78,16 +80,16 @@ def _is_whole(cursor: Cursor, page: Version) -> bool:
 
 def _prints_of(pages: list[Version]) -> list[int]:
     prints = np.zeros(len(pages), np.uint64)
-    texts = (({Field.TITLE: page.title, Field.BODY: page.text}, Label(language=page.language)) for page in pages)
-    if documents := [Document.of(own, Traits(label))[0] for own, label in texts]:
+    texts = (({Field.TITLE: page.title, Field.BODY: page.text}, Facets(language=page.language)) for page in pages)
+    if documents := [Document.of(own, DocumentValues(facets))[0] for own, facets in texts]:
         _add_prints(prints, invert(documents))
     return list(prints.tolist())
 
 
 def _add_prints(prints: Ints, postings: Postings) -> None:
-    """A document's print depends on each of its keys and positions, and not on how they are stored."""
-    if postings.keys:
-        hashes = [zlib.crc32(key.encode()) * key.endswith(_CHECKED_FIELDS) for key in postings.keys]
+    """A document's print depends on each of its terms and positions, and not on how they are stored."""
+    if postings.terms:
+        hashes = [zlib.crc32(term.encode()) * term.endswith(_CHECKED_FIELDS) for term in postings.terms]
         counts = postings.counts.astype(np.int64)
-        places = np.add.reduceat((from_gaps(postings.gaps, counts).astype(np.uint64) + 1) ** 2, run_starts(counts))
-        np.add.at(prints, postings.documents, np.array(hashes, np.uint64).repeat(postings.sizes) * places)
+        positions = np.add.reduceat((from_gaps(postings.gaps, counts).astype(np.uint64) + 1) ** 2, run_starts(counts))
+        np.add.at(prints, postings.documents, np.array(hashes, np.uint64).repeat(postings.sizes) * positions)

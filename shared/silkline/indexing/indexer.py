@@ -44,7 +44,7 @@ def merge_step(database: Database, project_id: int, *, counts_deaths: bool = Fal
     return attempt(database, project_id, "merging", merge, counts_deaths=counts_deaths)
 
 
-def settle(database: Database, project_id: int) -> None:
+def store_layout(database: Database, project_id: int) -> None:
     """After the last of a series of changes."""
     with database.transaction() as cursor:
         layouts.store(cursor, project_id)

@@ -19,7 +19,7 @@ _DIED = "its process died or ran out of time"
 def attempt(
     database: Database, project_id: int, step: Step, work: Callable[[Cursor], bool], *, counts_deaths: bool = False
 ) -> bool:
-    """Does `work` in a transaction, unless it is resting or the project is set aside. Says whether it did anything.
+    """Does `work` in a transaction, unless it is backing off or the project is set aside. Says whether it did anything.
 
     With `counts_deaths`, an attempt that is never heard from has failed. That suits Lambda, and not a machine
     whose user may stop the process at any time.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from urllib.parse import unquote
 
-from silkline.analysis import likeness
-from silkline.analysis.document import Document, Field, Label, Traits
+from silkline.analysis import minhash
+from silkline.analysis.document import Document, DocumentValues, Facets, Field
 from silkline.analysis.languages import language_of
 from silkline.db import Cursor
 from silkline.extraction.model import Content
@@ -46,16 +46,16 @@ def prepare(
     language = language_of(content.text or content.title, content.language)
     day = day_of(content, modified)
     is_web = url.startswith(("http://", "https://")) and "/" in url[8:]
-    traits = Traits(
-        Label(rules.site(url) if is_web else "", language, filetype), day.toordinal(), likeness.short_hash(url)
+    values = DocumentValues(
+        Facets(rules.site(url) if is_web else "", language, filetype), day.toordinal(), minhash.short_hash(url)
     )
     if edition.body_hash is not None and not content.withheld:
-        traits = _with_likeness(traits, url, content)
+        values = _with_fingerprints(values, url, content)
     # A description is seldom in the text, and often says it better.
     headings = " ".join([content.description, *(section.heading for section in content.sections)])
     address = clean_text(unquote(_PAGE_ENDING.sub("", urls.path(url)))) if is_web else ""
     texts = {Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text, Field.URL: address}
-    document, starts = Document.of(texts | {Field.LABELS: content.row_labels}, traits)
+    document, starts = Document.of(texts | {Field.LABELS: content.row_labels}, values)
     text, frame_ends = pack_text(content.text, starts, content.sections)
     page = NewPage(
         url=url,
@@ -74,14 +74,14 @@ def prepare(
     return Prepared(page, None if content.withheld else document.pack())
 
 
-def _with_likeness(traits: Traits, url: str, content: Content) -> Traits:
+def _with_fingerprints(values: DocumentValues, url: str, content: Content) -> DocumentValues:
     address = content.canonical or url
-    return traits._replace(
-        title_key=likeness.title_key(content.title),
-        address_key=likeness.short_hash(address),
-        text_key=likeness.text_key(content.text),
+    return values._replace(
+        title_key=minhash.title_key(content.title),
+        address_key=minhash.short_hash(address),
+        text_key=minhash.text_key(content.text),
         # Pages with no text at all, as in a JavaScript app, are not known to be alike.
-        sketch=likeness.sketch(content.text or url),
+        sketch=minhash.sketch(content.text or url),
         deference=len(url) + (_NOT_CANONICAL if address != url else 0),
     )
 

@@ -11,7 +11,7 @@ from silkline.db.locks import Lock, try_lock
 from silkline.frontier import crawls
 from silkline.index import layouts, merging, outdated, queue, segments
 from silkline.index.merging import merge_tail
-from silkline.indexing.anchor_text import rebuild_link_text
+from silkline.indexing.anchor_text import rebuild_anchor_text
 from silkline.indexing.isolation import attempt
 from silkline.indexing.reindexing import reindex_some
 from silkline.pages import store as pages
@@ -58,8 +58,8 @@ def _advance(settings: Settings, project_id: int, cursor: Cursor) -> bool:
 
 
 def _finish(cursor: Cursor, project_id: int) -> None:
-    if outdated.has_link_text(cursor, project_id):
-        rebuild_link_text(cursor, project_id)
+    if outdated.has_anchor_text(cursor, project_id):
+        rebuild_anchor_text(cursor, project_id)
     while merging.merge_next(cursor, project_id):
         pass
     merge_tail(cursor, project_id, sum(own.live_documents for own in segments.summaries(cursor, project_id)))

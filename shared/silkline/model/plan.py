@@ -17,14 +17,14 @@ BINARY_EXTENSIONS = frozenset(
     "zip gz tgz bz2 xz zst 7z rar tar jar whl deb rpm dmg iso exe msi apk woff woff2 ttf otf eot css".split()
 )
 
-START_LEVEL = 1
+START_DEPTH = 1
 OFF_TOPIC = "it is off-topic"  # how the reason begins for a page that leads on only from a start
-Reach = dict[str, int]  # lane to level
+Reach = dict[str, int]  # lane to depth
 
 
 class Step(NamedTuple):
     lane: str
-    level: int
+    depth: int
 
 
 @dataclass(frozen=True)
@@ -62,22 +62,22 @@ class Plan:
         return Selectors(rules.keep, rules.drop)
 
     def starts_sitemaps(self, reach: Reach) -> bool:
-        return any(level == START_LEVEL and self.rules_of(lane).uses_sitemaps for lane, level in reach.items())
+        return any(depth == START_DEPTH and self.rules_of(lane).uses_sitemaps for lane, depth in reach.items())
 
-    def max_level(self, reach: Reach) -> float:
-        return max(self.rules_of(lane).max_level for lane in reach)
+    def max_depth(self, reach: Reach) -> float:
+        return max(self.rules_of(lane).max_depth for lane in reach)
 
     def remaining_depth(self, reach: Reach) -> int | None:
         """1 means this page alone, and None that there is no limit."""
-        depths = [(self.rules_of(lane).depth, level) for lane, level in reach.items()]
-        limited = [depth - level + 1 for depth, level in depths if depth is not None]
-        return max(limited) if len(limited) == len(depths) else None
+        limits = [(self.rules_of(lane).depth, depth) for lane, depth in reach.items()]
+        limited = [limit - depth + 1 for limit, depth in limits if limit is not None]
+        return max(limited) if len(limited) == len(limits) else None
 
     def follow(self, page_url: str, at: Step, link: Link) -> Step | str:
         """Where `link` is reached from a page at `at`, or why it is not followed."""
         number, _, boundary = at.lane.partition(" ")
         rules = self.rules[int(number)]
-        at_start = at.level == START_LEVEL
+        at_start = at.depth == START_DEPTH
         if link.kind is LinkKind.SITEMAP:
             if not (at_start and rules.uses_sitemaps):
                 return "sitemaps and feeds are not used here (--sitemaps)"
@@ -86,18 +86,18 @@ class Plan:
         if link.kind is LinkKind.REDIRECT and at_start:
             # The scope follows the start URL to where the site really lives.
             inside = rules.in_scope(link.url, boundary)
-            return at if inside else Step(self.start_lane(int(number), link.url), at.level)
+            return at if inside else Step(self.start_lane(int(number), link.url), at.depth)
         if link.kind is LinkKind.LISTED and not (at_start or rules.uses_sitemaps):
             return "sitemaps and feeds are not used here (--sitemaps)"
 
-        level = at.level if link.kind is LinkKind.REDIRECT else at.level + 1
+        depth = at.depth if link.kind is LinkKind.REDIRECT else at.depth + 1
         if not rules.in_scope(link.url, boundary):
             return f"it is out of scope ({rules.scope}: {boundary})"
-        if level > rules.max_level:
-            return f"it is too deep: at depth {level}, where the limit is {rules.depth}"
+        if depth > rules.max_depth:
+            return f"it is too deep: at depth {depth}, where the limit is {rules.depth}"
         if urls.extension(link.url) in BINARY_EXTENSIONS:
             return "its name says that it is not a page"
-        return rules.refusal(link.url) or Step(at.lane, level)
+        return rules.refusal(link.url) or Step(at.lane, depth)
 
 
 def rules_number(lane: str) -> int:
@@ -105,4 +105,4 @@ def rules_number(lane: str) -> int:
 
 
 def improvements(old: Reach, new: Reach) -> Reach:
-    return {lane: level for lane, level in new.items() if lane not in old or level < old[lane]}
+    return {lane: depth for lane, depth in new.items() if lane not in old or depth < old[lane]}

@@ -23,7 +23,7 @@ _MAX_PATTERNS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class Brief:
+class ProjectSettings:
     """None leaves a rule to each source, or to the default for a focused project."""
 
     query: str = ""
@@ -44,7 +44,7 @@ class Brief:
         values: dict[str, Any] = {key: tuple(value) if type(value) is list else value for key, value in data.items()}
         return cls(**values)
 
-    def changed(self, changes: dict[str, Any]) -> "Brief":
+    def changed(self, changes: dict[str, Any]) -> "ProjectSettings":
         """None or an empty text brings back a default."""
         defaults = {field.name: field.default for field in fields(self)}
         for name in changes.keys() - defaults.keys():
@@ -58,12 +58,12 @@ class Brief:
             values["query"] = clean_text(str(values["query"]))
         if "languages" in values:
             values["languages"] = _languages(values["languages"])
-        brief = replace(self, **values)
-        brief._check()
-        return brief
+        changed = replace(self, **values)
+        changed._check()
+        return changed
 
     @property
-    def in_force(self) -> "Brief":
+    def in_force(self) -> "ProjectSettings":
         unset: dict[str, Any] = {name: value for name, value in _FOCUSED.items() if getattr(self, name) is None}
         return replace(self, **unset) if self.query else self
 

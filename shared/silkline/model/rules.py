@@ -57,12 +57,12 @@ class Rules:
         return cls(**{**data, "include": tuple(data["include"]), "exclude": tuple(data["exclude"])})
 
     @property
-    def max_level(self) -> float:
+    def max_depth(self) -> float:
         return math.inf if self.depth is None else self.depth
 
     @property
     def uses_sitemaps(self) -> bool:
-        return self.max_level > 1 and (self.depth is None if self.sitemaps is None else self.sitemaps)
+        return self.max_depth > 1 and (self.depth is None if self.sitemaps is None else self.sitemaps)
 
     def finds_same_pages(self, other: "Rules") -> bool:
         return replace(self, delay=other.delay) == other

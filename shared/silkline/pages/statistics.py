@@ -10,10 +10,10 @@ _INDEXED = """FROM pages LEFT JOIN urls USING (project_id, url)
 
 
 def distributions(cursor: Cursor, project_id: int) -> list[Counter[str]]:
-    """By level, origin, language and month."""
+    """By depth, origin, language and month."""
     cursor.execute(
-        f"""SELECT level::text, origin, language, to_char(day, 'YYYY-MM') AS month, count(*) {_INDEXED}
-            GROUP BY GROUPING SETS (level, origin, language, month)""",
+        f"""SELECT depth::text, origin, language, to_char(day, 'YYYY-MM') AS month, count(*) {_INDEXED}
+            GROUP BY GROUPING SETS (depth, origin, language, month)""",
         {"project": project_id},
     )
     counts: list[Counter[str]] = [Counter() for _ in range(4)]
@@ -32,7 +32,7 @@ def stored_since(cursor: Cursor, project_id: int, moment: datetime, count: int) 
                        SELECT FROM pages AS old WHERE (old.project_id, old.url) = (%(project)s, pages.url) AND kept
                    ) AS is_new
             {_INDEXED} AND fetched_at >= %(moment)s
-            AND level IS NOT NULL ORDER BY is_new DESC, level, url LIMIT %(count)s""",
+            AND depth IS NOT NULL ORDER BY is_new DESC, depth, url LIMIT %(count)s""",
         {"project": project_id, "moment": moment, "count": count},
     )
     return cursor.fetchall()

@@ -13,22 +13,22 @@ class Order(NamedTuple):
     id: str
     project_id: int
     file_name: str
-    wishes: dict[str, Any]
+    options: dict[str, Any]
     state: str  # waiting, ready or failed
 
 
-def add(cursor: Cursor, project_id: int, file_name: str, wishes: dict[str, Any], *, ready: bool) -> str:
+def add(cursor: Cursor, project_id: int, file_name: str, options: dict[str, Any], *, ready: bool) -> str:
     cursor.execute("DELETE FROM exports WHERE created_at < now() - %s * interval '1 day'", (KEPT_DAYS,))
     cursor.execute(
-        "INSERT INTO exports (project_id, file_name, wishes, state) VALUES (%s, %s, %s, %s) RETURNING id",
-        (project_id, file_name, Json(wishes), "ready" if ready else "waiting"),
+        "INSERT INTO exports (project_id, file_name, options, state) VALUES (%s, %s, %s, %s) RETURNING id",
+        (project_id, file_name, Json(options), "ready" if ready else "waiting"),
     )
     return str(cursor.fetchall()[0][0])
 
 
 def get(cursor: Cursor, export_id: str) -> Order | None:
     cursor.execute(
-        """SELECT id, project_id, file_name, wishes,
+        """SELECT id, project_id, file_name, options,
                   CASE WHEN state = 'waiting' AND created_at < now() - interval '1 hour' THEN 'failed' ELSE state END
            FROM exports WHERE id = %s AND created_at > now() - %s * interval '1 day'""",
         (export_id, KEPT_DAYS),

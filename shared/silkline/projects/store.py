@@ -9,7 +9,7 @@ from silkline.db import Cursor
 from silkline.db.prepared import Prepared
 from silkline.errors import NotFoundError, UsageError
 from silkline.model.options import EVERY_PROJECT
-from silkline.model.project_settings import Brief
+from silkline.model.project_settings import ProjectSettings
 from silkline.util.cleaning import marks_as_letters
 
 _NAME = re.compile(r"\w(?:[\w .-]{0,62}\w)?")
@@ -36,14 +36,14 @@ class Project:
     next_run_at: datetime | None
     next_attempt_at: datetime | None
     created_at: datetime
-    brief: Brief
+    settings: ProjectSettings
 
 
 def _select(cursor: Cursor, condition: str, *values: object) -> list[Project]:
     cursor.execute(
         f"SELECT {', '.join(field.name for field in fields(Project))} FROM projects WHERE {condition}", values
     )
-    return [Project(*row[:-1], brief=Brief.from_json(row[-1])) for row in cursor.fetchall()]  # type: ignore[misc]
+    return [Project(*row[:-1], settings=ProjectSettings.from_json(row[-1])) for row in cursor.fetchall()]  # type: ignore[misc]
 
 
 def named(cursor: Cursor, name: str) -> Project | None:
@@ -51,7 +51,7 @@ def named(cursor: Cursor, name: str) -> Project | None:
 
 
 def get(cursor: Cursor, project_id: int) -> Project | None:
-    return next(iter(_select(cursor, "id = %s AND NOT doomed", project_id)), None)
+    return next(iter(_select(cursor, "id = %s AND NOT is_deleted", project_id)), None)
 
 
 def find(cursor: Cursor, name: str) -> int | None:
@@ -66,7 +66,7 @@ def visible(cursor: Cursor, user_id: int | None, sees_all: bool) -> list[Project
 
 def owned_by(cursor: Cursor, user_id: int) -> list[Project]:
     """Downloads included."""
-    return _select(cursor, "owner_id = %s AND NOT doomed", user_id)
+    return _select(cursor, "owner_id = %s AND NOT is_deleted", user_id)
 
 
 _GENERATION = """SELECT name, id, coalesce((SELECT generation FROM manifests WHERE project_id = id), 0) FROM projects
@@ -95,15 +95,15 @@ def create(cursor: Cursor, name: str, owner_id: int | None) -> Project:
 
 def lock(cursor: Cursor, project_id: int) -> Project:
     """The project as it is now, which no one else can change until the transaction ends."""
-    for project in _select(cursor, "id = %s AND NOT doomed FOR NO KEY UPDATE", project_id):
+    for project in _select(cursor, "id = %s AND NOT is_deleted FOR NO KEY UPDATE", project_id):
         return project
     raise NotFoundError("the project has been deleted")
 
 
-def save_brief(cursor: Cursor, project_id: int, brief: Brief) -> None:
+def save_settings(cursor: Cursor, project_id: int, settings: ProjectSettings) -> None:
     cursor.execute(
-        "UPDATE projects SET brief = %s, keeps_history = keeps_history OR %s, provisional = false WHERE id = %s",
-        (Json(asdict(brief)), bool(brief.query), project_id),
+        "UPDATE projects SET settings = %s, keeps_history = keeps_history OR %s, provisional = false WHERE id = %s",
+        (Json(asdict(settings)), bool(settings.query), project_id),
     )
 
 
@@ -131,14 +131,14 @@ def claim_due(cursor: Cursor) -> Project | None:
 
 
 def need_attention(cursor: Cursor) -> bool:
-    cursor.execute(f"SELECT FROM projects WHERE doomed OR {_DUE} LIMIT 1")
+    cursor.execute(f"SELECT FROM projects WHERE is_deleted OR {_DUE} LIMIT 1")
     return cursor.rowcount > 0
 
 
-def doom(cursor: Cursor, project_id: int) -> None:
+def soft_delete(cursor: Cursor, project_id: int) -> None:
     """Hides it and its downloads, and frees its name."""
     cursor.execute(
-        """UPDATE projects SET doomed = true, published = false, next_run_at = NULL, name = '~' || gen_random_uuid()
+        """UPDATE projects SET is_deleted = true, published = false, next_run_at = NULL, name = '~' || gen_random_uuid()
            WHERE %s IN (id, home_id)""",
         (project_id,),
     )
@@ -194,7 +194,7 @@ def downloads_of(cursor: Cursor, home_id: int) -> list[int]:
 def unwanted(cursor: Cursor, seconds: float) -> list[int]:
     """The deleted projects, and the downloads older than `seconds`. A download comes before its home."""
     cursor.execute(
-        """SELECT id FROM projects WHERE doomed OR home_id IS NOT NULL AND NOT EXISTS (
+        """SELECT id FROM projects WHERE is_deleted OR home_id IS NOT NULL AND NOT EXISTS (
                SELECT FROM crawls WHERE project_id = projects.id
                AND (state IN ('running', 'closing')
                     OR coalesce(finished_at, started_at) > now() - %s * interval '1 s'))

@@ -7,18 +7,18 @@ from datetime import date
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
-from silkline.analysis.terms import MAX_WORD_LENGTH, fold, forms_of, stem, without_accents
+from silkline.analysis.stemming import MAX_WORD_LENGTH, fold, forms_of, stem, without_accents
 from silkline.analysis.words import is_unspaced, split_words
 from silkline.model.rules import site
 from silkline.query.filters import site_matches
 from silkline.query.parsing import parse_query
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Word, leaves
 
-MAX_PROMISE = 3
+MAX_PRIORITY = 3
 
 
 @dataclass(frozen=True)
-class Candidate:
+class UnindexedPage:
     url: str
     title: str
     text: str
@@ -91,20 +91,20 @@ class Topic:
         clues = {bare[: max(len(bare) - 2, 5)] for bare in map(_bare, words) if len(bare) > 2 - is_unspaced(bare)}
         self._clues = re.compile(_any_of(sorted(clues)) if clues else "(?!)")
 
-    def matches(self, page: Candidate) -> bool:
+    def matches(self, page: UnindexedPage) -> bool:
         title, text = _Words(page.title, page.language), _Words(page.text, page.language)
         return self._root is None or _matches(self._root, page, title, text)
 
-    def promise(self, url: str, link_text: str) -> int:
+    def priority(self, url: str, anchor_text: str) -> int:
         """How many of the query's words a link mentions."""
-        said = " ".join(map(without_accents, fold(f"{link_text} {unquote(url)}").split()))
-        return min(len(set(self._clues.findall(said))), MAX_PROMISE)
+        said = " ".join(map(without_accents, fold(f"{anchor_text} {unquote(url)}").split()))
+        return min(len(set(self._clues.findall(said))), MAX_PRIORITY)
 
 
 topic_of = lru_cache(maxsize=32)(Topic)
 
 
-def _matches(node: Node, page: Candidate, title: _Words, text: _Words) -> bool:
+def _matches(node: Node, page: UnindexedPage, title: _Words, text: _Words) -> bool:
     if isinstance(node, Not):
         return not _matches(node.child, page, title, text)
     if isinstance(node, Group):
@@ -114,7 +114,7 @@ def _matches(node: Node, page: Candidate, title: _Words, text: _Words) -> bool:
     return title.has(node) or (not node.in_title and text.has(node))
 
 
-def _passes(wanted: Filter, page: Candidate) -> bool:
+def _passes(wanted: Filter, page: UnindexedPage) -> bool:
     if wanted.name in ("after", "before"):
         return (page.day.isoformat() >= wanted.value) == (wanted.name == "after")
     if wanted.name == "site":

@@ -22,8 +22,8 @@ VARIANT_WEIGHT = 0.7
 PART_WEIGHT = 0.3
 # What `the`, `how` and the like count for in a query that has other words.
 FUNCTION_WORD_WEIGHT = 0.2
-NEARNESS_WEIGHT = 0.25
-# So many of the best matches get a bonus for nearness, which needs their positions.
+PROXIMITY_WEIGHT = 0.25
+# So many of the best matches get a bonus for proximity, which needs their positions.
 RESCORED = 30
 
 
@@ -40,7 +40,7 @@ def occurrence_weights(lengths: Ints, averages: Floats) -> Floats:
     return np.reciprocal(result, out=result)
 
 
-def rarity(matching_pages: int, all_pages: int) -> float:
+def idf(matching_pages: int, all_pages: int) -> float:
     """BM25's inverse document frequency, with 1 added so that it is never negative."""
     return math.log(1 + (all_pages - matching_pages + 0.5) / (matching_pages + 0.5))
 
@@ -50,7 +50,7 @@ def saturated(weighted_counts: Floats) -> Floats:
 
 
 def bm25(weighted_counts: Floats, all_pages: int) -> Floats:
-    return rarity(len(weighted_counts), all_pages) * saturated(weighted_counts)
+    return idf(len(weighted_counts), all_pages) * saturated(weighted_counts)
 
 
 def tfidf(counts: Floats, lengths: Ints, all_pages: int) -> Floats:

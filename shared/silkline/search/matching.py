@@ -7,17 +7,17 @@ from datetime import date
 
 import numpy as np
 
-from silkline.analysis.likeness import short_hash
+from silkline.analysis.minhash import short_hash
 from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
 from silkline.query.filters import site_matches
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
-from silkline.search.leaves import Found
+from silkline.search.term_scorers import TermMatches
 from silkline.util.arrays import Mask
 
 
 def matching(
-    node: Node, found: Mapping[Leaf, Found], snapshot: Snapshot, *, any_word: bool, negated: bool = False
+    node: Node, found: Mapping[Leaf, TermMatches], snapshot: Snapshot, *, any_word: bool, negated: bool = False
 ) -> Mask:
     """May include deleted documents."""
     deadline.check()
@@ -41,14 +41,15 @@ def matching(
 
 def passing(wanted: Filter, snapshot: Snapshot) -> Mask:
     if wanted.name in ("after", "before"):
-        mask: Mask = snapshot.roster["day"] >= date.fromisoformat(wanted.value).toordinal()
+        mask: Mask = snapshot.doc_values["day"] >= date.fromisoformat(wanted.value).toordinal()
         return mask if wanted.name == "after" else ~mask
     if wanted.name == "url":
-        return np.asarray(snapshot.roster["url_key"] == short_hash(wanted.value))
+        return np.asarray(snapshot.doc_values["url_key"] == short_hash(wanted.value))
     if wanted.name == "site":
-        fits = [site_matches(label.site, wanted.value) for label in snapshot.labels]
+        fits = [site_matches(facets.site, wanted.value) for facets in snapshot.facet_table]
     else:
         fits = [
-            wanted.value == (label.language if wanted.name == "lang" else label.filetype) for label in snapshot.labels
+            wanted.value == (facets.language if wanted.name == "lang" else facets.filetype)
+            for facets in snapshot.facet_table
         ]
-    return np.array(fits, np.bool_).take(snapshot.label_of)
+    return np.array(fits, np.bool_).take(snapshot.facets_of)

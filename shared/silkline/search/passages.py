@@ -8,8 +8,8 @@ import numpy as np
 
 from silkline.index import deadline
 from silkline.ranking import lexical
-from silkline.search.leaves import Found
-from silkline.search.places import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
+from silkline.search.positions import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
+from silkline.search.term_scorers import TermMatches
 from silkline.util.arrays import Ints, changes
 
 _WINDOW_WORDS = 20
@@ -17,21 +17,21 @@ _WINDOW_WORDS = 20
 _MAX_STARTS = 60
 
 
-def best_positions(numbers: Ints, words: Sequence[Found], places: Sequence[Ints], all_pages: int) -> list[int]:
-    """For each of the documents that `places` knows by `numbers`, where its best passage starts, or 0."""
+def best_positions(numbers: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int) -> list[int]:
+    """For each of the documents that `positions` knows by `numbers`, where its best passage starts, or 0."""
     best = dict.fromkeys(numbers.tolist(), 0)
-    if places:
+    if positions:
         repeats = Counter(map(id, words))
-        distinct = {id(word): (word, own) for word, own in zip(words, places, strict=True)}.values()
+        distinct = {id(word): (word, own) for word, own in zip(words, positions, strict=True)}.values()
         starts = np.sort(np.concatenate([first_in_bodies(own, numbers, _MAX_STARTS) for _, own in distinct]))
         scores = np.zeros(len(starts))
         for word, own in distinct:
             if len(own):
                 deadline.check()
                 distances = (own.take(own.searchsorted(starts), mode="clip") - starts).view(np.uint64)
-                worth = (lexical.rarity(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
-                scores += worth * (distances < _WINDOW_WORDS) * (3 * _WINDOW_WORDS - distances.view(np.int64))
+                boost = (lexical.idf(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
+                scores += boost * (distances < _WINDOW_WORDS) * (3 * _WINDOW_WORDS - distances.view(np.int64))
         for first, last in itertools.pairwise([*changes(starts >> DOCUMENT_SHIFT).tolist(), len(starts)]):
-            place = int(starts[first + scores[first:last].argmax()])
-            best[place >> DOCUMENT_SHIFT] = place & ((1 << FIELD_SHIFT) - 1)
+            position = int(starts[first + scores[first:last].argmax()])
+            best[position >> DOCUMENT_SHIFT] = position & ((1 << FIELD_SHIFT) - 1)
     return list(best.values())

@@ -1,4 +1,4 @@
-"""Finds where phrases stand, from the places of their words."""
+"""Finds where phrases stand, from the positions of their words."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
-from silkline.search.places import DOCUMENT_SHIFT, in_steps, places_of
+from silkline.search.positions import DOCUMENT_SHIFT, in_steps, positions_of
 from silkline.util.arrays import Ints, changes
 
 # A phrase's distinct words, rarest first, each with its offsets in the phrase.
@@ -16,7 +16,7 @@ Pattern = Sequence[tuple[Occurrences, list[int]]]
 
 
 def starts_of(view: View, candidates: Ints, patterns: Sequence[Pattern]) -> Iterator[tuple[int, Ints]]:
-    """A phrase's number and the places at which it starts, for a few of the candidates at a time."""
+    """A phrase's number and the positions at which it starts, for a few of the candidates at a time."""
     uses = Counter(id(word) for pattern in patterns for word, _ in pattern)
     for step in in_steps(view.snapshot, candidates):
         shared: dict[int, Ints] = {}
@@ -24,12 +24,12 @@ def starts_of(view: View, candidates: Ints, patterns: Sequence[Pattern]) -> Iter
             documents, starts = candidates[step], None
             for word, offsets in pattern:
                 if uses[id(word)] == 1:
-                    (places,) = places_of(view, documents, [word], for_phrase=True)
+                    (positions,) = positions_of(view, documents, [word], for_phrase=True)
                 elif id(word) in shared:
-                    places = shared[id(word)]
+                    positions = shared[id(word)]
                 else:
-                    places = shared[id(word)] = places_of(view, candidates[step], [word], for_phrase=True)[0]
-                starts = _narrow(starts, places, offsets)
+                    positions = shared[id(word)] = positions_of(view, candidates[step], [word], for_phrase=True)[0]
+                starts = _narrow(starts, positions, offsets)
                 if not len(starts):
                     break
                 owners = (starts + offsets[0]) >> DOCUMENT_SHIFT
@@ -46,11 +46,11 @@ def pattern_of(words: Sequence[tuple[Occurrences, int]]) -> Pattern:
     return [(words[own[0]][0], own) for own in sorted(offsets.values(), key=lambda own: words[own[0]][1])]
 
 
-def _narrow(starts: Ints | None, places: Ints, offsets: list[int]) -> Ints:
-    """Those starts that have one of `places` at each of `offsets`. None stands for every start."""
+def _narrow(starts: Ints | None, positions: Ints, offsets: list[int]) -> Ints:
+    """Those starts that have one of `positions` at each of `offsets`. None stands for every start."""
     for first, stride, count in _progressions(offsets):
         deadline.check()
-        repeated = _repeated(places, stride, count)
+        repeated = _repeated(positions, stride, count)
         if starts is None or not len(repeated):
             starts = repeated - first
         else:
@@ -75,11 +75,11 @@ def _progressions(offsets: list[int]) -> Iterator[tuple[int, int, int]]:
         first += count
 
 
-def _repeated(places: Ints, stride: int, count: int) -> Ints:
-    """The places that begin a run of `count`, `stride` apart. The cost does not grow with `count`."""
+def _repeated(positions: Ints, stride: int, count: int) -> Ints:
+    """The positions that begin a run of `count`, `stride` apart. The cost does not grow with `count`."""
     if count == 1:
-        return places
-    # In order of their remainders, the places of a run are neighbours.
-    ordered = places.take((places % stride).astype(np.uint16).argsort(kind="stable")) if stride > 1 else places
+        return positions
+    # In order of their remainders, the positions of a run are neighbours.
+    ordered = positions.take((positions % stride).astype(np.uint16).argsort(kind="stable")) if stride > 1 else positions
     firsts, lasts = ordered[: 1 - count], ordered[count - 1 :]
     return np.sort(firsts[lasts - firsts == (count - 1) * stride], kind="stable")

@@ -32,10 +32,10 @@ _MAX_FACTORS = 200_000
 def hits(view: View, documents: Ints, scores: Floats, focuses: list[int], weighted: Sequence[Weighted]) -> list[Hit]:
     words = {id(word): word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)}
     forms = {
-        (term.form, term.is_part)
+        (word_form.form, word_form.is_part)
         for word in words.values()
-        for term, worth in zip(word.occurrences.terms, word.worth.tolist(), strict=True)
-        if worth
+        for word_form, boost in zip(word.occurrences.word_forms, word.boost.tolist(), strict=True)
+        if boost
     }
     steps = (slice(first, first + _HITS_PER_STEP) for first in range(0, len(documents), _HITS_PER_STEP))
     return [hit for step in steps for hit in _hits(view, documents[step], scores[step], focuses[step], forms)]
@@ -53,8 +53,8 @@ def _hits(view: View, documents: Ints, scores: Floats, focuses: list[int], forms
         pages += map(_shortened, excerpts(view.cursor, wanted[first : first + _EXCERPTS_PER_READ]))
     texts = snippets.cut(pages, focuses)
     marks = snippets.marks([*texts, *(page.title for page in pages)], forms)
-    labels = [snapshot.labels[place] for place in snapshot.label_of[documents].tolist()]
-    days, values = snapshot.roster["day"][documents].tolist(), scores.tolist()
+    facet_table = [snapshot.facet_table[place] for place in snapshot.facets_of[documents].tolist()]
+    days, values = snapshot.doc_values["day"][documents].tolist(), scores.tolist()
     return [
         Hit(
             url=page.url,
@@ -64,8 +64,8 @@ def _hits(view: View, documents: Ints, scores: Floats, focuses: list[int], forms
             section_url=f"{page.url}#{quote(page.anchor, safe=':/?@!$&()*+,;=')}" if page.anchor else None,
             project=page.project,
             date=date.fromordinal(days[number]).isoformat(),
-            lang=labels[number].language,
-            filetype=labels[number].filetype,
+            lang=facet_table[number].language,
+            filetype=facet_table[number].filetype,
             title_marks=marks[len(pages) + number],
             snippet_marks=marks[number],
         )
@@ -83,10 +83,10 @@ def _shortened(page: Excerpt) -> Excerpt:
 
 
 def facets(snapshot: Snapshot, documents: Ints) -> dict[str, list[FacetValue]]:
-    counts = np.bincount(snapshot.label_of.take(documents))
+    counts = np.bincount(snapshot.facets_of.take(documents))
     totals: dict[str, Counter[str]] = {"site": Counter(), "lang": Counter(), "filetype": Counter()}
     for place in counts.nonzero()[0].tolist():
-        for total, value in zip(totals.values(), snapshot.labels[place], strict=True):
+        for total, value in zip(totals.values(), snapshot.facet_table[place], strict=True):
             if value:
                 total[value] += int(counts[place])
     return {
@@ -135,7 +135,7 @@ def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
     details = [
         Factor(
             f"rarity, being in {pages:,} of {snapshot.live_count:,} pages",
-            lexical.rarity(pages, snapshot.live_count),
+            lexical.idf(pages, snapshot.live_count),
             [],
         )
     ]
@@ -146,9 +146,9 @@ def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
 
 def _count_details(found: Occurrences, postings: Ints, runs: Ints) -> Iterator[tuple[int, Factor]]:
     """One for each posting, with its document."""
-    columns = found.documents.take(postings), found.run_keys.take(runs), found.counts.take(postings)
-    for document, key, count in zip(*(column.tolist() for column in columns), strict=True):
+    columns = found.documents.take(postings), found.run_terms.take(runs), found.counts.take(postings)
+    for document, term, count in zip(*(column.tolist() for column in columns), strict=True):
         deadline.check()
-        term, field = found.terms[key], Field(found.key_fields[key])
-        name = f"count of {term.form}{' within a name' * term.is_part} in the {field.name.lower()}"
+        word_form, field = found.word_forms[term], Field(found.term_fields[term])
+        name = f"count of {word_form.form}{' within a name' * word_form.is_part} in the {field.name.lower()}"
         yield document, Factor(name, count, [])

@@ -14,11 +14,11 @@ from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Word
 from silkline.ranking import lexical
-from silkline.search.leaves import Found
-from silkline.search.places import FIELD_SHIFT
+from silkline.search.positions import FIELD_SHIFT
+from silkline.search.term_scorers import TermMatches
 from silkline.util.arrays import Floats, Ints, changes
 
-_MAX_PLACED_WORDS = 12
+_MAX_LOCATED_WORDS = 12
 _NEAR = 5
 _FEW_WORDS = 4
 
@@ -26,12 +26,12 @@ _FEW_WORDS = 4
 @dataclass(frozen=True)
 class Weighted:
     leaf: Leaf
-    found: Found
+    found: TermMatches
     weight: float
     is_slight: bool  # a function word among others
 
 
-def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, Found], snapshot: Snapshot, rank: Rank) -> list[Weighted]:
+def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, TermMatches], snapshot: Snapshot, rank: Rank) -> list[Weighted]:
     """Each distinct leaf that some page has, in the order typed."""
     repeats = Counter(id(found[leaf]) for leaf in wanted)
     distinct = list({id(found[leaf]): leaf for leaf in wanted if len(found[leaf].documents)}.values())
@@ -65,23 +65,23 @@ def score(documents: Ints, weighted: Sequence[Weighted]) -> Floats:
     return scores
 
 
-def without_copies(snapshot: Snapshot, documents: Ints, scores: Floats) -> tuple[Ints, Floats]:
-    """Of matching copies, the one that defers least stays, with the best score among them."""
-    groups = snapshot.copy_groups.take(documents)
-    copies = (groups >= 0).nonzero()[0]
-    if len(copies) < 2:
+def without_duplicates(snapshot: Snapshot, documents: Ints, scores: Floats) -> tuple[Ints, Floats]:
+    """Of matching duplicates, the one that defers least stays, with the best score among them."""
+    groups = snapshot.duplicate_groups.take(documents)
+    duplicates = (groups >= 0).nonzero()[0]
+    if len(duplicates) < 2:
         return documents, scores
-    copies = copies[snapshot.precedence[documents[copies]].argsort()]
-    firsts = changes(groups[copies])
+    duplicates = duplicates[snapshot.precedence[documents[duplicates]].argsort()]
+    firsts = changes(groups[duplicates])
     kept = groups < 0
-    kept[copies[firsts]] = True
-    scores[copies[firsts]] = np.maximum.reduceat(scores[copies], firsts)
+    kept[duplicates[firsts]] = True
+    scores[duplicates[firsts]] = np.maximum.reduceat(scores[duplicates], firsts)
     return documents[kept], scores[kept]
 
 
 def best(snapshot: Snapshot, documents: Ints, scores: Floats, count: int, *, newest: bool = False) -> Ints:
-    """Places in `documents`, best first. Ties go to the page stored first, so paging is stable."""
-    foremost = snapshot.roster["day"][documents].astype(np.int32) if newest else scores
+    """Indices into `documents`, best first. Ties go to the page stored first, so paging is stable."""
+    foremost = snapshot.doc_values["day"][documents].astype(np.int32) if newest else scores
     candidates = np.arange(len(scores))
     if count < len(candidates):
         candidates = (foremost >= np.partition(foremost, -count)[-count]).nonzero()[0]
@@ -89,33 +89,33 @@ def best(snapshot: Snapshot, documents: Ints, scores: Floats, count: int, *, new
     return candidates[order[:count]]
 
 
-def words_to_place(weighted: Sequence[Weighted]) -> list[Found]:
+def words_to_locate(weighted: Sequence[Weighted]) -> list[TermMatches]:
     """The words whose positions are worth reading, in the order typed: the rarest, and no function word."""
     words = [word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)]
-    rarest = {id(word) for word in sorted(words, key=lambda word: len(word.documents))[:_MAX_PLACED_WORDS]}
+    rarest = {id(word) for word in sorted(words, key=lambda word: len(word.documents))[:_MAX_LOCATED_WORDS]}
     return [word for word in words if id(word) in rarest]
 
 
-def nearness(
-    snapshot: Snapshot, documents: Ints, words: Sequence[Found], places: Sequence[Ints], totals: Sequence[int]
+def proximity(
+    snapshot: Snapshot, documents: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], totals: Sequence[int]
 ) -> Floats:
     """A bonus for each document in which neighbours in the query stand close together.
 
-    `totals` counts each word's places in all the documents being ranked, of which these may be some.
+    `totals` counts each word's positions in all the documents being ranked, of which these may be some.
     """
     bonus = np.zeros(len(documents))
     weights = snapshot.occurrence_weights[:, documents][[Field.TITLE, Field.BODY]].T
     by_pair: dict[tuple[int, int], Floats] = {}  # phrases may repeat one
-    for (left, before, lefts), (right, after, rights) in itertools.pairwise(zip(words, places, totals, strict=True)):
+    for (left, before, lefts), (right, after, rights) in itertools.pairwise(zip(words, positions, totals, strict=True)):
         if len(before) and len(after) and left is not right:
             if (pair := (id(left), id(right))) not in by_pair:
                 deadline.check()
                 commoner = max(len(left.documents), len(right.documents))
                 few, many, sign = (before, after, 1) if lefts <= rights else (after, before, -1)
                 weighted_counts = (_close_counts(few, many, sign, len(documents)) * weights).sum(axis=1)
-                by_pair[pair] = lexical.rarity(commoner, snapshot.live_count) * lexical.saturated(weighted_counts)
+                by_pair[pair] = lexical.idf(commoner, snapshot.live_count) * lexical.saturated(weighted_counts)
             bonus += by_pair[pair]
-    return bonus * lexical.NEARNESS_WEIGHT
+    return bonus * lexical.PROXIMITY_WEIGHT
 
 
 def _close_counts(few: Ints, many: Ints, sign: int, documents: int) -> Floats:

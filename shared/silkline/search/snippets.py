@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence, Set
 
-from silkline.analysis.terms import forms_of
+from silkline.analysis.stemming import forms_of
 from silkline.analysis.words import is_unspaced, split_words, word_spans
 from silkline.model.results import Span
 from silkline.pages.excerpts import Excerpt

@@ -9,16 +9,16 @@ from functools import reduce
 import numpy as np
 
 from silkline.analysis.document import Field
-from silkline.analysis.terms import fold
+from silkline.analysis.stemming import fold
 from silkline.analysis.words import is_unspaced, split_words
-from silkline.index import deadline, keys
+from silkline.index import deadline, terms
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.pages.excerpts import titles
 from silkline.query.parsing import MAX_LENGTH
 from silkline.query.tree import Leaf, Phrase, Word
-from silkline.search.leaves import MAX_EXPANSION, Found, Leaves
 from silkline.search.presenting import MAX_SHOWN_LENGTH
+from silkline.search.term_scorers import MAX_EXPANSION, TermMatches, TermScorers
 from silkline.util.arrays import Mask, run_starts
 from silkline.util.cleaning import clean_text
 
@@ -31,7 +31,7 @@ _MAX_RESPELT = 3
 _CANDIDATES_AFTER_CONTEXT = 14
 
 
-def complete(view: View, leaves: Leaves, typed: str) -> list[str]:
+def complete(view: View, scorers: TermScorers, typed: str) -> list[str]:
     """Whole queries that find something, then titles."""
     text = clean_text(typed) if len(typed) <= _MAX_TYPED_LENGTH else ""
     words, starts = split_words(text)
@@ -41,14 +41,14 @@ def complete(view: View, leaves: Leaves, typed: str) -> list[str]:
     last = len(words) - 1 - (len(words) > 1 and len(words[-2]) == 2 and is_unspaced(words[-2]))
     context = [Word(word) for word in words[:last][-_MAX_CONTEXT_WORDS:] if word not in ("AND", "OR", "NOT")]
     endings = _endings(view, fold(words[last]), _CANDIDATES_AFTER_CONTEXT if context else MAX_SUGGESTIONS)
-    before = list(leaves.find(view, context, "frequency").values())
+    before = list(scorers.find(view, context, "frequency").values())
     allowed = np.append(reduce(np.logical_and, (word.mask for word in before), view.snapshot.live), False)
     pages: Counter[str] = Counter()
     titled = np.zeros(view.snapshot.size, np.bool_)
     for found in _look_up(view, endings):
         in_runs = np.add.reduceat(allowed.take(found.documents), run_starts(found.run_sizes), dtype=np.int32)
-        for key, count in zip(found.run_keys.tolist(), in_runs.tolist(), strict=True):
-            pages[found.terms[key].form] += count
+        for key, count in zip(found.run_terms.tolist(), in_runs.tolist(), strict=True):
+            pages[found.word_forms[key].form] += count
         titled |= _in_title(found)
     queries = [text[: starts[last]] + own for own in sorted(endings, key=lambda own: -pages[own]) if pages[own]]
     named = _titles(view, reduce(np.logical_and, (_in_title(word.occurrences) for word in before), titled))
@@ -69,12 +69,12 @@ def _look_up(view: View, endings: dict[str, int]) -> Iterator[Occurrences]:
     """Many words in one lookup and with no scoring, since this runs at every key."""
     groups: defaultdict[int, set[str]] = defaultdict(set)
     for word, total in zip(endings, itertools.accumulate(endings.values()), strict=True):
-        groups[total // _POSTINGS_PER_LOOKUP].update(keys.of_word(word, own) for own in view.snapshot.languages)
+        groups[total // _POSTINGS_PER_LOOKUP].update(terms.of_word(word, own) for own in view.snapshot.languages)
     return view.occurrences([list(group) for group in groups.values()], MAX_EXPANSION)
 
 
 def _in_title(found: Occurrences) -> Mask:
-    return found.holders(found.key_fields == int(Field.TITLE))
+    return found.holders(found.term_fields == int(Field.TITLE))
 
 
 def _titles(view: View, matching: Mask) -> list[str]:
@@ -85,7 +85,7 @@ def _titles(view: View, matching: Mask) -> list[str]:
     return list(dict.fromkeys(title[:MAX_SHOWN_LENGTH] for title in found))[:_MAX_TITLES]
 
 
-def respell(view: View, leaves: Leaves, query: str, found: Mapping[Leaf, Found]) -> str | None:
+def respell(view: View, scorers: TermScorers, query: str, found: Mapping[Leaf, TermMatches]) -> str | None:
     """The query with each word that no page has replaced by the likeliest that some page has."""
     unknown = [
         leaf.text
@@ -98,12 +98,12 @@ def respell(view: View, leaves: Leaves, query: str, found: Mapping[Leaf, Found])
     ]
     respelt = query
     for word in unknown if len(unknown) <= _MAX_RESPELT else ():
-        if better := _likeliest(view, leaves, fold(word)):
+        if better := _likeliest(view, scorers, fold(word)):
             respelt = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", better.replace("\\", ""), respelt)
     return respelt if respelt != query and len(respelt) <= MAX_LENGTH else None
 
 
-def _likeliest(view: View, leaves: Leaves, word: str) -> str | None:
+def _likeliest(view: View, scorers: TermScorers, word: str) -> str | None:
     counts: Counter[tuple[str, int]] = Counter()
     for lexicon in view.lexicons():
         deadline.check()
@@ -112,5 +112,5 @@ def _likeliest(view: View, leaves: Leaves, word: str) -> str | None:
     # One edit more is about as unlikely as a word a hundred times rarer.
     ranked = sorted(counts, key=lambda candidate: (-counts[candidate] / 100 ** candidate[1], candidate))[:4]
     candidates = [Phrase((other,)) for other, distance in ranked if distance]
-    found = leaves.find(view, candidates, "frequency")
+    found = scorers.find(view, candidates, "frequency")
     return next((candidate.words[0] for candidate in candidates if len(found[candidate].documents)), None)

@@ -1,4 +1,4 @@
-"""Helper processes. Each gets its orders on standard input, and ends when that closes, so none outlives its parent."""
+"""Helper processes. Each gets its options on standard input, and ends when that closes, so none outlives its parent."""
 
 import os
 import pickle
@@ -10,7 +10,7 @@ from pathlib import Path
 
 Helper = subprocess.Popen[bytes]
 
-_DISMISS_SECONDS = 5
+_STOP_SECONDS = 5
 _LEAN_RUNTIME = {
     "OPENBLAS_NUM_THREADS": "1",  # NumPy would start a pool that nothing uses
     "MALLOC_ARENA_MAX": "2",  # not a heap for each thread
@@ -35,24 +35,24 @@ def spawn(module: str, role: str, descriptors: Sequence[int] = ()) -> Helper:
         stdout=subprocess.DEVNULL,
         pass_fds=descriptors,
         env={**os.environ, **_LEAN_RUNTIME},
-        process_group=0,  # Ctrl-C goes to the parent, which dismisses its helpers in good order
+        process_group=0,  # Ctrl-C goes to the parent, which stops its helpers in good order
     )
 
 
-def tell(helper: Helper, orders: object) -> None:
+def tell(helper: Helper, options: object) -> None:
     with suppress(BrokenPipeError):
         if helper.stdin:
-            helper.stdin.write(pickle.dumps(orders))
+            helper.stdin.write(pickle.dumps(options))
 
 
-def dismiss(helpers: Sequence[Helper]) -> None:
+def stop(helpers: Sequence[Helper]) -> None:
     for helper in helpers:
         with suppress(BrokenPipeError):
             if helper.stdin:
                 helper.stdin.close()
     for helper in helpers:
         try:
-            helper.wait(_DISMISS_SECONDS)
+            helper.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:
             helper.kill()
             helper.wait()

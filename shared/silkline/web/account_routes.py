@@ -9,89 +9,98 @@ from silkline.accounts import tokens
 from silkline.accounts.users import User
 from silkline.engine import accounts
 from silkline.errors import NotFoundError
-from silkline.web.call import Call, row_id
+from silkline.web.context import RequestContext, row_id
 from silkline.web.routing import Route
 from silkline.web.stale_forms import edited
 
 
-def ask_to_sign_in(call: Call, path_values: dict[str, str]) -> Response:
-    can_return = call.request.method == "GET" or call.route.access == "search"
-    wanted = f"{call.route.path.format(**path_values)}?{urlencode(call.parameters, errors='replace')}"
-    return call.redirect("/sign-in", next=wanted.removesuffix("?") if can_return and len(wanted) < 2000 else None)
+def ask_to_sign_in(context: RequestContext, path_values: dict[str, str]) -> Response:
+    can_return = context.request.method == "GET" or context.route.access == "search"
+    wanted = f"{context.route.path.format(**path_values)}?{urlencode(context.parameters, errors='replace')}"
+    return context.redirect("/sign-in", next=wanted.removesuffix("?") if can_return and len(wanted) < 2000 else None)
 
 
-def _enter(call: Call, user: User) -> Response:
-    call.caller.sign_in(user, call.request.headers.get("user-agent", ""))
-    path, _, query = (call.text("next") or "/projects").partition("?")
-    response = call.redirect(path)  # always below our own front page, whatever `next` says
+def _enter(context: RequestContext, user: User) -> Response:
+    context.caller.sign_in(user, context.request.headers.get("user-agent", ""))
+    path, _, query = (context.text("next") or "/projects").partition("?")
+    response = context.redirect(path)  # always below our own front page, whatever `next` says
     response.headers["Location"] = str(response.headers["Location"]) + f"?{urlencode(parse_qsl(query))}" * bool(query)
     return response
 
 
-def _form(call: Call, template: str, act: Callable[[], Response], **values: object) -> Response:
-    return call.form_page(act, lambda status, error: call.page(template, status, error=error, **values))
+def _form(context: RequestContext, template: str, act: Callable[[], Response], **values: object) -> Response:
+    return context.form_page(act, lambda status, error: context.page(template, status, error=error, **values))
 
 
-def sign_in(call: Call) -> Response:
+def sign_in(context: RequestContext) -> Response:
     def act() -> Response:
         return _enter(
-            call, accounts.check_password(call.installation, call.text("name"), call.text("password"), call.address)
+            context,
+            accounts.check_password(
+                context.installation, context.text("name"), context.text("password"), context.address
+            ),
         )
 
-    return _form(call, "sign_in.html", act, may_register=call.installation.settings.accounts.registration)
+    return _form(context, "sign_in.html", act, may_register=context.installation.settings.accounts.registration)
 
 
-def sign_out(call: Call) -> Response:
-    call.caller.sign_out()
-    return call.redirect("/")
+def sign_out(context: RequestContext) -> Response:
+    context.caller.sign_out()
+    return context.redirect("/")
 
 
-def register(call: Call) -> Response:
-    given = {name: call.text(name) for name in ("name", "password", "nickname", "email")}
-    token = call.text("token")
-    accounts.check_registration(call.installation, token)
+def register(context: RequestContext) -> Response:
+    given = {name: context.text(name) for name in ("name", "password", "nickname", "email")}
+    token = context.text("token")
+    accounts.check_registration(context.installation, token)
     return _form(
-        call, "register.html", lambda: _enter(call, accounts.register(call.installation, call.address, token, **given))
+        context,
+        "register.html",
+        lambda: _enter(context, accounts.register(context.installation, context.address, token, **given)),
     )
 
 
-def reset(call: Call) -> Response:
+def reset(context: RequestContext) -> Response:
     def act() -> Response:
-        if call.text("token"):
-            return _enter(call, accounts.reset_password(call.installation, call.text("token"), call.text("password")))
-        accounts.ask_for_reset(call.installation, call.text("name"), call.address)
-        return call.redirect("/reset", sent=1)
+        if context.text("token"):
+            return _enter(
+                context, accounts.reset_password(context.installation, context.text("token"), context.text("password"))
+            )
+        accounts.ask_for_reset(context.installation, context.text("name"), context.address)
+        return context.redirect("/reset", sent=1)
 
-    return _form(call, "reset.html", act, can_mail=accounts.can_mail_reset(call.installation))
+    return _form(context, "reset.html", act, can_mail=accounts.can_mail_reset(context.installation))
 
 
-def account(call: Call) -> Response:
-    user, database = call.user, call.installation.database
+def account(context: RequestContext) -> Response:
+    user, database = context.user, context.installation.database
 
     def show(status: int, error: str | None, new_token: str | None = None) -> Response:
         with database.snapshot() as cursor:
             own = tokens.of(cursor, user.id)
-        return call.page("account.html", status, error=error, tokens=own, new_token=new_token)
+        return context.page("account.html", status, error=error, tokens=own, new_token=new_token)
 
     def act() -> Response:
-        match call.text("action"):
+        match context.text("action"):
             case "password":
-                accounts.change_password(call.installation, user, call.text("old"), call.text("new"), call.address)
-                call.caller.sign_in(user, call.request.headers.get("user-agent", ""))
+                accounts.change_password(
+                    context.installation, user, context.text("old"), context.text("new"), context.address
+                )
+                context.caller.sign_in(user, context.request.headers.get("user-agent", ""))
             case "profile":
-                changes = {name: call.text(name) for name in edited(call, ("nickname", "email"))}
+                changes = {name: context.text(name) for name in edited(context, ("nickname", "email"))}
                 if changes.get("email", user.email).strip() != user.email:  # whoever sets it can reset the password
-                    accounts.check_password(call.installation, user.name, call.text("old"), call.address)
-                accounts.change(call.installation, user.name, None, **changes)
+                    accounts.check_password(context.installation, user.name, context.text("old"), context.address)
+                accounts.change(context.installation, user.name, None, **changes)
             case "token":
-                return show(200, None, accounts.issue_token(call.installation, user.name, call.text("label")))
+                return show(200, None, accounts.issue_token(context.installation, user.name, context.text("label")))
             case _:
                 with database.transaction() as cursor:
-                    if not tokens.revoke(cursor, user.id, row_id(call.text("revoke"))):
+                    if not tokens.revoke(cursor, user.id, row_id(context.text("revoke"))):
                         raise NotFoundError("there is no such session or token")
-        return call.redirect("/account", saved=1)
+        return context.redirect("/account", saved=1)
 
-    return call.form_page(act, show)
+    return context.form_page(act, show)
 
 
 ROUTES = [

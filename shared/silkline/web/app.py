@@ -19,7 +19,7 @@ from silkline.web import (
     search_routes,
     site_routes,
 )
-from silkline.web.call import Call, json_reply
+from silkline.web.context import RequestContext, json_reply
 from silkline.web.routing import STATUSES, Route, status_of
 
 log = logging.getLogger("silkline.web")
@@ -46,10 +46,10 @@ class App(Chalice):
         _request.set(request)
 
 
-def openapi_document(call: Call) -> Response:
+def openapi_document(context: RequestContext) -> Response:
     from silkline.web.openapi import document
 
-    return json_reply(document(ROUTES, call.base_url))
+    return json_reply(document(ROUTES, context.base_url))
 
 
 ROUTES = [
@@ -71,14 +71,14 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
 
     def register(route: Route) -> None:
         def handle(**path_values: str) -> Response:
-            call = Call(app.current_request, installation, default_project, route)
-            response = _answer(call, {name: unquote(value) for name, value in path_values.items()})
+            context = RequestContext(app.current_request, installation, default_project, route)
+            response = _answer(context, {name: unquote(value) for name, value in path_values.items()})
             if route.cross_origin:
-                response.headers.update(call.cross_origin_headers())
-            if call.caller.is_known:
+                response.headers.update(context.cross_origin_headers())
+            if context.caller.is_known:
                 response.headers.setdefault("Cache-Control", "private, no-store")
-            if call.caller.needs_cookie:
-                response.headers["Set-Cookie"] = call.caller.cookie(secure=call.base_url.startswith("https:"))
+            if context.caller.needs_cookie:
+                response.headers["Set-Cookie"] = context.caller.cookie(secure=context.base_url.startswith("https:"))
             return response
 
         methods = route.methods.replace("GET", "GET HEAD").split()
@@ -89,33 +89,33 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
     return app
 
 
-def _admit(call: Call) -> None:
-    access = call.route.access
-    if access == "account" or (access == "search" and not call.installation.settings.accounts.public_search):
-        call.user  # noqa: B018 - raises for a stranger
+def _admit(context: RequestContext) -> None:
+    access = context.route.access
+    if access == "account" or (access == "search" and not context.installation.settings.accounts.public_search):
+        context.user  # noqa: B018 - raises for a stranger
     # A posted search changes nothing, and other sites' search boxes may send it.
-    if call.request.method not in ("GET", "HEAD") and access != "search":
-        if not call.is_api:
-            call.caller.check_form(call.form.fields.get("form_token", ""))
-        elif call.caller.bearer is None:
+    if context.request.method not in ("GET", "HEAD") and access != "search":
+        if not context.is_api:
+            context.caller.check_form(context.form.fields.get("form_token", ""))
+        elif context.caller.bearer is None:
             raise SignInError("a change through the API needs an API token, sent as `Authorization: Bearer`")
 
 
-def _answer(call: Call, path_values: dict[str, str]) -> Response:
+def _answer(context: RequestContext, path_values: dict[str, str]) -> Response:
     try:
-        _admit(call)
-        return call.route.view(call, **path_values)
+        _admit(context)
+        return context.route.view(context, **path_values)
     except DatabaseBusyError as error:
         log.warning("%s", error)
-        response = call.problem(503, "the database is waking up or very busy: please try again in a few seconds")
+        response = context.problem(503, "the database is waking up or very busy: please try again in a few seconds")
         response.headers["Retry-After"] = "5"
     except tuple(STATUSES) as error:
-        if isinstance(error, SignInError) and not call.is_api:
-            return account_routes.ask_to_sign_in(call, path_values)
-        response = call.problem(status_of(error), str(error))
+        if isinstance(error, SignInError) and not context.is_api:
+            return account_routes.ask_to_sign_in(context, path_values)
+        response = context.problem(status_of(error), str(error))
         if isinstance(error, SignInError):
             response.headers["WWW-Authenticate"] = "Bearer"
     except Exception:
-        log.exception("%s %s failed", call.request.method, call.route.path)
-        response = call.problem(500, "something went wrong on our side: please try again in a moment")
+        log.exception("%s %s failed", context.request.method, context.route.path)
+        response = context.problem(500, "something went wrong on our side: please try again in a moment")
     return response

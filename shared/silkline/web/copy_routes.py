@@ -4,7 +4,7 @@ from chalice.app import Response
 
 from silkline.engine import rights
 from silkline.errors import NotFoundError
-from silkline.web.call import HTML, Call, reply
+from silkline.web.context import HTML, RequestContext, reply
 from silkline.web.routing import Route
 
 # A sandbox has no scripts, forms, automatic refresh or access to our origin.
@@ -14,13 +14,13 @@ _MAX_HTML_BYTES = 2 << 20
 _MAX_TEXT_LENGTH = 700_000
 
 
-def cached_copy(call: Call) -> Response:
+def cached_copy(context: RequestContext) -> Response:
     from silkline.corpus.copies import browsable
     from silkline.pages import versions
 
-    url, user = call.text("url"), call.caller.user
-    with call.installation.database.snapshot() as cursor:
-        project = rights.readable(cursor, user, call.project)
+    url, user = context.text("url"), context.caller.user
+    with context.installation.database.snapshot() as cursor:
+        project = rights.readable(cursor, user, context.project)
         page = None if project is None or "\0" in url else versions.current(cursor, project.id, url)
         if page is None or page.withheld:
             raise NotFoundError("there is no cached copy of that page")
@@ -34,7 +34,7 @@ def cached_copy(call: Call) -> Response:
         for element in copy.find_all():
             element.attrs = {name: value for name, value in element.attrs.items() if not name.startswith("on")}
         markup = copy.decode()
-    body = call.render("cached.html", page=page, markup=markup, text=page.text[:_MAX_TEXT_LENGTH])
+    body = context.render("cached.html", page=page, markup=markup, text=page.text[:_MAX_TEXT_LENGTH])
     return reply(body, HTML, Content_Security_Policy=_POLICY, X_Robots_Tag="noindex")
 
 

@@ -13,7 +13,7 @@ from silkline.engine.exports import Export
 from silkline.errors import NotFoundError, TooManyAttemptsError, UsageError
 from silkline.model.options import Data, Format
 from silkline.model.rules import Scope
-from silkline.web.call import Call, attachment, json_reply, reply, row_id
+from silkline.web.context import RequestContext, attachment, json_reply, reply, row_id
 from silkline.web.routing import Route
 from silkline.web.wsgi import MAX_STREAMS, STREAM
 
@@ -47,32 +47,32 @@ class NewDownload:
     anonymous: bool = False
 
 
-def _with_url(call: Call, export: Export) -> Export:
-    own = f"{call.base_url}api/exports/{export.id}/file" if export.state == "ready" else None
+def _with_url(context: RequestContext, export: Export) -> Export:
+    own = f"{context.base_url}api/exports/{export.id}/file" if export.state == "ready" else None
     return replace(export, url=export.url or own)
 
 
-def order_export(call: Call, name: str) -> Response:
+def order_export(context: RequestContext, name: str) -> Response:
     """Orders a file. Ask for it by its id until it has a url."""
-    return json_reply(_with_url(call, exports.order(call.installation, call.user, name, **call.body)))
+    return json_reply(_with_url(context, exports.order(context.installation, context.user, name, **context.body)))
 
 
-def show_export(call: Call, id: str) -> Response:
+def show_export(context: RequestContext, id: str) -> Response:
     """Whether it is ready, and where."""
-    return json_reply(_with_url(call, exports.look(call.installation, call.user, id)))
+    return json_reply(_with_url(context, exports.look(context.installation, context.user, id)))
 
 
-def export_file(call: Call, id: str) -> Response:
-    export = exports.look(call.installation, call.user, id)
+def export_file(context: RequestContext, id: str) -> Response:
+    export = exports.look(context.installation, context.user, id)
     if export.state != "ready":
         raise NotFoundError("the export is not ready")
     if export.url:
         return reply("", "text/plain", 303, Location=export.url)
-    if STREAM not in call.request.context:
+    if STREAM not in context.request.context:
         raise UsageError("this server cannot stream a file: use `silkline serve` or `silkline export`")
-    chunks = _one_of_few(exports.contents(call.installation, call.user, id))
+    chunks = _one_of_few(exports.contents(context.installation, context.user, id))
     first = next(chunks)  # so that a refusal or an early error still gets its status
-    call.request.context[STREAM] = itertools.chain([first], chunks)
+    context.request.context[STREAM] = itertools.chain([first], chunks)
     return reply("", "text/plain", Content_Disposition=attachment(export.file_name))
 
 
@@ -86,31 +86,33 @@ def _one_of_few(chunks: Iterator[bytes]) -> Iterator[bytes]:
         _streams.release()
 
 
-def begin_download(call: Call) -> Response:
+def begin_download(context: RequestContext) -> Response:
     """Starts to fetch a page and those below it. Ask for it by its id until it has the url of a zip."""
-    given = call.body
+    given = context.body
     given |= {"urls": [given.pop("url")], "depth": "none" if given.get("depth", 1) is None else given.get("depth", 1)}
-    return show_download(call, str(downloading.begin(call.installation, call.user, detached=True, **given).crawl_id))
-
-
-def show_download(call: Call, id: str) -> Response:
-    """How far it has come."""
-    download, export = downloading.look(call.installation, call.user, row_id(id))
-    return json_reply(replace(download, url=_with_url(call, export).url if export else None))
-
-
-def order_from_console(call: Call, name: str) -> Response:
-    chosen = {key: call.text(key) or None for key in ("data", "format")}
-    switches = {key: call.switch(key) for key in ("html", "all_versions")}
-    export = exports.order(call.installation, call.user, name, run=call.number("run"), **chosen, **switches)
-    return call.redirect(
-        f"/exports/{export.id}" if call.installation.stores_exports else f"/api/exports/{export.id}/file"
+    return show_download(
+        context, str(downloading.begin(context.installation, context.user, detached=True, **given).crawl_id)
     )
 
 
-def export_page(call: Call, id: str) -> Response:
-    export = exports.look(call.installation, call.user, id)
-    response = call.page("export.html", export=export)
+def show_download(context: RequestContext, id: str) -> Response:
+    """How far it has come."""
+    download, export = downloading.look(context.installation, context.user, row_id(id))
+    return json_reply(replace(download, url=_with_url(context, export).url if export else None))
+
+
+def order_from_console(context: RequestContext, name: str) -> Response:
+    chosen = {key: context.text(key) or None for key in ("data", "format")}
+    switches = {key: context.switch(key) for key in ("html", "all_versions")}
+    export = exports.order(context.installation, context.user, name, run=context.number("run"), **chosen, **switches)
+    return context.redirect(
+        f"/exports/{export.id}" if context.installation.stores_exports else f"/api/exports/{export.id}/file"
+    )
+
+
+def export_page(context: RequestContext, id: str) -> Response:
+    export = exports.look(context.installation, context.user, id)
+    response = context.page("export.html", export=export)
     if export.state == "waiting":
         response.headers["Refresh"] = "2"
     return response

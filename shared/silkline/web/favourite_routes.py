@@ -7,7 +7,7 @@ from chalice.app import Response
 from silkline.accounts import favourites
 from silkline.accounts.favourites import Favourite, Folder
 from silkline.corpus import formats
-from silkline.web.call import Call, attachment, json_reply, reply, row_id
+from silkline.web.context import RequestContext, attachment, json_reply, reply, row_id
 from silkline.web.routing import Done, Route
 
 
@@ -24,100 +24,102 @@ class FolderName:
     name: str
 
 
-def _listed(call: Call) -> list[Favourite]:
-    with call.installation.database.snapshot() as cursor:
-        return favourites.listed(cursor, call.user.id, folder=call.text("folder"), url=call.text("url"))
+def _listed(context: RequestContext) -> list[Favourite]:
+    with context.installation.database.snapshot() as cursor:
+        return favourites.listed(cursor, context.user.id, folder=context.text("folder"), url=context.text("url"))
 
 
-def _folders(call: Call) -> list[Folder]:
-    with call.installation.database.snapshot() as cursor:
-        return favourites.folders(cursor, call.user.id)
+def _folders(context: RequestContext) -> list[Folder]:
+    with context.installation.database.snapshot() as cursor:
+        return favourites.folders(cursor, context.user.id)
 
 
-def _save(call: Call, new: NewFavourite) -> Favourite:
-    with call.installation.database.transaction() as cursor:
-        return favourites.save(cursor, call.user.id, **vars(new))
+def _save(context: RequestContext, new: NewFavourite) -> Favourite:
+    with context.installation.database.transaction() as cursor:
+        return favourites.save(cursor, context.user.id, **vars(new))
 
 
-def _rename(call: Call, folder_id: str, name: str) -> None:
-    with call.installation.database.transaction() as cursor:
-        favourites.rename_folder(cursor, call.user.id, row_id(folder_id), name)
+def _rename(context: RequestContext, folder_id: str, name: str) -> None:
+    with context.installation.database.transaction() as cursor:
+        favourites.rename_folder(cursor, context.user.id, row_id(folder_id), name)
 
 
-def list_favourites(call: Call) -> Response:
+def list_favourites(context: RequestContext) -> Response:
     """The account's favourites, the newest first."""
-    return json_reply(_listed(call))
+    return json_reply(_listed(context))
 
 
-def save_favourite(call: Call) -> Response:
+def save_favourite(context: RequestContext) -> Response:
     """Saves a URL. Saving it again replaces its title, note and folders, which is how to move it."""
-    return json_reply(_save(call, NewFavourite(**call.body)))
+    return json_reply(_save(context, NewFavourite(**context.body)))
 
 
-def remove_favourite(call: Call, id: str) -> Response:
+def remove_favourite(context: RequestContext, id: str) -> Response:
     """Takes it out of all its folders."""
-    with call.installation.database.transaction() as cursor:
-        favourites.remove(cursor, call.user.id, row_id(id))
+    with context.installation.database.transaction() as cursor:
+        favourites.remove(cursor, context.user.id, row_id(id))
     return json_reply(Done())
 
 
-def list_folders(call: Call) -> Response:
+def list_folders(context: RequestContext) -> Response:
     """The account's folders. One exists while it holds a favourite."""
-    return json_reply(_folders(call))
+    return json_reply(_folders(context))
 
 
-def rename_folder(call: Call, id: str) -> Response:
+def rename_folder(context: RequestContext, id: str) -> Response:
     """Gives it another name."""
-    _rename(call, id, call.body["name"])
+    _rename(context, id, context.body["name"])
     return json_reply(Done())
 
 
-def remove_folder(call: Call, id: str) -> Response:
+def remove_folder(context: RequestContext, id: str) -> Response:
     """Removes it, with the favourites that are in no other."""
-    with call.installation.database.transaction() as cursor:
-        favourites.remove_folder(cursor, call.user.id, row_id(id))
+    with context.installation.database.transaction() as cursor:
+        favourites.remove_folder(cursor, context.user.id, row_id(id))
     return json_reply(Done())
 
 
-def favourites_page(call: Call) -> Response:
+def favourites_page(context: RequestContext) -> Response:
     def act() -> Response:
-        if call.text("remove"):
-            remove_favourite(call, call.text("remove"))
-            return call.redirect("/favourites")
-        _rename(call, call.text("rename"), call.text("name"))
-        return call.redirect("/favourites", folder=call.text("name"))
+        if context.text("remove"):
+            remove_favourite(context, context.text("remove"))
+            return context.redirect("/favourites")
+        _rename(context, context.text("rename"), context.text("name"))
+        return context.redirect("/favourites", folder=context.text("name"))
 
-    return call.form_page(
+    return context.form_page(
         act,
-        lambda status, error: call.page(
-            "favourites.html", status, error=error, favourites=_listed(call), folders=_folders(call)
+        lambda status, error: context.page(
+            "favourites.html", status, error=error, favourites=_listed(context), folders=_folders(context)
         ),
     )
 
 
-def favourite_form(call: Call) -> Response:
-    folders = _folders(call)
-    ticked = [folder.name for folder in folders if call.text(f"in-{folder.id}")]
-    typed = NewFavourite(call.text("url"), call.text("title"), call.text("note"), (*ticked, call.text("new_folder")))
+def favourite_form(context: RequestContext) -> Response:
+    folders = _folders(context)
+    ticked = [folder.name for folder in folders if context.text(f"in-{folder.id}")]
+    typed = NewFavourite(
+        context.text("url"), context.text("title"), context.text("note"), (*ticked, context.text("new_folder"))
+    )
 
     def act() -> Response:
-        _save(call, typed)
-        return call.redirect("/favourites")
+        _save(context, typed)
+        return context.redirect("/favourites")
 
     def show(status: int, error: str | None) -> Response:
-        saved = _listed(call) if typed.url and not error else []
-        return call.page("favourite.html", status, error=error, folders=folders, own=next(iter(saved), typed))
+        saved = _listed(context) if typed.url and not error else []
+        return context.page("favourite.html", status, error=error, folders=folders, own=next(iter(saved), typed))
 
-    return call.form_page(act, show)
+    return context.form_page(act, show)
 
 
-def export_favourites(call: Call) -> Response:
-    rows = map(vars, _listed(call))
-    if call.text("format") == "csv":
+def export_favourites(context: RequestContext) -> Response:
+    rows = map(vars, _listed(context))
+    if context.text("format") == "csv":
         chunks, kind = formats.excel_csv(rows, [field.name for field in fields(Favourite)]), "text/csv; charset=utf-8"
     else:
         chunks, kind = formats.json_array(rows), "application/json"
-    name = "favourites.csv" if call.text("format") == "csv" else "favourites.json"
+    name = "favourites.csv" if context.text("format") == "csv" else "favourites.json"
     return reply(b"".join(chunks).decode(), kind, Content_Disposition=attachment(name))
 
 

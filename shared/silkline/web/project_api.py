@@ -13,14 +13,14 @@ from silkline.engine.pages import explain
 from silkline.engine.projects import ProjectDetails, ProjectSummary
 from silkline.engine.undo import UndoReport
 from silkline.errors import UsageError
-from silkline.model.project_settings import Brief
+from silkline.model.project_settings import ProjectSettings
 from silkline.query.parsing import check_topic
-from silkline.web.call import Call, json_reply
+from silkline.web.context import RequestContext, json_reply
 from silkline.web.routing import Done, Route
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProjectChanges(Brief):
+class ProjectChanges(ProjectSettings):
     urls: tuple[str, ...] = ()
     sources_file: str = ""  # the text of a list, a CSV file or bookmarks
     remove_urls: tuple[str, ...] = ()
@@ -37,75 +37,75 @@ class QueryCheck:
     problem: str | None
 
 
-def _changes(call: Call) -> dict[str, Any]:
-    given = call.body
+def _changes(context: RequestContext) -> dict[str, Any]:
+    given = context.body
     seeds = read_typed(given.pop("sources_file", ""))
     return given | {"files": {"sent to the API": seeds.urls}, "left_out": seeds.problems}
 
 
-def list_projects(call: Call) -> Response:
+def list_projects(context: RequestContext) -> Response:
     """The projects that the account manages."""
-    return json_reply(projects.managed_by(call.installation, call.user))
+    return json_reply(projects.managed_by(context.installation, context.user))
 
 
-def create_project(call: Call) -> Response:
+def create_project(context: RequestContext) -> Response:
     """Makes a private project, which waits to be started."""
-    return json_reply(projects.create(call.installation, call.user, **_changes(call)))
+    return json_reply(projects.create(context.installation, context.user, **_changes(context)))
 
 
-def show_project(call: Call, name: str) -> Response:
+def show_project(context: RequestContext, name: str) -> Response:
     """Its settings, sources, runs and history."""
-    return json_reply(projects.show(call.installation, call.user, name))
+    return json_reply(projects.show(context.installation, context.user, name))
 
 
-def change_project(call: Call, name: str) -> Response:
+def change_project(context: RequestContext, name: str) -> Response:
     """Changes the fields given, from the next run on."""
-    return json_reply(projects.change(call.installation, call.user, name, **_changes(call)))
+    return json_reply(projects.change(context.installation, context.user, name, **_changes(context)))
 
 
-def delete_project(call: Call, name: str) -> Response:
+def delete_project(context: RequestContext, name: str) -> Response:
     """Deletes it, with all its pages and history."""
-    projects.delete(call.installation, call.user, name)
+    projects.delete(context.installation, context.user, name)
     return json_reply(Done())
 
 
-def start_project(call: Call, name: str) -> Response:
+def start_project(context: RequestContext, name: str) -> Response:
     """Resumes its stopped run, else starts one. Returns at once."""
-    runs.request(call.installation, call.user, name)
-    return show_project(call, name)
+    runs.request(context.installation, context.user, name)
+    return show_project(context, name)
 
 
-def stop_project(call: Call, name: str) -> Response:
+def stop_project(context: RequestContext, name: str) -> Response:
     """Pauses its run and its schedule."""
-    runs.stop(call.installation, call.user, name)
-    return show_project(call, name)
+    runs.stop(context.installation, context.user, name)
+    return show_project(context, name)
 
 
-def allow_held_changes(call: Call, name: str) -> Response:
+def allow_held_changes(context: RequestContext, name: str) -> Response:
     """Starts a run that makes those of the held changes which it finds again. Returns at once."""
-    runs.request(call.installation, call.user, name, allow_held=True)
-    return show_project(call, name)
+    runs.request(context.installation, context.user, name, allow_held=True)
+    return show_project(context, name)
 
 
-def undo_run(call: Call, name: str) -> Response:
+def undo_run(context: RequestContext, name: str) -> Response:
     """Brings back the pages as they were before the last crawl, if that is `run`, where given. Returns at once."""
-    return json_reply(undo.begin(call.installation, call.user, name, call.number("run")))
+    return json_reply(undo.begin(context.installation, context.user, name, context.number("run")))
 
 
-def project_report(call: Call, name: str) -> Response:
+def project_report(context: RequestContext, name: str) -> Response:
     """The report saved with a run, or one of the project as it is."""
-    return json_reply(projects.report(call.installation, call.user, name, call.number("run")))
+    return json_reply(projects.report(context.installation, context.user, name, context.number("run")))
 
 
-def why(call: Call, name: str) -> Response:
+def why(context: RequestContext, name: str) -> Response:
     """Why a page is or is not in the project."""
-    return json_reply(explain(call.installation, call.text("url"), name, call.user))
+    return json_reply(explain(context.installation, context.text("url"), name, context.user))
 
 
-def check_query(call: Call) -> Response:
+def check_query(context: RequestContext) -> Response:
     """What keeps a query from focusing a project, if anything."""
     try:
-        check_topic(call.text("q"))
+        check_topic(context.text("q"))
     except UsageError as error:
         return json_reply(QueryCheck(str(error)))
     return json_reply(QueryCheck(None))

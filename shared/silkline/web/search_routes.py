@@ -11,7 +11,7 @@ from silkline.errors import UsageError
 from silkline.model.options import EVERY_PROJECT
 from silkline.model.results import SearchResults
 from silkline.query.parsing import MAX_LENGTH
-from silkline.web.call import Call, json_reply, reply
+from silkline.web.context import RequestContext, json_reply, reply
 from silkline.web.routing import Route
 
 _PAGE_LINKS = 7
@@ -24,38 +24,38 @@ class Suggestions:
     suggestions: list[str]
 
 
-def search_page(call: Call) -> Response:
-    query = call.text("q").strip()
-    kept = {name: call.text(name) for name in ("project", *_CHOICES, *_FILTERS) if call.text(name)}
-    user = call.caller.user
-    names = call.installation.database.reading(lambda cursor: [own.name for own in rights.visible(cursor, user)])
-    others = [name for name in names if name != call.project]
-    if others and "project" not in kept and (call.project not in names or _is_unused(call)):
+def search_page(context: RequestContext) -> Response:
+    query = context.text("q").strip()
+    kept = {name: context.text(name) for name in ("project", *_CHOICES, *_FILTERS) if context.text(name)}
+    user = context.caller.user
+    names = context.installation.database.reading(lambda cursor: [own.name for own in rights.visible(cursor, user)])
+    others = [name for name in names if name != context.project]
+    if others and "project" not in kept and (context.project not in names or _is_unused(context)):
         kept["project"] = EVERY_PROJECT if others[1:] else others[0]
-    project = kept.get("project", call.project)
+    project = kept.get("project", context.project)
     choice = {"projects": names, "chosen": project}
 
     def index() -> object:
-        return None if project == EVERY_PROJECT or "," in project else call.engine.status(project)
+        return None if project == EVERY_PROJECT or "," in project else context.engine.status(project)
 
     if not query:
         project_only = {name: value for name, value in kept.items() if name not in _FILTERS}
-        return call.page("home.html", 200, kept=project_only, index=index(), **choice)
-    size = call.installation.settings.search.results
-    number = max(call.number("page") or 1, 1)
-    correct = call.switch("correct", default=True)
-    found = _search(call, query, project, limit=size, offset=(number - 1) * size, facets=True, correct=correct)
+        return context.page("home.html", 200, kept=project_only, index=index(), **choice)
+    size = context.installation.settings.search.results
+    number = max(context.number("page") or 1, 1)
+    correct = context.switch("correct", default=True)
+    found = _search(context, query, project, limit=size, offset=(number - 1) * size, facets=True, correct=correct)
     last = math.ceil(found.total / size)
     first = max(min(number - _PAGE_LINKS // 2, last - _PAGE_LINKS + 1), 1)
     state = {"q": found.suggestion if found.corrected else query, **kept, "correct": None if correct else "no"}
-    return call.page(
+    return context.page(
         "results.html",
         200,
         **choice,
         query=query,
         kept=kept,
         found=found,
-        changed=lambda **changes: call.link("/", **state | changes),
+        changed=lambda **changes: context.link("/", **state | changes),
         filters=_FILTERS,
         index=None if found.total else index(),
         number=number,
@@ -65,41 +65,41 @@ def search_page(call: Call) -> Response:
     )
 
 
-def _is_unused(call: Call) -> bool:
+def _is_unused(context: RequestContext) -> bool:
     """A download or a mistyped crawl leaves an empty project, which should not hide the others."""
-    status = call.engine.status(call.project)
+    status = context.engine.status(context.project)
     return not (status.documents or status.pending or status.indexing)
 
 
-def search(call: Call) -> Response:
+def search(context: RequestContext) -> Response:
     """Ranked results. Titles and snippets are plain text."""
-    switches = {name: call.switch(name) for name in ("facets", "explain", "correct")}
-    limit, offset = call.number("limit"), call.number("offset") or 0
-    return json_reply(_search(call, call.text("q"), call.project, limit=limit, offset=offset, **switches))
+    switches = {name: context.switch(name) for name in ("facets", "explain", "correct")}
+    limit, offset = context.number("limit"), context.number("offset") or 0
+    return json_reply(_search(context, context.text("q"), context.project, limit=limit, offset=offset, **switches))
 
 
-def _search(call: Call, query: str, project: str, **options: Any) -> SearchResults:
-    options |= {name: call.text(name).lower() for name in (*_CHOICES, *_FILTERS) if call.text(name)}
+def _search(context: RequestContext, query: str, project: str, **options: Any) -> SearchResults:
+    options |= {name: context.text(name).lower() for name in (*_CHOICES, *_FILTERS) if context.text(name)}
     # The page repeats these in every link, which the deadline does not cover.
     for name in ("project", *_FILTERS):
-        if len(call.text(name)) > MAX_LENGTH:
-            raise UsageError(f"{name} has {len(call.text(name)):,} characters: shorten it to {MAX_LENGTH:,}")
-    return call.engine.search(query, project=project, **options)
+        if len(context.text(name)) > MAX_LENGTH:
+            raise UsageError(f"{name} has {len(context.text(name)):,} characters: shorten it to {MAX_LENGTH:,}")
+    return context.engine.search(query, project=project, **options)
 
 
-def suggest(call: Call) -> Response:
+def suggest(context: RequestContext) -> Response:
     """Completions for a half-typed query."""
-    return json_reply(Suggestions(call.engine.suggest(call.text("q"), project=call.project)))
+    return json_reply(Suggestions(context.engine.suggest(context.text("q"), project=context.project)))
 
 
-def browser_suggestions(call: Call) -> Response:
-    response = json_reply([call.text("q"), call.engine.suggest(call.text("q"), project=call.project)])
+def browser_suggestions(context: RequestContext) -> Response:
+    response = json_reply([context.text("q"), context.engine.suggest(context.text("q"), project=context.project)])
     response.headers["Content-Type"] = "application/x-suggestions+json"
     return response
 
 
-def opensearch(call: Call) -> Response:
-    description = call.render("opensearch.xml", base=call.base_url, project=call.text("project"))
+def opensearch(context: RequestContext) -> Response:
+    description = context.render("opensearch.xml", base=context.base_url, project=context.text("project"))
     return reply(description, "application/opensearchdescription+xml")
 
 

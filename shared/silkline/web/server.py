@@ -58,7 +58,7 @@ def serving(installation: Installation, host: str | None, port: int | None, proj
         shown = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         yield f"http://{shown}:{listener.getsockname()[1]}/"
     finally:
-        processes.dismiss(helpers)
+        processes.stop(helpers)
 
 
 def main() -> NoReturn:

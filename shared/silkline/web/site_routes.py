@@ -7,7 +7,7 @@ from pathlib import Path
 from chalice.app import Response
 
 from silkline.errors import NotFoundError, SilklineError
-from silkline.web.call import Call, json_reply, reply
+from silkline.web.context import RequestContext, json_reply, reply
 from silkline.web.routing import Route
 
 log = logging.getLogger("silkline.web")
@@ -21,10 +21,10 @@ class Health:
     status: str
 
 
-def health(call: Call) -> Response:
+def health(context: RequestContext) -> Response:
     """Whether the database answers."""
     try:
-        with call.installation.database.snapshot() as cursor:
+        with context.installation.database.snapshot() as cursor:
             cursor.execute("SELECT 1")
     except SilklineError as error:
         log.error("health check: %s", error)
@@ -32,7 +32,7 @@ def health(call: Call) -> Response:
     return json_reply(Health("ok"))
 
 
-def static_file(call: Call, name: str) -> Response:
+def static_file(context: RequestContext, name: str) -> Response:
     if name not in _STATIC:
         raise NotFoundError("there is no such page")
     path = _STATIC[name]
@@ -44,7 +44,7 @@ def static_file(call: Call, name: str) -> Response:
     )
 
 
-def robots_txt(call: Call) -> Response:
+def robots_txt(context: RequestContext) -> Response:
     return reply("User-agent: *\nDisallow: /\n", "text/plain")
 
 

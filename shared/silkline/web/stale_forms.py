@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from silkline.web.call import Call
+from silkline.web.context import RequestContext
 
 
-def edited(call: Call, names: Iterable[str]) -> list[str]:
-    return [name for name in names if call.text(name).strip() != call.parameters.get(f"was_{name}")]
+def edited(context: RequestContext, names: Iterable[str]) -> list[str]:
+    return [name for name in names if context.text(name).strip() != context.parameters.get(f"was_{name}")]

@@ -17,15 +17,15 @@ _RESTART_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Orders:
+class WorkerOptions:
     settings: Settings
     crawl_id: int | None
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._awaiting_orders: list[processes.Helper] = []
+        self._awaiting_options: list[processes.Helper] = []
         crawlers = settings.crawler.processes or min(processes.cores(), _MAX_DEFAULT_PROCESSES)
         self._roles: list[Role] = ["crawl"] * crawlers
         self._roles.append("index")
@@ -37,23 +37,23 @@ class Crew:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.dismiss()
+        self.stop()
 
-    def muster(self, database: Database, crawl_id: int | None = None) -> None:
+    def start(self, database: Database, crawl_id: int | None = None) -> None:
         """Starts the processes that are missing, to work on one crawl or on all. Call it often."""
-        self.assemble()
-        if self._awaiting_orders:
-            orders = Orders(replace(self._settings, database=database.address()), crawl_id)
-            while self._awaiting_orders:
-                processes.tell(self._awaiting_orders.pop(), orders)
+        self.spawn()
+        if self._awaiting_options:
+            options = WorkerOptions(replace(self._settings, database=database.address()), crawl_id)
+            while self._awaiting_options:
+                processes.tell(self._awaiting_options.pop(), options)
 
-    def assemble(self) -> None:
+    def spawn(self) -> None:
         """Lets the processes load their modules before there is a database to give them."""
         now = time.monotonic()
         for place, process in list(self._processes.items()):
             if process.poll() is not None:
-                processes.dismiss([self._processes.pop(place)])
-                self._awaiting_orders = [other for other in self._awaiting_orders if other is not process]
+                processes.stop([self._processes.pop(place)])
+                self._awaiting_options = [other for other in self._awaiting_options if other is not process]
                 self._restart_at = now + _RESTART_SECONDS
                 if process.returncode not in (0, DATABASE_LOST):
                     self._crashes[place] = [moment for moment in self._crashes[place] if moment > now - 60] + [now]
@@ -62,9 +62,9 @@ class Crew:
         for place, role in enumerate(self._roles):
             if place not in self._processes and now >= self._restart_at:
                 self._processes[place] = processes.spawn("silkline.worker.process", role)
-                self._awaiting_orders.append(self._processes[place])
+                self._awaiting_options.append(self._processes[place])
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         helpers, self._processes = list(self._processes.values()), {}
-        self._awaiting_orders = []
-        processes.dismiss(helpers)
+        self._awaiting_options = []
+        processes.stop(helpers)

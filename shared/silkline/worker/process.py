@@ -1,4 +1,4 @@
-"""The main program of a crew's processes. Its orders come on standard input, and it ends when that closes."""
+"""The main program of a worker pool's processes. Its options come on standard input, and it ends when that closes."""
 
 import gc
 import importlib
@@ -17,7 +17,7 @@ import psycopg2
 from silkline.config import Settings
 from silkline.db import Database
 from silkline.errors import DatabaseUnavailableError, DiskFullError
-from silkline.worker.pool import DATABASE_LOST, Orders
+from silkline.worker.pool import DATABASE_LOST, WorkerOptions
 
 _REPORT_SECONDS = 2.0
 # Each segment costs merging later, so pages gather for a moment.
@@ -102,7 +102,7 @@ def _repeat_in_thread(step: Callable[[], object], stop: threading.Event) -> None
 
 
 def _exit_on_error(work: Callable[[], None]) -> None:
-    """Nothing is repaired in place: the database frees what a dead process held, and the crew starts another."""
+    """Nothing is repaired in place: the database frees what a dead process held, and the worker pool starts another."""
     try:
         work()
     except (DatabaseUnavailableError, psycopg2.OperationalError, psycopg2.InterfaceError):
@@ -112,7 +112,7 @@ def _exit_on_error(work: Callable[[], None]) -> None:
         os._exit(1)
 
 
-def _await_dismissal(stop: threading.Event) -> NoReturn:
+def _await_stop(stop: threading.Event) -> NoReturn:
     sys.stdin.buffer.read()
     stop.set()
     time.sleep(_GRACE_SECONDS)
@@ -126,15 +126,15 @@ def main() -> NoReturn:
     os.nice(_NICENESS)
     importlib.import_module("silkline.crawl.visit" if role == "crawl" else "silkline.crawl.finish")
     try:
-        orders: Orders = pickle.load(sys.stdin.buffer)
+        options: WorkerOptions = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):
         os._exit(0)  # the parent died first
     gc.set_threshold(50_000)  # a page makes thousands of tuples and no cycles
     stop = threading.Event()
-    threading.Thread(target=_await_dismissal, args=(stop,), daemon=True).start()
-    database = Database(lambda: orders.settings.database)
+    threading.Thread(target=_await_stop, args=(stop,), daemon=True).start()
+    database = Database(lambda: options.settings.database)
     if role == "crawl":
-        _exit_on_error(lambda: _crawl(database, orders.settings, orders.crawl_id, stop))
+        _exit_on_error(lambda: _crawl(database, options.settings, options.crawl_id, stop))
     else:
-        _exit_on_error(lambda: _index(database, orders.settings, stop))
+        _exit_on_error(lambda: _index(database, options.settings, stop))
     os._exit(0)

@@ -1,4 +1,4 @@
-"""Runs a crew on this machine: for one crawl until it is over, or for all until told to stop."""
+"""Runs a worker pool on this machine: for one crawl until it is over, or for all until told to stop."""
 
 import logging
 import time
@@ -15,7 +15,7 @@ from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import crawls
 from silkline.frontier.crawls import Crawl
 from silkline.projects import setbacks
-from silkline.worker.pool import Crew
+from silkline.worker.pool import WorkerPool
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ _IDLE_POLL_SECONDS = 0.5
 _LINGER_SECONDS = 10
 
 
-def run_crawl(database: Database, crew: Crew, crawl_id: int, observe: Callable[[Crawl], None]) -> Crawl:
+def run_crawl(database: Database, pool: WorkerPool, crawl_id: int, observe: Callable[[Crawl], None]) -> Crawl:
     """Returns when the crawl is over or paused, and outlasts a restart of the database.
 
     Raises if its project is set aside, since it would then never end.
@@ -45,7 +45,7 @@ def run_crawl(database: Database, crew: Crew, crawl_id: int, observe: Callable[[
                     observe(crawl)
                     if crawl.is_over or crawl.state == "paused":
                         return crawl
-                    crew.muster(database, crawl_id)
+                    pool.start(database, crawl_id)
                     time.sleep(_POLL_SECONDS)
         except DatabaseUnavailableError:
             if time.monotonic() > last_contact + OUTAGE_SECONDS:
@@ -67,11 +67,11 @@ def _owning(database: Database, crawl_id: int) -> Iterator[None]:
 
 
 def run_all(database: Database, settings: Settings, *, always: bool = False) -> None:
-    """Works until interrupted. Unless `always`, the crew exists only while there is work."""
+    """Works until interrupted. Unless `always`, the worker pool exists only while there is work."""
     from silkline.worker.demand import is_needed
 
     needed_until, complained = 0.0, False
-    with Crew(settings) as crew:
+    with WorkerPool(settings) as pool:
         while True:
             try:
                 with database.snapshot() as cursor:
@@ -79,9 +79,9 @@ def run_all(database: Database, settings: Settings, *, always: bool = False) -> 
                     if is_needed(cursor) or always:
                         needed_until = time.monotonic() + _LINGER_SECONDS
                 if time.monotonic() < needed_until:
-                    crew.muster(database)
+                    pool.start(database)
                 else:
-                    crew.dismiss()
+                    pool.stop()
                 complained = False
             except DatabaseUnavailableError as error:
                 if not complained:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from silkline.config import Settings
-from silkline.corpus.letters import mail_report, mail_reset_link
+from silkline.corpus.notifications import mail_report, mail_reset_link
 from silkline.crawl.prune.undo import undo_some
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError, SilklineError
@@ -18,8 +18,8 @@ from silkline.model.stored_formats import NewerDataError
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Cursor, Settings, int, Any], None]
-LETTERS: dict[str, Handler] = {"report": mail_report, "reset": mail_reset_link}
-HANDLERS: dict[str, Handler] = {"reindex": reindex_some, "undo": undo_some, **LETTERS}
+NOTIFICATIONS: dict[str, Handler] = {"report": mail_report, "reset": mail_reset_link}
+HANDLERS: dict[str, Handler] = {"reindex": reindex_some, "undo": undo_some, **NOTIFICATIONS}
 
 
 def task_step(database: Database, settings: Settings, handlers: Mapping[str, Handler] | None = None) -> bool:

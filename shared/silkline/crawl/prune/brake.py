@@ -49,7 +49,7 @@ class Finding:
     kind: Kind
     is_indexed: bool
     detail: str = ""  # where it redirects to, or which rule excludes it
-    likeness: int | None = None  # equal for those that have one successor
+    successor: int | None = None  # equal for those that have one successor
     follows_rules: bool = False  # a consequence of the owner's rules, so no sign of trouble
 
 
@@ -64,13 +64,13 @@ class Case:
 
 
 def with_crowds(case: Case) -> Case:
-    counts = Counter(finding.likeness for finding in case.findings if finding.is_indexed)
+    counts = Counter(finding.successor for finding in case.findings if finding.is_indexed)
     crowds = {
-        likeness
-        for likeness, count in counts.items()
-        if likeness is not None and (count > MAX_PAGES or (count >= _SMALLEST_CROWD and count * 2 > case.size))
+        successor
+        for successor, count in counts.items()
+        if successor is not None and (count > MAX_PAGES or (count >= _SMALLEST_CROWD and count * 2 > case.size))
     }
-    marked = [replace(own, kind=Kind.CROWDED) if own.likeness in crowds else own for own in case.findings]
+    marked = [replace(own, kind=Kind.CROWDED) if own.successor in crowds else own for own in case.findings]
     return replace(case, findings=marked)
 
 
@@ -111,7 +111,7 @@ def hold_of(case: Case, held: list[Finding], project: str) -> Hold | None:
 
 
 def _doubt(doubt: Finding, held: list[Finding]) -> str:
-    url, alike = doubt.url.removesuffix(SITEMAP_MARK), sum(own.likeness == doubt.likeness for own in held)
+    url, alike = doubt.url.removesuffix(SITEMAP_MARK), sum(own.successor == doubt.successor for own in held)
     match doubt.kind:
         case Kind.CROWDED if doubt.detail:
             return f"{alike:,} URLs now redirect to {doubt.detail}"

@@ -15,7 +15,7 @@ from silkline.extraction.sitemaps import LISTS
 from silkline.frontier import crawls, entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import FORBIDDEN, Entry
-from silkline.model.plan import OFF_TOPIC, START_LEVEL
+from silkline.model.plan import OFF_TOPIC, START_DEPTH
 from silkline.model.rules import site
 from silkline.pages import changes, versions
 from silkline.pages import store as pages
@@ -56,9 +56,11 @@ class Inquiry:
         }
 
     def _add(
-        self, entry: Entry, kind: Kind, *, detail: str = "", likeness: int | None = None, follows_rules: bool = False
+        self, entry: Entry, kind: Kind, *, detail: str = "", successor: int | None = None, follows_rules: bool = False
     ) -> None:
-        finding = Finding(entry.id, entry.url, kind, entry.id in self._lineage.indexed, detail, likeness, follows_rules)
+        finding = Finding(
+            entry.id, entry.url, kind, entry.id in self._lineage.indexed, detail, successor, follows_rules
+        )
         self._findings[self._territory.source_of(entry.id)].append(finding)
 
     def _sort_unreached(self) -> tuple[set[int], dict[int, Entry]]:
@@ -94,7 +96,7 @@ class Inquiry:
             new = self._successor(last.url) if last.state == "fetched" else None
         detail = via[-1] if via else ""
         # `noindex` is a page's own word, but maintenance pages carry it too, and a start page hardly ever does.
-        may_be_notice = not (new and new.withheld) or bool(via) or START_LEVEL in entry.reach.values()
+        may_be_notice = not (new and new.withheld) or bool(via) or START_DEPTH in entry.reach.values()
         if evidence.is_login(old, new, via):
             self._add(entry, Kind.LOGIN, detail=detail)
         elif old.withheld in LISTS and not (via and new and new.withheld in LISTS):
@@ -104,12 +106,12 @@ class Inquiry:
         elif is_hub and may_be_notice and new and evidence.is_dead_end(old, new):
             self._add(entry, Kind.DEAD_END, detail=detail)
         elif via:
-            self._add(entry, Kind.MOVED, detail=detail, likeness=hash(new.text if new and new.text else detail))
+            self._add(entry, Kind.MOVED, detail=detail, successor=hash(new.text if new and new.text else detail))
         elif new is None or (new.withheld and not old.withheld):
             self._add(entry, Kind.GONE, follows_rules=self._is_by_rules(entry))
         else:
             kind = Kind.BLANKED if evidence.has_shrunk(old, new) else Kind.REWRITTEN
-            self._add(entry, kind, likeness=None if old.withheld else hash(new.text))
+            self._add(entry, kind, successor=None if old.withheld else hash(new.text))
 
     def _successor(self, url: str) -> Shape | None:
         if url != self._last_successor[0]:  # when all redirect to one page, it is read once

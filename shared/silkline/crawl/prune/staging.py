@@ -8,8 +8,8 @@ from silkline.crawl.prune.evidence import Shape
 from silkline.db import Cursor
 from silkline.extraction.sitemaps import BROKEN_LISTS, LISTS
 from silkline.frontier.crawls import Crawl
-from silkline.frontier.entries import FORBIDDEN, OLDER_VERSION, Verdict
-from silkline.model.plan import OFF_TOPIC, START_LEVEL
+from silkline.frontier.entries import FORBIDDEN, OLDER_VERSION, FetchStatus
+from silkline.model.plan import OFF_TOPIC, START_DEPTH
 from silkline.pages import changes, versions
 from silkline.pages.changes import Change
 
@@ -19,8 +19,8 @@ _EDITED = 0.75
 _ANSWER = ("reason", "etag", "last_modified", "shareable")
 
 
-def stage_losses(cursor: Cursor, crawl: Crawl, outcomes: list[Outcome]) -> dict[str, Verdict]:
-    """Returns the verdict to record for each URL that it staged."""
+def stage_losses(cursor: Cursor, crawl: Crawl, outcomes: list[Outcome]) -> dict[str, FetchStatus]:
+    """Returns the fetch status to record for each URL that it staged."""
     known = [outcome for outcome in outcomes if outcome.stored] if crawl.plan.indexes else []
     again = [own.entry.url for own in known if own.entry.checked_at and own.entry.checked_at >= crawl.started_at]
     changes.unstage(cursor, crawl.id, again)
@@ -31,31 +31,33 @@ def stage_losses(cursor: Cursor, crawl: Crawl, outcomes: list[Outcome]) -> dict[
     old = {version.url: Shape(version) for version in versions.select(cursor, "id = ANY(%s::bigint[])", ids)}
     cursor.execute("SELECT now()")
     now = cursor.fetchall()[0][0]
-    staged, verdicts = [], {}
+    staged, fetch_statuses = [], {}
     for outcome in ending:
-        url, verdict, prepared = outcome.entry.url, outcome.verdict, outcome.prepared
+        url, fetch_status, prepared = outcome.entry.url, outcome.fetch_status, outcome.prepared
         if prepared is None:
             staged.append(Change(url, None))
-            verdicts[url] = verdict
+            fetch_statuses[url] = fetch_status
         elif url in old and _is_loss(old[url], Shape(prepared.page)):
-            answer = {name: getattr(verdict, name) for name in _ANSWER}
+            answer = {name: getattr(fetch_status, name) for name in _ANSWER}
             staged.append(Change(url, replace(prepared.page, fetched_at=now), prepared.words, answer))
             # The stored version is still the old one, which neither a 304 nor the cache may take for this answer.
-            verdicts[url] = replace(verdict, reason=HELD, etag=None, last_modified=None, shareable=False)
+            fetch_statuses[url] = replace(fetch_status, reason=HELD, etag=None, last_modified=None, shareable=False)
     changes.stage(cursor, crawl.id, staged)
-    return verdicts
+    return fetch_statuses
 
 
 def _needs_no_evidence(outcome: Outcome) -> bool:
     """The owner's rules made the change, or the page was neither in the index nor a way to others."""
-    stored, verdict, prepared = outcome.stored, outcome.verdict, outcome.prepared
+    stored, fetch_status, prepared = outcome.stored, outcome.fetch_status, outcome.prepared
     if stored is None or (
-        (stored.withheld or "").startswith(OFF_TOPIC) and START_LEVEL not in outcome.entry.reach.values()
+        (stored.withheld or "").startswith(OFF_TOPIC) and START_DEPTH not in outcome.entry.reach.values()
     ):
         return True
     if prepared is None:
         return (
-            verdict.state == "skipped" and verdict.status is None and not (verdict.reason or "").startswith(FORBIDDEN)
+            fetch_status.state == "skipped"
+            and fetch_status.status is None
+            and not (fetch_status.reason or "").startswith(FORBIDDEN)
         )
     if (prepared.page.withheld or "").startswith(OFF_TOPIC):
         return outcome.job.crawl.plan.rereads

@@ -8,7 +8,7 @@ from silkline.db import Cursor
 from silkline.frontier import crawls, entries
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.entries import Entry
-from silkline.model.plan import START_LEVEL
+from silkline.model.plan import START_DEPTH
 from silkline.model.rules import Rules
 from silkline.pages import store as pages
 from silkline.projects import sources
@@ -50,18 +50,18 @@ class Territory:
         if earlier is None:
             return None
         refusals = [
-            self._refusal(source, entry, earlier.plan.rules_of(lane), level) for lane, level in entry.reach.items()
+            self._refusal(source, entry, earlier.plan.rules_of(lane), depth) for lane, depth in entry.reach.items()
         ]
         return refusals[0] if all(refusals) else None
 
-    def _refusal(self, source: str, entry: Entry, old: Rules, level: int) -> str | None:
+    def _refusal(self, source: str, entry: Entry, old: Rules, depth: int) -> str | None:
         new = self.rules[source]
         if entry.is_sitemap:
             return None if new.uses_sitemaps else "sitemaps and feeds are no longer used"
-        if level == START_LEVEL:
+        if depth == START_DEPTH:
             return None
-        if level > new.max_level:
-            return f"it is too deep: at depth {level}, where the limit is {new.depth}"
+        if depth > new.max_depth:
+            return f"it is too deep: at depth {depth}, where the limit is {new.depth}"
         # A scope moves with its start URL's redirects, and that is the site's doing.
         if new.scope != old.scope and not any(
             new.in_scope(entry.url, new.boundary(at)) for at in self._addresses(source)

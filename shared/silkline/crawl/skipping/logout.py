@@ -35,11 +35,11 @@ def _last_name(path: str) -> str:
     return re.split(r"[/:]", re.sub(r"\.\w{1,6}$", "", path.rstrip("/")))[-1]
 
 
-def is_logout(url: str, link_texts: list[str]) -> bool:
+def is_logout(url: str, anchor_texts: list[str]) -> bool:
     parts = urlsplit(url)
     if _MANUAL_PAGE.search(parts.path) and not parts.query:
         return False
-    names = [_last_name(unquote(parts.path)), *(_ASIDE.sub("", text) for text in link_texts)]
+    names = [_last_name(unquote(parts.path)), *(_ASIDE.sub("", text) for text in anchor_texts)]
     for key, value in parse_qsl(parts.query, keep_blank_values=True):
         names += [_last_name(value), value.rpartition(".")[2]] if key.lower() in _ACTION_KEYS else [key]
     return any(map(_says_logout, names))

@@ -24,9 +24,9 @@ def repeats_itself(url: str) -> bool:
     return len(segments) > _MAX_SEGMENT_REPEATS and _most_repeats(segments) > _MAX_SEGMENT_REPEATS
 
 
-def is_trap(url: str, level: int, content: Content, parent_text: Callable[[], str | None]) -> bool:
+def is_trap(url: str, depth: int, content: Content, parent_text: Callable[[], str | None]) -> bool:
     """`parent_text` costs a query, so it is asked only about a suspect."""
-    is_deep = level > (_SUSPECT_DEPTH_WITH_DATE if _DATE.search(url) else _SUSPECT_DEPTH)
+    is_deep = depth > (_SUSPECT_DEPTH_WITH_DATE if _DATE.search(url) else _SUSPECT_DEPTH)
     if not (is_deep or _links_into_itself(url, content)) or (earlier := parent_text()) is None:
         return False
     if not is_deep and _most_repeats(urls.path(url).split("/")) < 2:
@@ -35,7 +35,7 @@ def is_trap(url: str, level: int, content: Content, parent_text: Callable[[], st
 
 
 def _links_into_itself(url: str, content: Content) -> bool:
-    """Whether the relative link that led here is here again, and so leads a level further down."""
+    """Whether the relative link that led here is here again, and so leads a folder further down."""
     address = url.partition("?")[0]
     folder, _, name = address.rpartition("/")
     segments = folder.split("/")[3:]

@@ -7,21 +7,21 @@ from functools import cached_property
 import numpy as np
 
 from silkline.analysis.document import Field
-from silkline.analysis.terms import MAX_WORD_LENGTH, fold, stem, without_accents
+from silkline.analysis.stemming import MAX_WORD_LENGTH, fold, stem, without_accents
 from silkline.errors import SearchTooCostlyError, UsageError
-from silkline.index import deadline, keys
+from silkline.index import deadline, terms
 from silkline.index.cache import Cache
 from silkline.index.occurrences import Occurrences
-from silkline.index.reading import MEGABYTE, TooManyKeysError, View
+from silkline.index.reading import MEGABYTE, TooManyTermsError, View
 from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
 from silkline.ranking import lexical
 from silkline.search import phrases
-from silkline.search.places import DOCUMENT_SHIFT, FIELD_SHIFT
+from silkline.search.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.util.arrays import Floats, Ints, Mask, changes
 
-MAX_EXPANSION = 20_000  # keys: a word has one for each of its forms and fields
+MAX_EXPANSION = 20_000  # terms: a word has one for each of its forms and fields
 # What one search may hold. It fits in the API function's memory on Lambda, and grows for an index that would not.
 _MAX_BYTES, _MAX_BYTES_PER_DOCUMENT = 384 * MEGABYTE, 800
 _CACHED_BYTES_PER_DOCUMENT = 128  # enough for a few words that every page has
@@ -31,15 +31,15 @@ _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
 
 @dataclass(frozen=True)
-class Found:
+class TermMatches:
     """One leaf's postings, and its score on each document that has it."""
 
     occurrences: Occurrences
-    worth: Floats  # of one occurrence under each key
+    boost: Floats  # of one occurrence under each term
     documents: Ints
     scores: Floats
     size: int  # of the snapshot
-    words: tuple["Found", ...] = ()  # of a phrase
+    words: tuple["TermMatches", ...] = ()  # of a phrase
 
     @property
     def mask(self) -> Mask:
@@ -58,7 +58,7 @@ class Found:
         return mask
 
     def _make_own_text_mask(self) -> Mask:
-        return self.occurrences.holders(self.occurrences.key_fields <= _BODY)
+        return self.occurrences.holders(self.occurrences.term_fields <= _BODY)
 
     _kept_mask = cached_property(_make_mask)
     _kept_own_text_mask = cached_property(_make_own_text_mask)
@@ -91,11 +91,11 @@ class _Allowance:
             )
 
 
-class Leaves:
+class TermScorers:
     def __init__(self) -> None:
-        self._cache: Cache[Found] = Cache(64 * MEGABYTE)
+        self._cache: Cache[TermMatches] = Cache(64 * MEGABYTE)
 
-    def find(self, view: View, leaves: Iterable[Leaf], rank: Rank) -> dict[Leaf, Found]:
+    def find(self, view: View, leaves: Iterable[Leaf], rank: Rank) -> dict[Leaf, TermMatches]:
         snapshot = view.snapshot
         folded = {leaf: _folded(leaf) for leaf in leaves}
         # A phrase is built from its words, each a phrase of one.
@@ -111,7 +111,7 @@ class Leaves:
                 made = _score(key[1], occurrences, snapshot, rank)
                 found[key[1]] = self._cache.put(key, made, made.memory)
                 allowance.spend(made.memory)
-        except TooManyKeysError:
+        except TooManyTermsError:
             raise UsageError("a word with * stands for too many words: give more of its letters") from None
         if longer := {leaf: [found[part] for part in _parts(leaf)] for leaf in folded.values() if leaf not in found}:
             found |= zip(longer, _phrases(view, list(longer.values()), rank, allowance), strict=True)
@@ -136,51 +136,51 @@ def _beginnings(leaf: Leaf, snapshot: Snapshot) -> list[str]:
     """A query names no language, so it is stemmed in each that the index has."""
     stems = {stem(_form(leaf), language) for language in snapshot.languages}
     if not isinstance(leaf, Prefix):
-        return [keys.of_stem(root) for root in stems]
+        return [terms.of_stem(root) for root in stems]
     # A stem may be shorter than the prefix, or end otherwise: run(ning), happ(i), hop(e).
     text = without_accents(leaf.text)
     stems |= {text[:length] + end for length in range(max(len(text) - 8, 1), len(text)) for end in ("", "i", "e")}
-    return [text, *(keys.of_stem(root) for root in stems if not root.startswith(text))]
+    return [text, *(terms.of_stem(root) for root in stems if not root.startswith(text))]
 
 
-def _worth(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
-    form, worth = _form(leaf), []
+def _boost(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
+    form, boost = _form(leaf), []
     bare = without_accents(form)
-    for term, field in zip(found.terms, found.key_fields.tolist(), strict=True):
+    for word_form, field in zip(found.word_forms, found.term_fields.tolist(), strict=True):
         if isinstance(leaf, Prefix):
-            value = float(without_accents(term.form).startswith(bare))
-        elif term.form == form:
+            value = float(without_accents(word_form.form).startswith(bare))
+        elif word_form.form == form:
             value = 1.0
-        elif rank == "frequency" or (isinstance(leaf, Phrase) and without_accents(term.form) != bare):
+        elif rank == "frequency" or (isinstance(leaf, Phrase) and without_accents(word_form.form) != bare):
             value = 0.0
         else:
             value = lexical.VARIANT_WEIGHT if rank == "bm25" else 1.0
-        if term.is_part:
+        if word_form.is_part:
             value *= (
                 0 if rank == "frequency" or isinstance(leaf, Phrase) else lexical.PART_WEIGHT if rank == "bm25" else 1
             )
         is_text = field in (_TITLE, _BODY)
         counts = field == _TITLE if leaf.in_title else is_text or (rank == "bm25" and not isinstance(leaf, Phrase))
-        worth.append(value * counts)
-    return np.array(worth)
+        boost.append(value * counts)
+    return np.array(boost)
 
 
-def _score(leaf: Leaf, found: Occurrences, snapshot: Snapshot, rank: Rank) -> Found:
-    worth = _worth(leaf, found, rank)
-    if not worth.all():
-        found = found.only(found.spread(worth > 0))
-    if isinstance(leaf, Word) and len({term.stem for term in found.terms} | {stem(leaf.text)}) > 1:
+def _score(leaf: Leaf, found: Occurrences, snapshot: Snapshot, rank: Rank) -> TermMatches:
+    boost = _boost(leaf, found, rank)
+    if not boost.all():
+        found = found.only(found.spread(boost > 0))
+    if isinstance(leaf, Word) and len({word_form.stem for word_form in found.word_forms} | {stem(leaf.text)}) > 1:
         # French turns `core` into `cor`, which must not find the English word `cor`.
         stems = [stem(leaf.text, language) for language in snapshot.languages]
-        fits = np.array([[term.stem == root for root in stems] for term in found.terms])
+        fits = np.array([[word_form.stem == root for root in stems] for word_form in found.word_forms])
         rows = found.spread(np.arange(len(fits)) * len(stems))
         found = found.only(fits.take(rows + snapshot.language_of.take(found.documents, mode="clip")))
-    weights = found.spread(worth) * found.counts
+    weights = found.spread(boost) * found.counts
     if rank == "bm25":
-        cells = found.spread(found.key_fields * snapshot.size) + found.documents
+        cells = found.spread(found.term_fields * snapshot.size) + found.documents
         weights *= snapshot.occurrence_weights.take(cells, mode="clip")
     documents, sums = _sum_by_document(found.documents, weights, snapshot.size)
-    return Found(found, worth, documents, _scores(sums, documents, snapshot, rank), snapshot.size)
+    return TermMatches(found, boost, documents, _scores(sums, documents, snapshot, rank), snapshot.size)
 
 
 def _sum_by_document(documents: Ints, weights: Floats, size: int) -> tuple[Ints, Floats]:
@@ -203,7 +203,9 @@ def _scores(counts: Floats, documents: Ints, snapshot: Snapshot, rank: Rank) -> 
     return counts
 
 
-def _phrases(view: View, wanted: Sequence[list[Found]], rank: Rank, allowance: _Allowance) -> Iterator[Found]:
+def _phrases(
+    view: View, wanted: Sequence[list[TermMatches]], rank: Rank, allowance: _Allowance
+) -> Iterator[TermMatches]:
     """All at once, so that a word which several have is read once."""
     snapshot = view.snapshot
     candidates = np.zeros(snapshot.size, np.bool_)
@@ -226,4 +228,4 @@ def _phrases(view: View, wanted: Sequence[list[Found]], rank: Rank, allowance: _
     for words, holders, counts in zip(wanted, map(np.concatenate, documents), map(np.concatenate, sums), strict=True):
         deadline.check()
         scores = _scores(counts, holders, snapshot, rank)
-        yield Found(words[0].occurrences, words[0].worth, holders, scores, snapshot.size, tuple(words))
+        yield TermMatches(words[0].occurrences, words[0].boost, holders, scores, snapshot.size, tuple(words))

@@ -1,4 +1,4 @@
-"""Tells a page's furniture (menus, footers, banners) from its content, by what its author called it."""
+"""Tells a page's boilerplate (menus, footers, banners) from its content, by what its author called it."""
 
 import re
 from enum import Enum, auto
@@ -9,10 +9,10 @@ class Part(Enum):
     MAIN = auto()
     ARTICLE = auto()
     PROSE = auto()  # named as the body of an article
-    FURNITURE = auto()
-    # Furniture by its name alone, which on some pages is where the content is.
+    BOILERPLATE = auto()
+    # Boilerplate by its name alone, which on some pages is where the content is.
     SUSPECT = auto()
-    # Furniture unless it is inside the main content, where it is a note or the title.
+    # Boilerplate unless it is inside the main content, where it is a note or the title.
     MARGIN = auto()
     # A suspect, unless it stands in a section of a manual, where it is a box of the text.
     SIDEBAR = auto()
@@ -21,17 +21,17 @@ class Part(Enum):
 _BY_TAG = {
     "main": Part.MAIN,
     "article": Part.ARTICLE,
-    "nav": Part.FURNITURE,
-    "footer": Part.FURNITURE,
-    "dialog": Part.FURNITURE,
+    "nav": Part.BOILERPLATE,
+    "footer": Part.BOILERPLATE,
+    "dialog": Part.BOILERPLATE,
     "form": Part.SUSPECT,
     "header": Part.MARGIN,
     "aside": Part.MARGIN,
 }
-_FURNITURE_ROLES = frozenset(
+_BOILERPLATE_ROLES = frozenset(
     "navigation contentinfo search menu menubar toolbar dialog alertdialog banner complementary".split()
 )
-_FURNITURE_NAME = re.compile(
+_BOILERPLATE_NAME = re.compile(
     r"""(?:^|[ _-])(?:
         (?:main|top|sub|side|site|doc|meta)?(?:nav|navi|navbar|navigation|menu)s?|nav(?:header|footer|links)
         |footer|colophon|copyright|masthead|sidebar|breadcrumbs?|pagination|pager|toolbar|skip|noprint
@@ -61,10 +61,10 @@ def part_of(tag: str, role: str | None, classes: str | None, name: str | None) -
 def _part_of(tag: str, role: str | None, classes: str | None, name: str | None) -> Part | None:
     if role == "main":
         return Part.MAIN
-    if role in _FURNITURE_ROLES:
-        return Part.FURNITURE
+    if role in _BOILERPLATE_ROLES:
+        return Part.BOILERPLATE
     part = _BY_TAG.get(tag)
-    if part in (Part.MAIN, Part.ARTICLE, Part.FURNITURE):
+    if part in (Part.MAIN, Part.ARTICLE, Part.BOILERPLATE):
         return part
     if _PROSE_NAME.search(f"{classes} {name}".lower()):
         return Part.PROSE
@@ -75,7 +75,7 @@ def _part_of(tag: str, role: str | None, classes: str | None, name: str | None) 
     words = " ".join(_STATE_NAME.sub("", _WORD_JOINT.sub("-", name).lower()) for name in names)
     if classes == "sidebar":
         return Part.SIDEBAR
-    return Part.SUSPECT if _FURNITURE_NAME.search(words) else part
+    return Part.SUSPECT if _BOILERPLATE_NAME.search(words) else part
 
 
 _cached_part_of = lru_cache(maxsize=1 << 13)(_part_of)

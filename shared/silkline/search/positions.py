@@ -16,12 +16,12 @@ from silkline.util.arrays import Ints, changes, run_indices
 # One spare bit keeps the end of a field far from the start of the next.
 FIELD_SHIFT = POSITION_BITS + 1
 DOCUMENT_SHIFT = FIELD_SHIFT + 1
-_ENOUGH = 10_000  # of one form in one page, for nearness and for a snippet
+_ENOUGH = 10_000  # of one form in one page, for proximity and for a snippet
 _WORDS_PER_STEP = 8_000_000
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)  # NumPy is slow to compare with an enum
 
 
-class Places:
+class Positions:
     """Those of some words in the documents being ranked, a step at a time. Most searches have one step."""
 
     def __init__(self, view: View, documents: Ints, words: Sequence[Occurrences]) -> None:
@@ -32,7 +32,7 @@ class Places:
     def of(self, step: slice) -> list[Ints]:
         if step.start not in self._latest:
             self._latest.clear()
-            self._latest[step.start] = places_of(self._view, self._documents[step], self._words)
+            self._latest[step.start] = positions_of(self._view, self._documents[step], self._words)
         return self._latest[step.start]
 
     def totals(self) -> list[int]:
@@ -40,12 +40,12 @@ class Places:
         if len(self.steps) == 1:
             return [len(own) for own in self.of(self.steps[0])]
         distinct = {id(word): word for word in self._words}
-        counts = {key: _count_places(self._documents, word) for key, word in distinct.items()}
+        counts = {key: _count_positions(self._documents, word) for key, word in distinct.items()}
         return [counts[id(word)] for word in self._words]
 
 
 def in_steps(snapshot: Snapshot, documents: Ints) -> list[slice]:
-    """Cuts the documents into runs whose places fit in memory, however long the pages are."""
+    """Cuts the documents into runs whose positions fit in memory, however long the pages are."""
     lengths = snapshot.lengths[_TITLE].take(documents) + snapshot.lengths[_BODY].take(documents)
     # However short a document is, its positions cost the reading of a page.
     if len(documents) and int(lengths.sum()) + len(documents) * PAGE_POSITIONS < _WORDS_PER_STEP:
@@ -54,10 +54,10 @@ def in_steps(snapshot: Snapshot, documents: Ints) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise([*cuts, len(documents)])))
 
 
-def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_phrase: bool = False) -> list[Ints]:
-    """For each word, its sorted places. A document goes by its place in `documents`.
+def positions_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_phrase: bool = False) -> list[Ints]:
+    """For each word, its sorted positions. A document goes by its place in `documents`.
 
-    A phrase needs every place, and gets each document's own number.
+    A phrase needs every position, and gets each document's own number.
     """
     if not words:
         return []
@@ -68,7 +68,7 @@ def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_
     for word in distinct.values():
         deadline.check()
         postings, runs = word.postings_of(documents)
-        fields = word.key_fields.take(word.run_keys.take(runs))
+        fields = word.term_fields.take(word.run_terms.take(runs))
         in_text = (fields == _BODY) | (fields == _TITLE)
         postings = postings[in_text]
         starts.append(word.position_starts(postings, runs[in_text]))
@@ -77,28 +77,28 @@ def places_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_
         names = owners.astype(np.int64) if for_phrase else order.take(in_order.searchsorted(owners))
         origins.append(names << 1 | (fields[in_text] == _BODY))
     all_counts = np.concatenate(counts)
-    places = (np.concatenate(origins) << FIELD_SHIFT).repeat(all_counts) | view.positions(
+    positions = (np.concatenate(origins) << FIELD_SHIFT).repeat(all_counts) | view.positions(
         np.concatenate(starts), all_counts
     )
     ends = itertools.accumulate((int(own.sum()) for own in counts), initial=0)
     by_word = {}
     for key, (start, end) in zip(distinct, itertools.pairwise(ends), strict=True):
         deadline.check()
-        by_word[key] = places[start:end]
+        by_word[key] = positions[start:end]
         by_word[key].sort()
     return [by_word[id(word)] for word in words]
 
 
-def _count_places(documents: Ints, word: Occurrences) -> int:
-    """How many `places_of` would give, without reading them."""
+def _count_positions(documents: Ints, word: Occurrences) -> int:
+    """How many `positions_of` would give, without reading them."""
     postings, runs = word.postings_of(documents)
-    fields = word.key_fields.take(word.run_keys.take(runs))
+    fields = word.term_fields.take(word.run_terms.take(runs))
     return int(np.minimum(word.counts.take(postings[(fields == _BODY) | (fields == _TITLE)]), _ENOUGH).sum())
 
 
-def first_in_bodies(places: Ints, documents: Ints, most: int) -> Ints:
-    """At most so many places in the body of each document."""
+def first_in_bodies(positions: Ints, documents: Ints, most: int) -> Ints:
+    """At most so many positions in the body of each document."""
     bodies = documents << DOCUMENT_SHIFT | 1 << FIELD_SHIFT
-    starts = places.searchsorted(bodies)
-    sizes = np.minimum(places.searchsorted(bodies + (1 << FIELD_SHIFT)) - starts, most)
-    return places.take(run_indices(starts, sizes))
+    starts = positions.searchsorted(bodies)
+    sizes = np.minimum(positions.searchsorted(bodies + (1 << FIELD_SHIFT)) - starts, most)
+    return positions.take(run_indices(starts, sizes))

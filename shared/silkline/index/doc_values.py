@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from silkline.analysis.document import Document, Field, Label, Traits
+from silkline.analysis.document import Document, DocumentValues, Facets, Field
 from silkline.util.arrays import Mask, from_planes, to_planes
 from silkline.util.compression import Buffer, compress, decompress
 
@@ -15,11 +15,11 @@ Columns = Mapping[str, tuple[str, tuple[int, ...]]]
 PAGES: Columns = {"page": ("<i8", ())}
 FACTS: Columns = {
     "lengths": ("<u4", (len(Field),)),
-    "label": ("<u4", ()),  # its place among the segment's labels
+    "facets": ("<u4", ()),  # its row in the segment's facet table
     "day": ("<u4", ()),
     "url_key": ("<u8", ()),
 }
-LIKENESS: Columns = {
+FINGERPRINTS: Columns = {
     "title_key": ("<u8", ()),
     "address_key": ("<u8", ()),
     "text_key": ("<u8", ()),
@@ -27,10 +27,10 @@ LIKENESS: Columns = {
     "deference": ("<u4", ()),
 }
 ORIGINS: Columns = {"version": ("<u4", ())}  # of the index, when the document was analysed
-_ALL: Columns = {**PAGES, **FACTS, **LIKENESS, **ORIGINS}
+_ALL: Columns = {**PAGES, **FACTS, **FINGERPRINTS, **ORIGINS}
 
 
-class Roster:
+class DocValues:
     """The last axis of every column runs over the documents."""
 
     def __init__(self, columns: dict[str, NDArray[Any]]) -> None:
@@ -47,21 +47,23 @@ class Roster:
         return cls({name: np.zeros((*shape, size), kind) for name, (kind, shape) in _ALL.items()})
 
     @classmethod
-    def of(cls, documents: dict[int, Document]) -> tuple[Self, list[Label]]:
+    def of(cls, documents: dict[int, Document]) -> tuple[Self, list[Facets]]:
         """`documents` are by their pages' ids."""
-        values = dict(zip(Traits._fields, zip(*(own.traits for own in documents.values()), strict=True), strict=True))
-        labels = {label: place for place, label in enumerate(set(values["label"]))}
-        values["label"], values["page"] = tuple(labels[label] for label in values["label"]), tuple(documents)
+        values = dict(
+            zip(DocumentValues._fields, zip(*(own.values for own in documents.values()), strict=True), strict=True)
+        )
+        facet_table = {facets: place for place, facets in enumerate(set(values["facets"]))}
+        values["facets"], values["page"] = tuple(facet_table[facets] for facets in values["facets"]), tuple(documents)
         values["lengths"] = tuple(own.lengths for own in documents.values())
         values["version"] = tuple(own.version for own in documents.values())
-        return cls({name: np.array(values[name], kind).T for name, (kind, _) in _ALL.items()}), list(labels)
+        return cls({name: np.array(values[name], kind).T for name, (kind, _) in _ALL.items()}), list(facet_table)
 
     @classmethod
     def join(cls, parts: Sequence[Self], names: Iterable[str] = _ALL) -> Self:
         return cls({name: np.concatenate([part[name] for part in (cls.blank(0), *parts)], axis=-1) for name in names})
 
-    def where(self, kept: Mask) -> "Roster":
-        return Roster({name: column[..., kept] for name, column in self.columns.items()})
+    def where(self, kept: Mask) -> "DocValues":
+        return DocValues({name: column[..., kept] for name, column in self.columns.items()})
 
     def pack(self, group: Columns) -> bytes:
         rows = (row for name in group for row in np.atleast_2d(self[name]))

@@ -1,4 +1,4 @@
-"""Sketches by which copies of a page are recognised."""
+"""Sketches by which duplicates of a page are recognised."""
 
 import hashlib
 import zlib
@@ -8,11 +8,11 @@ import numpy as np
 from silkline.analysis.words import split_words
 
 _BINS = 128
-# With fewer distinct phrases than this, only an exact copy counts.
+# With fewer distinct phrases than this, only an exact duplicate counts.
 _MIN_FILLED_BINS = 40
-# Of 128 bits, about 64 × (1 - Jaccard) differ, so this is a likeness of 0.9.
+# Of 128 bits, about 64 × (1 - Jaccard) differ, so this is a similarity of 0.9.
 MAX_DIFFERING_BITS = 6
-# Some sites name their home page as every page's canonical, so a likeness of about 0.4 is wanted even then.
+# Some sites name their home page as every page's canonical, so a similarity of about 0.4 is wanted even then.
 MAX_DIFFERING_BITS_IF_CANONICAL = 40
 _LONG_TEXT = 600
 _PIECE_BYTES = 1 << 20  # hashed at a time, to bound memory
@@ -25,13 +25,13 @@ def short_hash(text: str) -> int:
 
 
 def title_key(title: str) -> int:
-    """Pages can be copies only if this is equal: reference pages often differ in little but their names."""
+    """Pages can be duplicates only if this is equal: reference pages often differ in little but their names."""
     words = split_words(title.lower()).words
     return short_hash(" ".join(word for word in words if word not in _COPY_WORDS or len(words) == 1))
 
 
 def text_key(text: str) -> int:
-    """Pages with the very same long text are copies whatever their titles."""
+    """Pages with the very same long text are duplicates whatever their titles."""
     data = text.encode()
     return zlib.crc32(data) << 32 | zlib.adler32(data) if len(text) >= _LONG_TEXT else 0
 

@@ -34,7 +34,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True)
-class Call:
+class RequestContext:
     request: Request
     installation: Installation
     default_project: str

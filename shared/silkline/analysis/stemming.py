@@ -35,7 +35,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
-class Term(NamedTuple):
+class WordForm(NamedTuple):
     stem: str
     form: str  # case-folded, and otherwise as written
     is_part: bool = False

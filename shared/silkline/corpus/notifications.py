@@ -41,14 +41,14 @@ def mail_report(cursor: Cursor, settings: Settings, project_id: int, crawl_id: i
     from silkline.mail.sending import send
 
     project, saved = projects.get(cursor, project_id), crawls.saved_report(cursor, crawl_id)
-    if project is None or saved is None or not project.brief.email:
+    if project is None or saved is None or not project.settings.email:
         return
     report = Report.from_json(saved)
     subject = f"Silkline: {report.project}, run {report.run}: {report.pages:,} pages, {report.added:,} new"
     subject += f", {report.held:,} held" if report.held else ""
     try:
-        send(settings.mail, project.brief.email, subject, render(report, "txt"), render(report, "html"))
-        outcome = f"mailed the report of run {report.run} to {project.brief.email}"
+        send(settings.mail, project.settings.email, subject, render(report, "txt"), render(report, "html"))
+        outcome = f"mailed the report of run {report.run} to {project.settings.email}"
     except SilklineError as error:
         outcome = f"could not mail the report of run {report.run}: {error}"
         log.warning("%s", outcome)
