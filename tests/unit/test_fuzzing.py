@@ -62,7 +62,7 @@ def test_a_message_is_understood_or_refused():
 def test_a_block_is_consistent_or_refused():
     postings = invert([Document.of({Field.BODY: essay(seed, 20) + " é"}, DocumentValues())[0] for seed in range(5)])
     ((_, packed),) = pack_blocks(postings, 0)
-    assert OpenBlock(packed).select().keys == postings.terms
+    assert OpenBlock(packed).select().terms == postings.terms
     refused = 0
     for damaged in [*mutations(packed), *map(compress, mutations(decompress(packed)))]:
         try:
