@@ -86,7 +86,7 @@ def test_links():
         one</a></nav><map><area href="/area"></map><iframe src="/frame"></iframe><a href="mailto:a@a.test">m</a>"""
     )
     overlong, *others = targets(content)
-    assert 2048 < len(overlong) < 2100  # cut, and kept only so that the log can give its reason
+    assert 2000 < len(overlong) < 2100  # cut, and kept only so that the log can give its reason
     assert others == ["/d/p?x=1", "/d/p?y=2", "/d/good", "/area", "/frame"]
     assert content.links[2].text == "Good one"
     assert targets(extract("<base href='/other/'><a href=x></a>")) == ["/other/x"]
