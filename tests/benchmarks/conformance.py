@@ -16,7 +16,8 @@ from w3lib.encoding import resolve_encoding
 
 from silkline.config import Settings
 from silkline.extraction.decoding import decode
-from silkline.extraction.sitemaps import read_sitemap
+from silkline.extraction.model import ParseRequest
+from silkline.extraction.sitemaps import parse_sitemap
 from silkline.fetching.robots import Robots, robots_text
 from silkline.util import urls
 
@@ -47,7 +48,10 @@ def robots_cases(folder):
 
 def sitemap_cases(folder):
     for path in sorted((folder / "sitemaps").glob("*/**/*.*")):
-        yield path.name, bool(read_sitemap(path.read_bytes(), "", "http://a.test/", Settings().limits).links)
+        yield (
+            path.name,
+            bool(parse_sitemap(ParseRequest(path.read_bytes(), "http://a.test/", "", Settings().limits)).links),
+        )
 
 
 if __name__ == "__main__":

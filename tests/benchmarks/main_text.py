@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from silkline.config import Settings
-from silkline.extraction.reading import read
+from silkline.extraction.parsing import parse
 from silkline.util.cleaning import clean_text
 
 
@@ -21,7 +21,7 @@ def main(folder, *flags):
     for line in Path(folder, "expected.jsonl").read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
         body = gzip.decompress(Path(folder, case["file"]).read_bytes())
-        text = read(body, url=case["url"], format="html", content_type="text/html", limits=Settings().limits).text
+        text = parse(body, url=case["url"], format="html", content_type="text/html", limits=Settings().limits).text
         for side in ("with", "without"):
             for snippet in case[side]:
                 kept = clean_text(snippet) in text

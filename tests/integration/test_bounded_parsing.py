@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from silkline.config.schema import LimitSettings
-from silkline.extraction import reading
+from silkline.extraction import parsing
 from silkline.extraction.model import UnreadableError
 from silkline.indexing import bounded_parsing
 from tests.support.site import html
@@ -22,7 +22,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's bou
 
 def read(body, format="html", by=bounded_parsing, **limits):
     data = body if isinstance(body, bytes) else body.encode()
-    return by.read(data, url="http://a.test/", format=format, content_type="", limits=LimitSettings(**limits))
+    return by.parse(data, url="http://a.test/", format=format, content_type="", limits=LimitSettings(**limits))
 
 
 def helper():
@@ -36,7 +36,7 @@ def test_an_ordinary_page_needs_no_helper():
 
 
 def test_the_helper_reads_as_the_process_itself_does_and_is_kept():
-    assert read(LARGE) == read(LARGE, by=reading)
+    assert read(LARGE) == read(LARGE, by=parsing)
     first = helper()
     assert read(gzip.compress(b"http://a.test/1"), "sitemap").links[0].url == "http://a.test/1"
     with pytest.raises(UnreadableError, match="damaged"):

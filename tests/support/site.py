@@ -165,6 +165,10 @@ def breadth_first(graph, start, depth=None):
 
 
 def pdf(*pages, title=""):
+    return reply(pdf_bytes(*pages, title=title), Content_Type="application/pdf")
+
+
+def pdf_bytes(*pages, title=""):
     """A PDF with a line of text on each page. Readers rebuild the missing table of offsets."""
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
@@ -180,7 +184,7 @@ def pdf(*pages, title=""):
         )
         objects.append(f"<</Length {len(stream)}>>stream\n{stream}\nendstream")
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
-    return reply(f"%PDF-1.4\n{body}trailer<</Root 1 0 R/Info 3 0 R>>\n%%EOF", Content_Type="application/pdf")
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R/Info 3 0 R>>\n%%EOF".encode()
 
 
 def essay(seed, words=300):

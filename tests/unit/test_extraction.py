@@ -6,9 +6,9 @@ import pytest
 
 from silkline.config.schema import LimitSettings
 from silkline.extraction import nesting
-from silkline.extraction.html import read_html
-from silkline.extraction.model import CostlyError, UnreadableError
-from silkline.extraction.reading import read
+from silkline.extraction.html import parse_html
+from silkline.extraction.model import CostlyError, ParseRequest, UnreadableError
+from silkline.extraction.parsing import parse
 from silkline.extraction.tags import prepare_markup
 from silkline.model.links import LinkKind
 from silkline.model.rules import Selectors
@@ -16,7 +16,7 @@ from silkline.model.rules import Selectors
 
 def extract(body, content_type="text/html", format="html", limits=LimitSettings(), **more):
     data = body if isinstance(body, bytes) else body.encode()
-    return read(data, url="http://a.test/d/p?x=1", format=format, content_type=content_type, limits=limits, **more)
+    return parse(data, url="http://a.test/d/p?x=1", format=format, content_type=content_type, limits=limits, **more)
 
 
 def targets(content):
@@ -226,7 +226,9 @@ def test_leaving_out_styling_tags_changes_no_content(odd):
     markup = f'<title>The <b> tag</title>{body}<div><span id="here"></span><h2>A <code>name</code></h2></div>{odd}'
     # A selector needs the whole tree.
     lean, whole = (
-        read_html(markup, "http://a.test/", LimitSettings(), selectors)[0]
+        parse_html(
+            ParseRequest(markup.encode(), "http://a.test/", "text/html; charset=utf-8", LimitSettings(), selectors)
+        )
         for selectors in (Selectors(), Selectors(drop="absent"))
     )
     assert (lean, lean.sections[0].anchor) == (whole, "here")

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from silkline.config import Settings
 from silkline.crawl.jobs import Body, Finished, Job, Outcome
 from silkline.crawl.skipping import traps
-from silkline.extraction.formats import format_of, media_type
+from silkline.extraction.formats import BY_NAME, format_of, media_type
 from silkline.fetching.client import Client, FetchError, Response
 from silkline.fetching.guard import Guard
 from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robots, parse_robots
@@ -193,7 +193,7 @@ class JobFetcher:
         format = format_of(content_type, urls.extension(entry.url), is_sitemap=entry.is_sitemap)
         if format is None:
             return self._outcome(entry, FetchStatus("skipped", status, f"it is {media_type(content_type)}, not a page"))
-        setting = "sitemap_bytes" if format == "sitemap" else "page_bytes"
+        setting = "sitemap_bytes" if BY_NAME[format].is_link_list else "page_bytes"
         stream = response.body(getattr(self._settings.limits, setting), setting)
         robots_header = "\n".join(map(clean_text, response.headers.getlist("X-Robots-Tag")))
         fetch_status = FetchStatus("fetched", status, etag=etag, last_modified=modified)

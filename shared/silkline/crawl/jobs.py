@@ -5,7 +5,7 @@ import logging
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
 from silkline.config import Settings
 from silkline.crawl.skipping import ads, logout
@@ -46,7 +46,7 @@ class Cached(NamedTuple):
         if self.page is None:
             return None
         packed, filetype, edition = self.page
-        return Body(io.BytesIO(decompress(packed)), cast(Format, filetype), edition.content_type, edition.robots_header)
+        return Body(io.BytesIO(decompress(packed)), Format(filetype), edition.content_type, edition.robots_header)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Reads a fetched body into what is stored: the page, its links and its words. The CPU-heavy step."""
+"""Parses a fetched body into what is stored: the page, its links and its words. The CPU-heavy step."""
 
 import hashlib
 from dataclasses import replace
@@ -10,7 +10,7 @@ from silkline.crawl.jobs import Body, Outcome
 from silkline.crawl.skipping import traps
 from silkline.db import Database
 from silkline.extraction.dates import parse_date
-from silkline.extraction.formats import format_by_content
+from silkline.extraction.formats import BY_NAME, format_by_content
 from silkline.extraction.model import Content, UnreadableError
 from silkline.extraction.sitemaps import FEED
 from silkline.frontier import entries
@@ -31,7 +31,7 @@ def parse(outcome: Outcome, settings: Settings, database: Database) -> None:
     body, outcome.body = outcome.body, None
     try:
         if body is not None:
-            _read_body(outcome, body, settings, database)
+            _parse_body(outcome, body, settings, database)
     except UnreadableError as error:
         outcome.fetch_status = FetchStatus("failed", outcome.fetch_status.status, str(error))
 
@@ -42,7 +42,7 @@ def parse(outcome: Outcome, settings: Settings, database: Database) -> None:
         outcome.links += unpack_links(outcome.stored.links)
 
 
-def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Database) -> None:
+def _parse_body(outcome: Outcome, body: Body, settings: Settings, database: Database) -> None:
     entry, plan = outcome.entry, outcome.job.crawl.plan
     with body.stream:
         raw = body.stream.read()
@@ -74,7 +74,7 @@ def _read_body(outcome: Outcome, body: Body, settings: Settings, database: Datab
     if not plan.indexes:
         content.withheld = "it was only downloaded"
     modified = parse_date(outcome.fetch_status.last_modified or "")
-    if format != "sitemap" and (rejection := _rejection(plan, entry.url, content, format, modified)):
+    if not BY_NAME[format].is_link_list and (rejection := _rejection(plan, entry.url, content, format, modified)):
         content.withheld = rejection
         outcome.fetch_status = replace(outcome.fetch_status, reason=rejection)
         outcome.prepared = prepare(entry.url, content, NOT_FETCHED, None, filetype=format)

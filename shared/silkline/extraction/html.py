@@ -1,19 +1,18 @@
-"""Reads an HTML page in one parse."""
+"""The parser for HTML. One walk of the tree finds the text, the links and the metadata."""
 
 import re
 from dataclasses import dataclass, field
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from silkline.config.schema import LimitSettings
 from silkline.extraction.dates import parse_date
+from silkline.extraction.decoding import decode
 from silkline.extraction.html_links import MAX_ANCHOR_TEXT, resolve_links
 from silkline.extraction.main_text import OUTLINE_TAGS, Outline
-from silkline.extraction.model import MAX_TITLE_LENGTH, Content, CostlyError
+from silkline.extraction.model import MAX_TITLE_LENGTH, Content, CostlyError, ParseRequest
 from silkline.extraction.nesting import Openings
 from silkline.extraction.tags import is_cheap_to_parse, prepare_markup
 from silkline.model.links import LinkKind
-from silkline.model.rules import Selectors
 from silkline.util import urls
 from silkline.util.cleaning import clean_text
 
@@ -41,12 +40,11 @@ class _Findings:
     links: list[tuple[LinkKind, str, str]] = field(default_factory=list)
 
 
-def read_html(
-    markup: str, url: str, limits: LimitSettings, selectors: Selectors, *, only_if_cheap: bool = False
-) -> tuple[Content, list[tuple[str, str]]]:
-    """The page's content, and the name and content of each of its <meta> elements."""
+def parse_html(request: ParseRequest) -> Content:
+    url, limits, selectors = request.url, request.limits, request.selectors
+    markup = decode(request.body, request.content_type, url)
     prepared = prepare_markup(markup, limits.nesting, whole=any(selectors))
-    if only_if_cheap and not is_cheap_to_parse(prepared):
+    if request.only_if_cheap and not is_cheap_to_parse(prepared):
         raise CostlyError
     tree = LexborHTMLParser(prepared, options=LexborDocumentOptions.WO_EVENTS)
     found = _Findings()
@@ -68,7 +66,7 @@ def read_html(
 
     text, sections, row_labels = outline.main_text(tree.body, selectors)
     title = clean_text(found.title or "") or (sections[0].heading if sections else "")
-    content = Content(title[:MAX_TITLE_LENGTH], text, sections, row_labels=row_labels)
+    content = Content(title[:MAX_TITLE_LENGTH], text, sections, row_labels=row_labels, meta=found.meta)
     # Every link repeats the base, so one that is longer than any URL may be is cut.
     base = urls.join(url, (found.base or "")[: urls.MAX_URL_LENGTH + 1]) or url
     _describe(content, found, tree, markup)
@@ -78,7 +76,7 @@ def read_html(
         if int(found.refresh[1]) <= _PROMPT_REFRESH_SECONDS and len(text) <= _STUB_LENGTH:
             content.forwards_to = target
     content.links = resolve_links(base, found.links, limits.links)
-    return content, found.meta
+    return content
 
 
 def _describe(content: Content, found: _Findings, tree: LexborHTMLParser, markup: str) -> None:

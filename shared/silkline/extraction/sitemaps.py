@@ -1,14 +1,13 @@
-"""The URLs in a sitemap, a sitemap index, or an RSS or Atom feed."""
+"""The parser for lists of URLs: a sitemap, a sitemap index, or an RSS or Atom feed."""
 
 import html
 import re
 import zlib
 from collections.abc import Iterator
 
-from silkline.config.schema import LimitSettings
 from silkline.extraction.decoding import decode
 from silkline.extraction.html_links import resolve_links
-from silkline.extraction.model import Content, UnreadableError
+from silkline.extraction.model import Content, ParseRequest, UnreadableError
 from silkline.model.links import LinkKind
 
 # Sitemaps are often not well-formed (a bare &, text before the declaration), so they are scanned.
@@ -17,7 +16,7 @@ _ROOT = re.compile(r"<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
 _LOCATION = r"<{0}>\s*+(?:<!\[CDATA\[([^<>]*)\]\]>|([^<>]*))"
 _ATOM_LINK = re.compile(r"<link\s([^<>]*)>")
 _ATTRIBUTE = re.compile(r"""\b(href|rel)\s*=\s*["']([^"']*)""")
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 
 # Why such a file is not in the index. These are stored with it, and the next crawl goes by them.
 SITEMAP, FEED = "it is a sitemap or feed", "it is a feed"
@@ -25,8 +24,11 @@ BROKEN_LISTS = _EMPTY, _CUT_SHORT = "it is an empty sitemap", "it is a sitemap t
 LISTS = (SITEMAP, FEED, *BROKEN_LISTS)
 
 
-def read_sitemap(body: bytes, content_type: str, url: str, limits: LimitSettings) -> Content:
-    text = decode(_gunzip(body, limits.sitemap_bytes) if body.startswith(_GZIP_MAGIC) else body, content_type, url)
+def parse_sitemap(request: ParseRequest) -> Content:
+    body, url, limits = request.body, request.url, request.limits
+    text = decode(
+        _gunzip(body, limits.sitemap_bytes) if body.startswith(GZIP_MAGIC) else body, request.content_type, url
+    )
     root = _ROOT.search(text, 0, 4096)
     kind = LinkKind.SITEMAP if root and root[1] == "sitemapindex" else LinkKind.LISTED
     if root is None:

@@ -1,6 +1,6 @@
-"""Reads a response within `[limits] parse_seconds` and `parse_bytes`.
+"""Parses a body within `[limits] parse_seconds` and `parse_bytes`.
 
-No thread can stop lexbor or PDFium, so what is not plainly cheap is read by a helper process, which the kernel stops.
+No thread can stop lexbor or PDFium, so what is not plainly cheap is parsed by a helper process, which the kernel stops.
 """
 
 import atexit
@@ -21,7 +21,7 @@ from typing import NoReturn
 from selectolax.lexbor import SelectolaxError
 
 from silkline.config.schema import LimitSettings
-from silkline.extraction import reading
+from silkline.extraction import parsing
 from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, CostlyError, UnreadableError
 from silkline.model.rules import Selectors
@@ -33,7 +33,7 @@ _GRACE_SECONDS = 30
 _KEPT_BYTES = 64 << 20
 
 
-def read(
+def parse(
     body: bytes,
     *,
     url: str,
@@ -44,8 +44,9 @@ def read(
     selectors: Selectors = Selectors(),
     limits: LimitSettings,
 ) -> Content:
+    """As `extraction.parsing.parse`, but a body that exceeds a bound raises `UnreadableError`."""
     work = partial(
-        reading.read,
+        parsing.parse,
         body,
         url=url,
         format=format,
@@ -60,7 +61,7 @@ def read(
     return _parser.run(work, limits)
 
 
-class _Parser:
+class _ParserProcess:
     """One helper, started when first needed. Threads take turns, so that the bound on memory holds for them all."""
 
     def __init__(self) -> None:
@@ -117,15 +118,16 @@ def _too_large(limits: LimitSettings, *, crashed: bool = False) -> UnreadableErr
 def _forget_helper() -> None:
     """A forked copy of this process must not share its parent's helper."""
     global _parser
-    _parser = _Parser()
+    _parser = _ParserProcess()
 
 
-_parser = _Parser()
+_parser = _ParserProcess()
 os.register_at_fork(after_in_child=_forget_helper)
 atexit.register(lambda: _parser.stop())
 
 
 def main() -> NoReturn:
+    """The helper process: it answers one request at a time until its parent ends."""
     # Left to their default actions, these end a process even within C code: one at the deadline, and the other when
     # standard input closes, as it does however the parent ends.
     for fatal in (signal.SIGALRM, signal.SIGIO):

@@ -6,7 +6,7 @@ from silkline.config import Settings
 from silkline.extraction.directives import robot_name
 from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, UnreadableError
-from silkline.indexing.bounded_parsing import read
+from silkline.indexing.bounded_parsing import parse
 from silkline.model.rules import Selectors
 from silkline.pages.store import Edition
 
@@ -16,8 +16,9 @@ log = logging.getLogger(__name__)
 def read_edition(
     raw: bytes, url: str, format: Format, edition: Edition, selectors: Selectors, settings: Settings
 ) -> Content:
+    """Parses `raw` with the headers that it came with. Any failure, even a parser's bug, is an `UnreadableError`."""
     try:
-        return read(
+        return parse(
             raw,
             url=url,
             format=format,
