@@ -10,7 +10,7 @@ import pytest
 from silkline.analysis.document import Field
 from silkline.index import blocks, layouts, merging, reading, segments
 from silkline.indexing import anchor_text, indexer
-from silkline.ranking import lexical
+from silkline.ranking import formulas
 from tests.support.site import essay, html
 
 # Each word with the stem that it is found under, written out so that the oracle needs no analyser.
@@ -32,12 +32,12 @@ def brute_force(pages, query, rank, match):
     }
 
     def count(words, word):
-        variant = {"frequency": 0, "tfidf": 1, "bm25": lexical.VARIANT_WEIGHT}[rank]
+        variant = {"frequency": 0, "tfidf": 1, "bm25": formulas.VARIANT_WEIGHT}[rank]
         return sum(1 if other == word else variant for other in words if STEMS.get(other) == STEMS[word])
 
     def worth(page, f):
         average = statistics.mean(len(other[f]) for other in fields.values() if other[f])
-        field_weight, dilution = lexical.FIELDS[f]
+        field_weight, dilution = formulas.FIELDS[f]
         return field_weight / (1 - dilution + dilution * len(page[f]) / average)
 
     def weight(page, word):
@@ -57,7 +57,7 @@ def brute_force(pages, query, rank, match):
                 scores[url] += times * value / length * math.log(len(pages) / len(weights))
             else:
                 idf = math.log(1 + (len(pages) - len(weights) + 0.5) / (len(weights) + 0.5))
-                scores[url] += times * idf * value * (lexical.K1 + 1) / (value + lexical.K1)
+                scores[url] += times * idf * value * (formulas.K1 + 1) / (value + formulas.K1)
     return {url: scores[url] for url in held if match == "any" or held[url] == len(set(query))}
 
 
@@ -66,7 +66,7 @@ def test_scores_equal_brute_force(silk, seed, monkeypatch):
     # Tiny blocks and reads make a small index cross every boundary that a large one does.
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 60)
     monkeypatch.setattr(merging, "_BLOCKS_PER_READ", 2)
-    monkeypatch.setattr(lexical, "PROXIMITY_WEIGHT", 0)  # it has a test of its own
+    monkeypatch.setattr(formulas, "PROXIMITY_WEIGHT", 0)  # it has a test of its own
     rng = random.Random(seed)
     pages = {}
     for _ in range(14):

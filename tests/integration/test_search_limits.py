@@ -13,7 +13,8 @@ from silkline import UsageError
 from silkline.errors import SearchTooCostlyError
 from silkline.index import deadline, reading, segments
 from silkline.query.topic import MAX_PRIORITY, Topic, UnindexedPage
-from silkline.search import positions, presenting, scoring, term_scorers, turns
+from silkline.search import presenting, turns
+from silkline.search.lexical import explaining, positions, scoring, term_scorers
 from silkline.web import server
 from tests.support.driving import wait_for
 from tests.support.web import Browser
@@ -224,7 +225,7 @@ def test_a_snippet_never_works_through_a_huge_gap_or_title(silk, clock, monkeypa
 
 def test_memory_and_explanations_are_bounded(silk, clock, monkeypatch):
     silk.index({str(n): ("", "a b c d e f") for n in range(50)})
-    monkeypatch.setattr(presenting, "_MAX_FACTORS", 200)
+    monkeypatch.setattr(explaining, "_MAX_FACTORS", 200)
     assert len(silk.engine.search("a b c d e f", explain=True).results) == 10
     with pytest.raises(SearchTooCostlyError, match="over 200 factors: lower limit"):
         silk.engine.search("a b c d e f", explain=True, limit=50)

@@ -22,7 +22,7 @@ from silkline.index import deadline
 from silkline.search.turns import Turns
 
 if TYPE_CHECKING:
-    from silkline.search.searcher import Searcher
+    from silkline.search.backend import SearchBackend
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -80,7 +80,7 @@ class Installation:
         return primary.reading(work)
 
     @cached_property
-    def searcher(self) -> "Searcher":
+    def searcher(self) -> "SearchBackend":
         from silkline.search.searcher import Searcher
 
         return Searcher(self.settings.limits.query_clauses)

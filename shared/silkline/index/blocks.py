@@ -1,4 +1,4 @@
-"""The two kinds of row in a segment: blocks of postings, and pages of positions."""
+"""The two kinds of row in a segment: blocks of postings, and chunks of positions."""
 
 import itertools
 import struct
@@ -16,7 +16,7 @@ from silkline.util.arrays import Ints, changes, from_planes, run_starts, to_gaps
 from silkline.util.compression import Buffer, compress, decompress, decompress_each
 
 # Both sizes keep a row small enough to read quickly and large enough to dwarf its overhead.
-PAGE_POSITIONS = 1024
+CHUNK_POSITIONS = 1024
 _BLOCK_BYTES = 3000
 _TERM_BYTES, _POSTING_BYTES = 7, 2  # roughly, once compressed
 Number = TypeVar("Number", int, Ints)
@@ -111,29 +111,29 @@ def _cuts(terms: list[str], sizes: Ints) -> list[int]:
     return sorted(cuts)
 
 
-def pack_pages(gaps: Ints) -> list[bytes]:
-    """`gaps` must fill whole pages."""
-    planes = gaps.astype("<u4", copy=False).view(np.uint8).reshape(-1, PAGE_POSITIONS, 4).transpose(0, 2, 1)
+def pack_chunks(gaps: Ints) -> list[bytes]:
+    """`gaps` must fill whole chunks."""
+    planes = gaps.astype("<u4", copy=False).view(np.uint8).reshape(-1, CHUNK_POSITIONS, 4).transpose(0, 2, 1)
     data = memoryview(planes.tobytes())
-    size = 4 * PAGE_POSITIONS
+    size = 4 * CHUNK_POSITIONS
     return [compress(data[start : start + size]) for start in range(0, len(data), size)]
 
 
-def unpack_pages(pages: Sequence[Buffer], wanted: Ints) -> Ints:
-    """The gaps at these places of the pages, end to end."""
+def unpack_chunks(chunks: Sequence[Buffer], wanted: Ints) -> Ints:
+    """The gaps at these places of the chunks, end to end."""
     try:
-        planes = np.frombuffer(b"".join(decompress_each(pages)), np.uint8)
+        planes = np.frombuffer(b"".join(decompress_each(chunks)), np.uint8)
     except (ZstdError, MemoryError) as error:
         raise DamagedIndexError from error
-    if len(planes) != 4 * PAGE_POSITIONS * len(pages):
+    if len(planes) != 4 * CHUNK_POSITIONS * len(chunks):
         raise DamagedIndexError
-    places = wanted + wanted // PAGE_POSITIONS * (3 * PAGE_POSITIONS)
+    places = wanted + wanted // CHUNK_POSITIONS * (3 * CHUNK_POSITIONS)
     gaps = planes.take(places).astype(np.uint32)
     for byte in (1, 2):  # a position has at most 23 bits
-        gaps |= np.left_shift(planes[byte * PAGE_POSITIONS :].take(places), 8 * byte, dtype=np.uint32)
+        gaps |= np.left_shift(planes[byte * CHUNK_POSITIONS :].take(places), 8 * byte, dtype=np.uint32)
     return gaps
 
 
-def page_number(page: Number) -> Number:
-    """A page's number among its segment's parts."""
-    return -1 - page
+def chunk_number(chunk: Number) -> Number:
+    """A chunk's number among its segment's parts."""
+    return -1 - chunk

@@ -47,7 +47,7 @@ class DocValues:
         return cls({name: np.zeros((*shape, size), kind) for name, (kind, shape) in _ALL.items()})
 
     @classmethod
-    def of(cls, documents: dict[int, Document]) -> tuple[Self, list[Facets]]:
+    def of(cls, documents: Mapping[int, Document]) -> tuple[Self, list[Facets]]:
         """`documents` are by their pages' ids."""
         values = dict(
             zip(DocumentValues._fields, zip(*(own.values for own in documents.values()), strict=True), strict=True)

@@ -1,4 +1,12 @@
-"""Merges segments of like size, a range of stems at a time, so that memory stays flat."""
+"""Merges segments of like size, a range of stems at a time, so that memory stays flat.
+
+Invariant: every commit shows each live document in exactly one segment. A merge writes its output unseen, while the
+indexer goes on adding segments and deleting documents. Only at the end does it take the manifest's lock, copy onto the
+output the deletions that came meanwhile, and swap the inputs for it. A merge that dies leaves nothing behind.
+
+Segments fall into tiers, each eight times the size of the one below, and a tier is merged when it has eight. So a
+posting is rewritten about once for each tier, and a search reads at most seven segments of each.
+"""
 
 import itertools
 import math
@@ -12,7 +20,7 @@ import numpy as np
 from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
-from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
+from silkline.index.blocks import CHUNK_POSITIONS, OpenBlock, chunk_number, unpack_chunks
 from silkline.index.doc_values import FACTS, PAGES, DocValues
 from silkline.index.postings import Postings, combine
 from silkline.index.segments import Segment, Summary
@@ -126,15 +134,16 @@ class _Stream:
         sizes = np.concatenate([block.sizes for block in blocks])
         counts = np.concatenate([block.counts for block in blocks])
         documents = from_gaps(np.concatenate([block.document_gaps for block in blocks]), sizes)
-        first_page, skip = divmod(blocks[0].first_position, PAGE_POSITIONS)
+        first_chunk, skip = divmod(blocks[0].first_position, CHUNK_POSITIONS)
         end = skip + int(counts.sum())
-        pages = range(first_page, first_page + math.ceil(end / PAGE_POSITIONS))
-        parts = segments.read_parts(self._cursor, [(self._segment.id, page_number(page)) for page in pages])
+        chunks = range(first_chunk, first_chunk + math.ceil(end / CHUNK_POSITIONS))
+        parts = segments.read_parts(self._cursor, [(self._segment.id, chunk_number(chunk)) for chunk in chunks])
         terms = [term for block in blocks for term in block.terms]
-        return Postings(terms, sizes, documents, counts, unpack_pages(parts, np.arange(skip, end)))
+        return Postings(terms, sizes, documents, counts, unpack_chunks(parts, np.arange(skip, end)))
 
 
 def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postings]:
+    """Every stream has read all that it holds below the least unread stem, so that much can be combined."""
     while True:
         unread = [stem for stream in streams if (stem := stream.fill()) is not None]
         bound = min(unread, default=None)

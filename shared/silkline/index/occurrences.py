@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silkline.analysis.stemming import WordForm
-from silkline.index.blocks import PAGE_POSITIONS, Block
+from silkline.index.blocks import CHUNK_POSITIONS, Block
 from silkline.index.snapshot import Snapshot
 from silkline.index.terms import parse_term
 from silkline.util.arrays import Ints, Mask, run_starts
@@ -49,7 +49,7 @@ class Occurrences:
         gaps[starts] += snapshot.document_bases[owners].repeat(term_counts)
         gaps[starts[1:]] -= np.add.reduceat(gaps, starts)[:-1]
         positions = run_starts(np.add.reduceat(counts, starts, dtype=np.int64))
-        origins = snapshot.page_bases[owners] * PAGE_POSITIONS + np.array(
+        origins = snapshot.chunk_bases[owners] * CHUNK_POSITIONS + np.array(
             [block.first_position for _, block in blocks], np.int64
         )
         positions += (origins - positions[run_starts(term_counts)]).repeat(term_counts)

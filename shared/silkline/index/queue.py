@@ -8,8 +8,8 @@ from silkline.db import Cursor
 from silkline.db.bulk import copy_rows
 from silkline.index import segments
 from silkline.index.blocks import DamagedIndexError, reporting_damage
-from silkline.index.doc_values import DocValues
-from silkline.index.postings import MAX_BATCH_DOCUMENTS, invert_in_parts
+from silkline.index.postings import MAX_BATCH_DOCUMENTS
+from silkline.index.writing import EmbeddedWriter, IndexWriter
 
 # Packed words, which bounds a step's memory at about 100 MB.
 _BATCH_BYTES = 3 << 20
@@ -81,7 +81,7 @@ def _unpack(words: bytes) -> Document:
     return Document.unpack(words)
 
 
-def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
+def apply_oldest(cursor: Cursor, project_id: int, writer: IndexWriter = EmbeddedWriter()) -> list[int]:
     """Indexes one batch from the head of the queue. Returns the ids of the pages that it dropped."""
     segments.begin_change(cursor, project_id)
     cursor.execute(
@@ -99,11 +99,5 @@ def apply_oldest(cursor: Cursor, project_id: int) -> list[int]:
         for change in changes
         if change.words is not None and change.add_page_id is not None and change.add_page_id not in dropped
     }
-    if dropped:
-        segments.delete_pages(cursor, project_id, list(dropped))
-    if added:
-        writer = segments.SegmentWriter(cursor)
-        for postings in invert_in_parts(list(added.values())):
-            writer.add(postings)
-        writer.finish(project_id, *DocValues.of(added))
+    writer.write(cursor, project_id, added, dropped)
     return list(dropped)

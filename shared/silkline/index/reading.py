@@ -13,7 +13,7 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
 from silkline.db import Cursor
 from silkline.index import deadline, layouts, segments
-from silkline.index.blocks import PAGE_POSITIONS, OpenBlock, page_number, unpack_pages
+from silkline.index.blocks import CHUNK_POSITIONS, OpenBlock, chunk_number, unpack_chunks
 from silkline.index.cache import Cache
 from silkline.index.lexicon import Lexicon
 from silkline.index.occurrences import Occurrences
@@ -136,24 +136,24 @@ class View:
         """The positions of postings, given by where they start and how many they are, end to end."""
         if not len(starts):
             return starts
-        if counts.sum() + len(counts) * PAGE_POSITIONS // 4 <= _POSITIONS_PER_STEP:
+        if counts.sum() + len(counts) * CHUNK_POSITIONS // 4 <= _POSITIONS_PER_STEP:
             return self._positions(starts, counts)
-        # A posting may also cost the unpacking of a page, at about a quarter of the price.
-        cuts = changes((counts.astype(np.int64) + PAGE_POSITIONS // 4).cumsum() // _POSITIONS_PER_STEP).tolist()
+        # A posting may also cost the unpacking of a chunk, at about a quarter of the price.
+        cuts = changes((counts.astype(np.int64) + CHUNK_POSITIONS // 4).cumsum() // _POSITIONS_PER_STEP).tolist()
         steps = itertools.starmap(slice, itertools.pairwise([*cuts, len(counts)]))
         return np.concatenate([self._positions(starts[step], counts[step]) for step in steps])
 
     def _positions(self, starts: Ints, counts: Ints) -> Ints:
         deadline.check()
-        first_pages = starts // PAGE_POSITIONS
-        pages = np.sort(run_indices(first_pages, (starts + counts - 1) // PAGE_POSITIONS - first_pages + 1))
-        pages = pages[changes(pages)]
-        owners = self.snapshot.page_bases.searchsorted(pages, "right") - 1
-        numbers = page_number(pages - self.snapshot.page_bases[owners])
+        first_chunks = starts // CHUNK_POSITIONS
+        chunks = np.sort(run_indices(first_chunks, (starts + counts - 1) // CHUNK_POSITIONS - first_chunks + 1))
+        chunks = chunks[changes(chunks)]
+        owners = self.snapshot.chunk_bases.searchsorted(chunks, "right") - 1
+        numbers = chunk_number(chunks - self.snapshot.chunk_bases[owners])
         wanted = list(zip(self.snapshot.segment_ids[owners].tolist(), numbers.tolist(), strict=True))
         found = self._parts(wanted)
-        moved = starts + (pages.searchsorted(first_pages) - first_pages) * PAGE_POSITIONS
-        return from_gaps(unpack_pages([found[part] for part in wanted], run_indices(moved, counts)), counts)
+        moved = starts + (chunks.searchsorted(first_chunks) - first_chunks) * CHUNK_POSITIONS
+        return from_gaps(unpack_chunks([found[part] for part in wanted], run_indices(moved, counts)), counts)
 
     def lexicons(self) -> list[Lexicon]:
         cache = self._reader.lexicons

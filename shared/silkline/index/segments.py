@@ -11,7 +11,7 @@ from silkline.db import Cursor, RowGoneError
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
 from silkline.db.prepared import Prepared, array
-from silkline.index.blocks import PAGE_POSITIONS, pack_blocks, pack_pages, page_number, reporting_damage
+from silkline.index.blocks import CHUNK_POSITIONS, chunk_number, pack_blocks, pack_chunks, reporting_damage
 from silkline.index.doc_values import FACTS, FINGERPRINTS, ORIGINS, PAGES, Columns, DocValues
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
@@ -59,7 +59,7 @@ class SegmentWriter:
         (self.id,) = next_ids(cursor, "segments", 1)
         self._term_index: list[str] = []
         self._positions = 0
-        self._pages = 0
+        self._chunks = 0
         self._unwritten: Ints = np.empty(0, np.uint32)
 
     def add(self, postings: Postings) -> None:
@@ -77,7 +77,7 @@ class SegmentWriter:
     def finish(self, project_id: int, doc_values: DocValues, facet_table: list[Facets]) -> None:
         self._write(
             [(self.id, LEXICON_PART, self._lexicon.pack())],
-            np.pad(self._unwritten, (0, -len(self._unwritten) % PAGE_POSITIONS)),
+            np.pad(self._unwritten, (0, -len(self._unwritten) % CHUNK_POSITIONS)),
         )
         row = (
             *(self.id, project_id, self._holds_links, len(doc_values), len(doc_values), self._positions),
@@ -97,10 +97,10 @@ class SegmentWriter:
         copy_rows(self._cursor, "segments", columns, [row])
 
     def _write(self, rows: list[tuple[int, int, bytes]], gaps: Ints) -> None:
-        whole = len(gaps) - len(gaps) % PAGE_POSITIONS
-        for page in pack_pages(gaps[:whole]):
-            rows.append((self.id, page_number(self._pages), page))
-            self._pages += 1
+        whole = len(gaps) - len(gaps) % CHUNK_POSITIONS
+        for chunk in pack_chunks(gaps[:whole]):
+            rows.append((self.id, chunk_number(self._chunks), chunk))
+            self._chunks += 1
         self._unwritten = gaps[whole:].copy()
         copy_rows(self._cursor, "segment_parts", "segment_id bigint, number int, data bytea", rows)
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from silkline.analysis.document import Field
 from silkline.analysis.stemming import stemming_language
-from silkline.index.blocks import PAGE_POSITIONS
+from silkline.index.blocks import CHUNK_POSITIONS
 from silkline.index.doc_values import FACTS, PAGES
 from silkline.index.layouts import Layout
 from silkline.index.segments import Segment, join_doc_values
-from silkline.ranking import lexical
+from silkline.ranking import formulas
 from silkline.util.arrays import Floats, Ints, Mask, run_starts
 
 
@@ -32,7 +32,7 @@ class Snapshot:
         self.duplicate_groups, self.precedence, targets = layout
         self.segment_ids = np.array([segment.id for segment in segments], np.int64)
         self.document_bases = run_starts(np.array([len(segment.doc_values) for segment in segments], np.int64))
-        self.page_bases = run_starts(np.array([-(-s.positions // PAGE_POSITIONS) for s in segments], np.int64))
+        self.chunk_bases = run_starts(np.array([-(-s.positions // CHUNK_POSITIONS) for s in segments], np.int64))
         if anchor_segments:
             said = np.concatenate([segment.doc_values["lengths"][Field.LINKS] for segment in anchor_segments])
             self.lengths[Field.LINKS, targets[targets >= 0]] = said[targets >= 0]
@@ -46,7 +46,7 @@ class Snapshot:
     def occurrence_weights(self) -> Floats:
         present = self.lengths * self.live
         averages = present.sum(axis=1) / np.maximum([np.count_nonzero(field) for field in present], 1)
-        return lexical.occurrence_weights(self.lengths, averages)
+        return formulas.occurrence_weights(self.lengths, averages)
 
     @cached_property
     def languages(self) -> list[str]:

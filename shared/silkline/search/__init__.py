@@ -1,1 +1,1 @@
-"""The search workflow: match, score, and cut snippets."""
+"""One search reads top-down in `searcher`: parse, retrieve, fuse, present."""

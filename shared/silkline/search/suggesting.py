@@ -17,8 +17,8 @@ from silkline.index.reading import View
 from silkline.pages.excerpts import titles
 from silkline.query.parsing import MAX_LENGTH
 from silkline.query.tree import Leaf, Phrase, Word
+from silkline.search.lexical.term_scorers import MAX_EXPANSION, TermMatches, TermScorers
 from silkline.search.presenting import MAX_SHOWN_LENGTH
-from silkline.search.term_scorers import MAX_EXPANSION, TermMatches, TermScorers
 from silkline.util.arrays import Mask, run_starts
 from silkline.util.cleaning import clean_text
 

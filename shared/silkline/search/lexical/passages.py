@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from silkline.index import deadline
-from silkline.ranking import lexical
-from silkline.search.positions import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
-from silkline.search.term_scorers import TermMatches
+from silkline.ranking import formulas
+from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
+from silkline.search.lexical.term_scorers import TermMatches
 from silkline.util.arrays import Ints, changes
 
 _WINDOW_WORDS = 20
@@ -29,7 +29,7 @@ def best_positions(numbers: Ints, words: Sequence[TermMatches], positions: Seque
             if len(own):
                 deadline.check()
                 distances = (own.take(own.searchsorted(starts), mode="clip") - starts).view(np.uint64)
-                boost = (lexical.idf(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
+                boost = (formulas.idf(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
                 scores += boost * (distances < _WINDOW_WORDS) * (3 * _WINDOW_WORDS - distances.view(np.int64))
         for first, last in itertools.pairwise([*changes(starts >> DOCUMENT_SHIFT).tolist(), len(starts)]):
             position = int(starts[first + scores[first:last].argmax()])

@@ -16,9 +16,9 @@ from silkline.index.reading import MEGABYTE, TooManyTermsError, View
 from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
-from silkline.ranking import lexical
-from silkline.search import phrases
-from silkline.search.positions import DOCUMENT_SHIFT, FIELD_SHIFT
+from silkline.ranking import formulas
+from silkline.search.lexical import phrases
+from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.util.arrays import Floats, Ints, Mask, changes
 
 MAX_EXPANSION = 20_000  # terms: a word has one for each of its forms and fields
@@ -154,10 +154,10 @@ def _boost(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
         elif rank == "frequency" or (isinstance(leaf, Phrase) and without_accents(word_form.form) != bare):
             value = 0.0
         else:
-            value = lexical.VARIANT_WEIGHT if rank == "bm25" else 1.0
+            value = formulas.VARIANT_WEIGHT if rank == "bm25" else 1.0
         if word_form.is_part:
             value *= (
-                0 if rank == "frequency" or isinstance(leaf, Phrase) else lexical.PART_WEIGHT if rank == "bm25" else 1
+                0 if rank == "frequency" or isinstance(leaf, Phrase) else formulas.PART_WEIGHT if rank == "bm25" else 1
             )
         is_text = field in (_TITLE, _BODY)
         counts = field == _TITLE if leaf.in_title else is_text or (rank == "bm25" and not isinstance(leaf, Phrase))
@@ -196,10 +196,10 @@ def _sum_by_document(documents: Ints, weights: Floats, size: int) -> tuple[Ints,
 
 def _scores(counts: Floats, documents: Ints, snapshot: Snapshot, rank: Rank) -> Floats:
     if rank == "bm25":
-        return lexical.bm25(counts, snapshot.live_count)
+        return formulas.bm25(counts, snapshot.live_count)
     if rank == "tfidf":
         lengths = snapshot.lengths[Field.TITLE, documents] + snapshot.lengths[Field.BODY, documents]
-        return lexical.tfidf(counts, lengths, snapshot.live_count)
+        return formulas.tfidf(counts, lengths, snapshot.live_count)
     return counts
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from silkline.analysis.document import POSITION_BITS, Field
 from silkline.index import deadline
-from silkline.index.blocks import PAGE_POSITIONS
+from silkline.index.blocks import CHUNK_POSITIONS
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.index.snapshot import Snapshot
@@ -47,10 +47,10 @@ class Positions:
 def in_steps(snapshot: Snapshot, documents: Ints) -> list[slice]:
     """Cuts the documents into runs whose positions fit in memory, however long the pages are."""
     lengths = snapshot.lengths[_TITLE].take(documents) + snapshot.lengths[_BODY].take(documents)
-    # However short a document is, its positions cost the reading of a page.
-    if len(documents) and int(lengths.sum()) + len(documents) * PAGE_POSITIONS < _WORDS_PER_STEP:
+    # However short a document is, its positions cost the reading of a chunk.
+    if len(documents) and int(lengths.sum()) + len(documents) * CHUNK_POSITIONS < _WORDS_PER_STEP:
         return [slice(0, len(documents))]
-    cuts = changes((lengths + PAGE_POSITIONS).cumsum() // _WORDS_PER_STEP).tolist()
+    cuts = changes((lengths + CHUNK_POSITIONS).cumsum() // _WORDS_PER_STEP).tolist()
     return list(itertools.starmap(slice, itertools.pairwise([*cuts, len(documents)])))
 
 

@@ -1,4 +1,12 @@
-"""Finds where phrases stand, from the positions of their words."""
+"""Finds where phrases stand, from the positions of their words.
+
+Invariant: after some of a phrase's words have been tried, `starts` holds exactly the positions p at which each of
+those words stands at p plus its offset in the phrase. It only shrinks, so the rarest word goes first, and later words
+are read only for the documents that are left.
+
+For "to be or not to be", `be` has the offsets 1 and 5. If it stands at 8 and 12, it leaves the start 7 alone. A
+position includes its document and field, so no phrase runs from one into the next.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +16,7 @@ import numpy as np
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
-from silkline.search.positions import DOCUMENT_SHIFT, in_steps, positions_of
+from silkline.search.lexical.positions import DOCUMENT_SHIFT, in_steps, positions_of
 from silkline.util.arrays import Ints, changes
 
 # A phrase's distinct words, rarest first, each with its offsets in the phrase.

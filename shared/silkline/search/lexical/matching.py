@@ -12,7 +12,7 @@ from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
 from silkline.query.filters import site_matches
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
-from silkline.search.term_scorers import TermMatches
+from silkline.search.lexical.term_scorers import TermMatches
 from silkline.util.arrays import Mask
 
 

@@ -1,0 +1,28 @@
+"""The seam between the queue of changes and the index that takes them."""
+
+from collections.abc import Collection, Mapping
+from typing import Protocol
+
+from silkline.analysis.document import Document
+from silkline.db import Cursor
+from silkline.index import segments
+from silkline.index.doc_values import DocValues
+from silkline.index.postings import invert_in_parts
+
+
+class IndexWriter(Protocol):
+    def write(self, cursor: Cursor, project_id: int, added: Mapping[int, Document], dropped: Collection[int]) -> None:
+        """Both go by page id. The changes leave the queue if the cursor's transaction commits, else they come again."""
+
+
+class EmbeddedWriter:
+    """Makes one segment of each batch."""
+
+    def write(self, cursor: Cursor, project_id: int, added: Mapping[int, Document], dropped: Collection[int]) -> None:
+        if dropped:
+            segments.delete_pages(cursor, project_id, list(dropped))
+        if added:
+            writer = segments.SegmentWriter(cursor)
+            for postings in invert_in_parts(list(added.values())):
+                writer.add(postings)
+            writer.finish(project_id, *DocValues.of(added))

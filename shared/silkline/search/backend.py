@@ -1,0 +1,23 @@
+"""The seam between the engine and whatever answers its searches."""
+
+from typing import Protocol
+
+from silkline.db import Cursor
+from silkline.index.reading import Generations
+from silkline.model.results import SearchResults
+from silkline.search.request import Request
+
+
+class SearchBackend(Protocol):
+    """It sees only the projects in `generations`, so rights are settled before it is called.
+
+    Call each method within `Installation.searching`, which sets the deadline.
+    """
+
+    def search(self, cursor: Cursor, generations: Generations, request: Request) -> SearchResults: ...
+
+    def suggest(self, cursor: Cursor, generations: Generations, text: str) -> list[str]:
+        """Completions for a half-typed query."""
+
+    def original_of(self, cursor: Cursor, generations: Generations, page_id: int) -> int | None:
+        """The id of the page that results show in place of this one, if it is a duplicate."""

@@ -1,0 +1,75 @@
+"""Takes a lexical score apart into named factors."""
+
+from collections.abc import Iterator, Sequence
+
+from silkline.analysis.document import Field
+from silkline.errors import SearchTooCostlyError
+from silkline.index import deadline
+from silkline.index.occurrences import Occurrences
+from silkline.index.snapshot import Snapshot
+from silkline.model.results import Factor
+from silkline.query.tree import Phrase, Prefix
+from silkline.ranking import formulas
+from silkline.search.lexical.scoring import Weighted
+from silkline.util.arrays import Ints
+
+# Writing the reply is one step, which the deadline cannot stop.
+_MAX_FACTORS = 200_000
+
+
+def explanations(
+    snapshot: Snapshot, documents: Ints, bonuses: Sequence[float], weighted: Sequence[Weighted]
+) -> list[list[Factor]]:
+    """For each document, a factor for each of the query's words that it has, and one for its proximity bonus."""
+    explained: dict[int, list[Factor]] = {document: [] for document in documents.tolist()}
+    count = 0
+    for item in weighted:
+        deadline.check()
+        values = item.found.scores_at(documents) * item.weight
+        holders = documents[values != 0]
+        postings, runs = item.found.occurrences.postings_of(holders[:0] if item.found.words else holders)
+        count += (2 + (item.weight != 1)) * len(holders) + len(postings)
+        if count > _MAX_FACTORS:
+            raise SearchTooCostlyError(
+                f"the explanations would hold over {_MAX_FACTORS:,} factors: lower limit, or use fewer words"
+            )
+        name, general = _name(item), _general_details(snapshot, item)
+        details = {document: list(general) for document in holders.tolist()}
+        for document, detail in _count_details(item.found.occurrences, postings, runs):
+            details[document].append(detail)
+        for document, value in zip(details, values[values != 0].tolist(), strict=True):
+            explained[document].append(Factor(name, value, details[document]))
+    for factors, bonus in zip(explained.values(), bonuses, strict=True):
+        if bonus:
+            factors.append(Factor("nearness of the words", bonus, []))
+    return list(explained.values())
+
+
+def _name(item: Weighted) -> str:
+    leaf = item.leaf
+    text = f'"{" ".join(leaf.words)}"' if isinstance(leaf, Phrase) else leaf.text + "*" * isinstance(leaf, Prefix)
+    return "title:" * leaf.in_title + text
+
+
+def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
+    pages = len(item.found.documents)
+    details = [
+        Factor(
+            f"rarity, being in {pages:,} of {snapshot.live_count:,} pages",
+            formulas.idf(pages, snapshot.live_count),
+            [],
+        )
+    ]
+    if item.weight != 1:
+        details.append(Factor("weight in the query", item.weight, []))
+    return details
+
+
+def _count_details(found: Occurrences, postings: Ints, runs: Ints) -> Iterator[tuple[int, Factor]]:
+    """One for each posting, with its document."""
+    columns = found.documents.take(postings), found.run_terms.take(runs), found.counts.take(postings)
+    for document, term, count in zip(*(column.tolist() for column in columns), strict=True):
+        deadline.check()
+        word_form, field = found.word_forms[term], Field(found.term_fields[term])
+        name = f"count of {word_form.form}{' within a name' * word_form.is_part} in the {field.name.lower()}"
+        yield document, Factor(name, count, [])
