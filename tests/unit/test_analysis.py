@@ -5,7 +5,8 @@ import tracemalloc
 import pytest
 
 from silkline.analysis import minhash
-from silkline.analysis.document import Document, DocumentValues, Facets, Field
+from silkline.analysis.document import Document, Field
+from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.analysis.languages import language_of
 from silkline.analysis.stemming import fold, stem
 from silkline.analysis.words import number_words, split_words

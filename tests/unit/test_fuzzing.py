@@ -8,7 +8,8 @@ from contextlib import suppress
 import numpy as np
 
 from silkline import UsageError
-from silkline.analysis.document import Document, DocumentValues, Field
+from silkline.analysis.document import Document, Field
+from silkline.analysis.document_values import DocumentValues
 from silkline.cloud import messages
 from silkline.corpus.seed_files import read_seeds
 from silkline.frontier.leasing import Batch, LeasedUrl

@@ -5,10 +5,11 @@ import itertools
 import json
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.analysis.words import number_words
 from silkline.model.stored_formats import VERSIONS, Stored, pack, unpack
 from silkline.util.arrays import Ints, from_planes, to_planes
@@ -25,26 +26,6 @@ class Field(IntEnum):
     URL = 3
     LINKS = 4  # the text of links to the page; only in anchor segments
     LABELS = 5  # what the rows of its tables are about; in the body too
-
-
-class Facets(NamedTuple):
-    """What results are filtered and counted by."""
-
-    site: str = ""
-    language: str = ""
-    filetype: str = ""
-
-
-class DocumentValues(NamedTuple):
-    facets: Facets = Facets()
-    day: int = 0  # of its date, by date.toordinal()
-    url_key: int = 0
-    # By these, duplicates are found. A title key of 0 is never taken for a duplicate.
-    title_key: int = 0
-    address_key: int = 0
-    text_key: int = 0  # 0 for a short text
-    sketch: tuple[int, int] = (0, 0)
-    deference: int = 0  # of several duplicates, the one with the least is shown
 
 
 @dataclass(frozen=True)

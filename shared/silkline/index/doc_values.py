@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from silkline.analysis.document import Document, DocumentValues, Facets, Field
+from silkline.analysis.document import Document, Field
+from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.util.arrays import Mask, from_planes, to_planes
 from silkline.util.compression import Buffer, compress, decompress
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from silkline.analysis.document import Facets
+from silkline.analysis.document_values import Facets
 from silkline.db import Cursor, RowGoneError
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock

@@ -12,7 +12,8 @@ from typing import IO
 import numpy as np
 from zstandard import ZstdError
 
-from silkline.analysis.document import Document, Facets, Field
+from silkline.analysis.document import Document, Field
+from silkline.analysis.document_values import Facets
 from silkline.analysis.minhash import short_hash
 from silkline.db import Cursor
 from silkline.frontier import entries

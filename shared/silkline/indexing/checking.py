@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import zstandard
 
-from silkline.analysis.document import Document, DocumentValues, Facets, Field
+from silkline.analysis.document import Document, Field
+from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.db import Cursor, RowGoneError
 from silkline.index import queue, segments
 from silkline.index.blocks import DamagedIndexError

@@ -7,7 +7,8 @@ from datetime import UTC, date, datetime
 from urllib.parse import unquote
 
 from silkline.analysis import minhash
-from silkline.analysis.document import Document, DocumentValues, Facets, Field
+from silkline.analysis.document import Document, Field
+from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.analysis.languages import language_of
 from silkline.db import Cursor
 from silkline.extraction.model import Content

@@ -45,6 +45,7 @@ class SearchResults:
     corrected: bool  # the results are those of `suggestion`
     results: list[Hit]
     facets: dict[str, list[FacetValue]] | None
+    notices: list[str] = field(default_factory=list)  # how the query was read, where that may surprise
 
 
 def pieces(text: str, marks: list[Span]) -> Iterator[tuple[str, bool]]:

@@ -34,6 +34,7 @@ _OPERATORS = ("AND", "OR", "NOT")
 class Query:
     root: Node | None
     problems: tuple[str, ...]
+    prose: str  # as typed, without filters, operators and what is shut out: what a search by meaning embeds
 
 
 def parse_query(text: str, *, runs_as_phrases: bool = False) -> Query:
@@ -44,7 +45,14 @@ def parse_query(text: str, *, runs_as_phrases: bool = False) -> Query:
     root = parser.whole()
     if sum(isinstance(leaf, Prefix) for leaf, _ in leaves(root)) > MAX_PREFIXES:
         raise UsageError(f"the query has too many words with *: keep to {MAX_PREFIXES}")
-    return Query(root, tuple(dict.fromkeys(parser.problems)))
+    return Query(root, tuple(dict.fromkeys(parser.problems)), _prose(text, root))
+
+
+def _prose(text: str, root: Node | None) -> str:
+    wanted = [leaf for leaf, negated in leaves(root) if not negated]
+    if root is not None and count_clauses(root) == len(wanted):
+        return clean_text(text)
+    return " ".join(" ".join(leaf.words) if isinstance(leaf, Phrase) else leaf.text for leaf in wanted)
 
 
 def check_clauses(root: Node, most: int) -> None:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from silkline.db import Cursor
 from silkline.index.reading import Generations, IndexReader, View
 from silkline.model.results import SearchResults
-from silkline.query.parsing import check_clauses, parse_query
 from silkline.search import presenting, suggesting
 from silkline.search.fusion import Ranking, fuse
+from silkline.search.interpreting import interpret
 from silkline.search.lexical.retriever import LexicalRetriever
 from silkline.search.lexical.term_scorers import TermScorers
 from silkline.search.request import Request
@@ -24,10 +24,10 @@ class Searcher:
     def search(self, cursor: Cursor, generations: Generations, request: Request) -> SearchResults:
         began = time.perf_counter()
         view = self._reader.open(cursor, generations)
-        ranking = self._rank(view, request)
+        ranking, notices = self._rank(view, request)
         suggestion, corrected = None, False
         if guess := suggesting.respell(view, self._scorers, request.query, ranking.words.by_leaf):
-            instead = self._rank(view, replace(request, query=guess))
+            instead, _ = self._rank(view, replace(request, query=guess))
             suggestion = guess if len(instead.documents) else None
             has_failed = not len(ranking.documents) or (ranking.relaxed and not instead.relaxed)
             if suggestion and request.correct and has_failed:
@@ -40,14 +40,13 @@ class Searcher:
             corrected=corrected,
             results=presenting.hits(view, ranking, request),
             facets=presenting.facets(view.snapshot, ranking.documents) if request.facets else None,
+            notices=list(notices),
             took_ms=round((time.perf_counter() - began) * 1000, 2),
         )
 
-    def _rank(self, view: View, request: Request) -> Ranking:
-        query = parse_query(request.query, runs_as_phrases=request.rank == "frequency")
-        if query.root is not None:
-            check_clauses(query.root, self._max_clauses)
-        return fuse(view.snapshot, request, self._lexical.retrieve(view, query, request))
+    def _rank(self, view: View, request: Request) -> tuple[Ranking, tuple[str, ...]]:
+        reading = interpret(view, self._scorers, request, self._max_clauses)
+        return fuse(view.snapshot, request, self._lexical.retrieve(view, reading.query, request)), reading.notices
 
     def suggest(self, cursor: Cursor, generations: Generations, text: str) -> list[str]:
         return suggesting.complete(self._reader.open(cursor, generations), self._scorers, text)
