@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from http import HTTPStatus
 
@@ -10,7 +11,8 @@ from silkline.config import Settings
 from silkline.crawl.jobs import Body, Finished, Job, Outcome
 from silkline.crawl.skipping import traps
 from silkline.extraction.formats import BY_NAME, format_of, media_type
-from silkline.fetching.client import Client, FetchError, Response
+from silkline.fetching.choosing import open_fetcher
+from silkline.fetching.fetcher import Fetcher, FetchError, Response
 from silkline.fetching.guard import Guard
 from silkline.fetching.robots import Robots, RobotsUnavailableError, fetch_robots, parse_robots
 from silkline.frontier.entries import FORBIDDEN, Entry, FetchStatus
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 ATTEMPTS = 3
 _ATTEMPTS_WHEN_SLOW = 2
 _ATTEMPTS_WHEN_THROTTLED = 6
-_PASSING_STATUSES = frozenset((408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524))
+_RETRY_STATUSES = frozenset((408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524))
 # Failures in a row before a host is given up. One that has never answered is probably a typo.
 _PATIENCE, _PATIENCE_WITH_STRANGERS, _PATIENCE_WITH_BROKEN_PAGES = 8, 3, 30
 _MAX_BACKOFF = 30.0
@@ -39,7 +41,9 @@ def _backoff(failures: int) -> float:
     return min(0.5 * 2.0 ** min(failures - 1, 10), _MAX_BACKOFF)
 
 
-class JobFetcher:
+class JobRunner:
+    """Takes one job's URLs through a `Fetcher`, and adds the crawler's manners: robots.txt, delays and retries."""
+
     def __init__(self, job: Job, settings: Settings, emit: Callable[[Outcome], None]) -> None:
         self._job = job
         self._settings = settings
@@ -54,22 +58,23 @@ class JobFetcher:
         self._obeys_robots = site(job.lease.origin) not in job.crawl.plan.own_sites
 
     def run(self) -> Finished:
+        """Emits an outcome for each URL, until the job is cancelled or its host fails. The others stay queued."""
         job = self._job
-        with Client(self._guard, self._settings, job.credentials) as client:
+        with closing(open_fetcher(self._guard, self._settings, job.credentials)) as fetcher:
             try:
                 robots = None
                 for entry in job.entries:
                     if cached := job.answered.get(entry.url):
                         outcome = Outcome(job, entry, cached.fetch_status, cached.body())
                     else:
-                        robots = robots or self._robots(client)
-                        outcome = self._visit(client, robots, entry)
+                        robots = robots or self._robots(fetcher)
+                        outcome = self._fetch(fetcher, robots, entry)
                     if (
                         outcome.fetch_status.state == "fetched"
                         and not entry.is_sitemap
                         and job.crawl.plan.starts_sitemaps(entry.reach)
                     ):
-                        robots = robots or self._robots(client)
+                        robots = robots or self._robots(fetcher)
                         outcome.links = _sitemap_links(entry.url, robots)
                     self._emit(outcome)
             except _CancelledError:
@@ -87,7 +92,7 @@ class JobFetcher:
     def _delay_next_request(self, seconds: float) -> None:
         self._ready_at = max(self._ready_at, time.monotonic() + seconds)
 
-    def _robots(self, client: Client) -> Robots:
+    def _robots(self, fetcher: Fetcher) -> Robots:
         def pause() -> None:
             self._delay_next_request(self._delay)
             self._wait_for_turn()
@@ -95,7 +100,7 @@ class JobFetcher:
         text = self._job.lease.robots
         if text is None:
             self._wait_for_turn()
-            text = self._new_robots = fetch_robots(client, self._job.lease.origin, pause) if self._obeys_robots else ""
+            text = self._new_robots = fetch_robots(fetcher, self._job.lease.origin, pause) if self._obeys_robots else ""
             self._failures = 0
         robots = parse_robots(text, self._settings.crawler.user_agent)
         self._crawl_delay = robots.delay
@@ -115,7 +120,7 @@ class JobFetcher:
         else:
             self._delay_next_request(max(self._delay, _backoff(self._failures), asked or 0))
 
-    def _visit(self, client: Client, robots: Robots, entry: Entry) -> Outcome:
+    def _fetch(self, fetcher: Fetcher, robots: Robots, entry: Entry) -> Outcome:
         if len(entry.url) > self._settings.limits.url_length:
             return self._outcome(entry, FetchStatus("skipped", reason="its URL is too long ([limits] url_length)"))
         if traps.repeats_itself(entry.url):
@@ -126,16 +131,16 @@ class JobFetcher:
             )
         self._wait_for_turn()
         try:
-            with client.get(entry.address, self._conditions(entry)) as response:
-                outcome = self._read(entry, response)
+            with fetcher.get(entry.address, self._conditional_headers(entry)) as response:
+                outcome = self._receive(entry, response)
             if outcome.fetch_status.location == entry.address and response.location:
                 # It wants its cookie or session id back, which the stored URL leaves out.
                 self._delay_next_request(self._delay)
                 self._wait_for_turn()
                 own = self._job.credentials.get(self._job.lease.origin, {}).get("Cookie")
                 cookies = "; ".join(filter(None, (own, response.cookies)))
-                with client.get(response.location, {"Cookie": cookies} if cookies else {}) as again:
-                    outcome = self._read(entry, again)
+                with fetcher.get(response.location, {"Cookie": cookies} if cookies else {}) as again:
+                    outcome = self._receive(entry, again)
             is_anonymous = self._job.lease.origin not in self._job.credentials
             shareable = is_anonymous and self._obeys_robots and self._guard.saw_only_public
             outcome.fetch_status = replace(outcome.fetch_status, shareable=shareable)
@@ -155,11 +160,11 @@ class JobFetcher:
             self._delay_next_request(self._delay)
         return outcome
 
-    def _conditions(self, entry: Entry) -> dict[str, str]:
+    def _conditional_headers(self, entry: Entry) -> dict[str, str]:
         stored = self._job.stored.get(entry.url)
         selectors = self._job.crawl.plan.selectors_of(entry.reach).to_text()
         if stored is None or stored.edition.body_hash is None or stored.edition.selectors != selectors:
-            return {}  # a 304 would leave nothing to read
+            return {}  # a 304 would leave nothing to parse
         if self._job.crawl.plan.rereads:
             return {}
         validators = {"If-None-Match": entry.etag, "If-Modified-Since": entry.last_modified}
@@ -176,7 +181,7 @@ class JobFetcher:
         attempts = _ATTEMPTS_WHEN_SLOW if error.blame == "slow" else ATTEMPTS
         return self._outcome(entry, _retry(entry, attempts, None, reason))
 
-    def _read(self, entry: Entry, response: Response) -> Outcome:
+    def _receive(self, entry: Entry, response: Response) -> Outcome:
         status = response.status
         etag, modified = (_validator(response, name) for name in ("ETag", "Last-Modified"))
         if status == HTTPStatus.NOT_MODIFIED and entry.url in self._job.stored:
@@ -203,7 +208,7 @@ class JobFetcher:
         status = response.status
         phrase = next((known.phrase for known in HTTPStatus if known == status), "")
         reason = f"the server answered HTTP {status} {phrase}".strip()
-        if status not in _PASSING_STATUSES:
+        if status not in _RETRY_STATUSES:
             return FetchStatus("failed", status, reason)
         asked = response.retry_after
         if asked is None and status != HTTPStatus.TOO_MANY_REQUESTS:

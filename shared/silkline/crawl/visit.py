@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from silkline.config import Settings
 from silkline.crawl.commit import Committer
-from silkline.crawl.fetch import JobFetcher
+from silkline.crawl.fetch import JobRunner
 from silkline.crawl.jobs import Finished, Job, Outcome, claim_jobs
 from silkline.crawl.parse import parse
 from silkline.db import Cursor, Database
@@ -104,7 +104,7 @@ class Visitor:
             return None
 
         try:
-            emit(JobFetcher(job, self._settings, emit).run())
+            emit(JobRunner(job, self._settings, emit).run())
         except Exception as error:
             log.exception("could not visit %s", job.lease.origin)
             reason = f"its site could not be visited ({type(error).__name__})"

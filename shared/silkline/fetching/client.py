@@ -1,111 +1,31 @@
-"""One request at a time, cut off at a total deadline and a size limit."""
+"""The fetcher for HTTP: one request at a time, cut off at a total deadline."""
 
-import email.utils
-import io
 import socket
 import ssl
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from datetime import UTC
-from typing import IO, Any, Literal, Self
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 import requests
 import urllib3
 
 from silkline.config import Settings
 from silkline.fetching import transport
+from silkline.fetching.fetcher import Blame, Credentials, FetchError, Response
 from silkline.fetching.guard import AddressRefusedError, Guard
 from silkline.util import urls
 
-Blame = Literal["page", "moment", "slow", "host", "guard"]
-
-MAX_RETRY_AFTER = 3600.0
-REDIRECTS = frozenset((301, 302, 303, 307, 308))
-# Larger bodies wait on disk, since a hundred threads may each hold one.
-_IN_MEMORY_BYTES = 1 << 20
-_CHUNK_BYTES = 1 << 17
 # An unwanted body this small is read, to keep the connection.
 _DRAIN_BYTES = 1 << 15
 _NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError)
 
 
-class FetchError(Exception):
-    def __init__(self, reason: str, blame: Blame) -> None:
-        """`blame` says what to do next: give the page up, try it again, or delay the whole host."""
-        super().__init__(reason)
-        self.blame = blame
+class HttpFetcher:
+    """Keeps its connections open between requests, and turns every network error into a reason for the user."""
 
-
-class Response:
-    def __init__(self, url: str, raw: urllib3.BaseHTTPResponse) -> None:
-        self.url = url
-        self.status = raw.status
-        self.headers = raw.headers
-        self._raw = raw
-
-    @property
-    def location(self) -> str | None:
-        target = self.headers.get("Location")
-        if self.status not in REDIRECTS or not target:
-            return None
-        # http.client reads headers as Latin-1, but servers send paths as raw bytes, mostly UTF-8.
-        return urls.join(self.url, "".join(c if c.isascii() else f"%{ord(c):02X}" for c in target))
-
-    @property
-    def cookies(self) -> str:
-        pairs = (line.partition(";")[0].strip() for line in self.headers.getlist("Set-Cookie"))
-        return "; ".join(pair for pair in pairs if pair.isascii() and pair.isprintable())
-
-    @property
-    def retry_after(self) -> float | None:
-        """RFC 9110, 10.2.3: seconds, or a date."""
-        value = self.headers.get("Retry-After", "").strip()
-        with suppress(ValueError, OverflowError):
-            if value.replace(".", "", 1).isdigit():
-                return min(float(value), MAX_RETRY_AFTER)
-            date = email.utils.parsedate_to_datetime(value)
-            moment = date.replace(tzinfo=date.tzinfo or UTC).timestamp()
-            return min(max(moment - time.time(), 0), MAX_RETRY_AFTER)
-        return None
-
-    def body(self, limit: int, setting: str) -> IO[bytes]:
-        too_large = FetchError(f"it is larger than {limit:,} bytes ([limits] {setting})", "page")
-        if (self._declared_size() or 0) > limit:
-            raise too_large
-        body: IO[bytes] = io.BytesIO()
-        while chunk := self._raw.read(_CHUNK_BYTES, decode_content=True):
-            if body.tell() + len(chunk) > limit:
-                body.close()
-                raise too_large
-            if isinstance(body, io.BytesIO) and body.tell() > _IN_MEMORY_BYTES:
-                chunk = body.getvalue() + chunk
-                body = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
-            body.write(chunk)
-        body.seek(0)
-        return body
-
-    def beginning(self, size: int) -> bytes:
-        return self._raw.read(size, decode_content=True)
-
-    def discard(self) -> None:
-        size = self._declared_size()
-        if size is not None and size <= _DRAIN_BYTES:
-            self._raw.drain_conn()
-        self._raw.close()
-        self._raw.release_conn()
-
-    def _declared_size(self) -> int | None:
-        size: int | None = self._raw.length_remaining
-        return size
-
-
-class Client:
-    def __init__(
-        self, guard: Guard, settings: Settings, credentials: Mapping[str, Mapping[str, str]] | None = None
-    ) -> None:
-        """`credentials` holds extra headers by origin."""
+    def __init__(self, guard: Guard, settings: Settings, credentials: Credentials | None = None) -> None:
         self._adapter = transport.GuardedAdapter(guard, settings.crawler.ca_file, settings.crawler.proxies)
         self._seconds = settings.limits.fetch_seconds
         self._credentials = credentials or {}
@@ -115,10 +35,7 @@ class Client:
             "Accept-Encoding": "gzip, deflate",
         }
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._adapter.close()
 
     @contextmanager
@@ -133,11 +50,12 @@ class Client:
         transport.deadline.set(time.monotonic() + self._seconds)
         try:
             raw: Any = self._adapter.send(request, stream=True, timeout=self._seconds)
-            response = Response(url, raw)
             try:
-                yield response
+                yield Response(
+                    url, raw.status, raw.headers, partial(raw.read, decode_content=True), raw.length_remaining
+                )
             finally:
-                response.discard()
+                _discard(raw)
         except AddressRefusedError as error:
             reason = f"{urls.host(url)} is a private address ({error}); [crawler] allow_private can allow it"
             raise FetchError(reason, "guard") from error
@@ -171,3 +89,10 @@ class Client:
         if among(urllib3.exceptions.DecodeError):
             return FetchError("its compressed body is damaged", "page")
         return FetchError(f"the server broke off or sent no valid HTTP ({detail})", "moment")
+
+
+def _discard(raw: urllib3.BaseHTTPResponse) -> None:
+    if raw.length_remaining is not None and raw.length_remaining <= _DRAIN_BYTES:
+        raw.drain_conn()
+    raw.close()
+    raw.release_conn()

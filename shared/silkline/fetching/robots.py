@@ -7,7 +7,7 @@ from functools import lru_cache
 from protego import Protego
 
 from silkline.extraction.directives import robot_name
-from silkline.fetching.client import Client, FetchError
+from silkline.fetching.fetcher import Fetcher, FetchError
 from silkline.model.rules import MAX_DELAY
 
 MAX_BYTES = 512 * 1024  # 2.5: at least 500 KiB
@@ -45,19 +45,19 @@ def robots_text(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace").replace("\0", "")
 
 
-def fetch_robots(client: Client, origin: str, pause: Callable[[], object]) -> str:
+def fetch_robots(fetcher: Fetcher, origin: str, pause: Callable[[], object]) -> str:
     """The file's text, which is empty if the site has none. `pause` is called between requests."""
     url = origin + "/robots.txt"
     for _ in range(_MAX_REDIRECTS + 1):
         try:
-            with client.get(url) as response:
+            with fetcher.get(url) as response:
                 if response.status >= 500 or response.status == 429:  # 2.3.1.4: assume that all is forbidden
                     raise RobotsUnavailableError(
                         f"its robots.txt answers HTTP {response.status}, which forbids crawling for now",
                         response.retry_after,
                     )
                 if 200 <= response.status < 300:
-                    return robots_text(response.beginning(MAX_BYTES))
+                    return robots_text(response.read(MAX_BYTES))
                 target = response.location
         except FetchError as error:
             if error.blame in ("host", "guard"):

@@ -1,10 +1,12 @@
 """Requests to the services that the settings name. The operator chose them, so they may be private."""
 
 from collections.abc import Mapping
+from contextlib import closing
 
 from silkline.config import Settings
 from silkline.errors import SilklineError
-from silkline.fetching.client import Client, FetchError
+from silkline.fetching.client import HttpFetcher
+from silkline.fetching.fetcher import FetchError
 from silkline.fetching.guard import Guard, endpoints_of
 from silkline.util import urls
 
@@ -17,10 +19,10 @@ class RefusedError(SilklineError):
 
 def ask_service(settings: Settings, url: str, headers: Mapping[str, str] | None = None) -> bytes:
     """`headers` go to that origin alone, wherever it redirects."""
-    with Client(Guard(endpoints_of(url)), settings, {urls.origin(url): headers or {}}) as client:
+    with closing(HttpFetcher(Guard(endpoints_of(url)), settings, {urls.origin(url): headers or {}})) as fetcher:
         try:
             for _ in range(settings.limits.redirects + 1):
-                with client.get(url) as response:
+                with fetcher.get(url) as response:
                     if response.status == 200:
                         with response.body(settings.limits.page_bytes, "page_bytes") as body:
                             return body.read()
