@@ -1,4 +1,17 @@
-"""Stores a group of outcomes, adds their links and settles their leases, in one transaction."""
+"""Makes a group of outcomes durable, in one transaction.
+
+A URL's page, its place in the indexer's queue, its links, its state and the crawl's counters change together, and only
+while its lease is still ours. So a worker that is killed loses work, but never a link, and counts nothing twice.
+
+The order keeps the slow part outside the frontier's one lock:
+
+1. Store the pages, and work out the candidates that their links give. Other workers do so at the same time.
+2. Take the lock, and renew the leases. If one is lost, roll back and start again without its outcomes. The check must
+   follow the lock, since a lease can be reclaimed until then.
+3. Settle the URLs, then add the candidates. In that order, a URL of this group that gets a shorter path from another
+   counts as fetched, and is expanded again from the links that step 1 stored.
+4. Release the finished leases and record their hosts' delays, so that no one finds a host free before its delay is set.
+"""
 
 import time
 from collections import Counter, defaultdict
@@ -26,6 +39,8 @@ class _LeasesLostError(Exception):
 
 
 class Committer:
+    """Commits for one worker, and remembers the links that it has added, so that repeats cost no SQL."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._seen: dict[int, SeenLinks] = {}
@@ -37,9 +52,9 @@ class Committer:
         def attempt(cursor: Cursor) -> tuple[set[str], dict[int, SeenLinks]]:
             # Put back only after the commit, since links seen in a failed attempt were never added.
             seen, self._seen = self._seen, {}
-            held = [outcome for outcome in outcomes if outcome.job.lease.token in tokens]
+            ours = [outcome for outcome in outcomes if outcome.job.lease.token in tokens]
             ended = [end for end in finished if end.job.lease.token in tokens]
-            return _commit(cursor, tokens, held, ended, seen), seen
+            return _commit(cursor, tokens, ours, ended, seen), seen
 
         while True:
             try:
@@ -92,13 +107,13 @@ def _store_pages(cursor: Cursor, outcomes: list[Outcome]) -> tuple[Counter[str],
     """Returns what to count, and the fetch statuses of the URLs whose change is only staged."""
     crawl = outcomes[0].job.crawl
     staged = stage_losses(cursor, crawl, outcomes)
-    rest = [outcome for outcome in outcomes if outcome.entry.url not in staged]
-    new = [outcome.prepared for outcome in rest if outcome.prepared]
+    applied = [outcome for outcome in outcomes if outcome.entry.url not in staged]
+    new = [outcome.prepared for outcome in applied if outcome.prepared]
     gone = [
-        outcome.entry.url for outcome in rest if outcome.ends_stored_page and outcome.stored and not outcome.prepared
+        outcome.entry.url for outcome in applied if outcome.ends_stored_page and outcome.stored and not outcome.prepared
     ]
     counts = change_pages(cursor, crawl, new, gone)
-    for outcome in rest:
+    for outcome in applied:
         if outcome.fetch_status.state == "fetched" and outcome.stored and not outcome.prepared:
             counts["unchanged"] += outcome.stored.withheld is None
     return counts, staged
@@ -112,6 +127,7 @@ def _update_frontier(
     counts: Counter[str],
     staged: dict[str, FetchStatus],
 ) -> None:
+    """Step 3, for one crawl. A URL whose reach improved during its fetch is expanded again at the new depth."""
     reach = entries.settle(cursor, {own.entry.id: staged.get(own.entry.url, own.fetch_status) for own in outcomes})
     for url in access.removed_among(
         cursor, crawl.home_id, [outcome.entry.url for outcome in outcomes if outcome.prepared]

@@ -47,12 +47,13 @@ def collect_candidates(
     withheld: str | None,
     seen: SeenLinks | None = None,
 ) -> None:
+    """Adds to `candidates` the links that each of the parent's lanes follows. Of an off-topic page, only a start's."""
     is_off_topic = (withheld or "").startswith(OFF_TOPIC) and not (links and links[0].kind is LinkKind.REDIRECT)
     for lane, depth in parent.reach.items():
         if is_off_topic and depth != START_DEPTH:
             continue
         at = Step(lane, depth)
-        # A link that has been seen may now come with a text of higher priority.
+        # A link that has been seen may now come with anchor text of higher priority.
         fresh = seen.unseen(at, links) if seen and not plan.topic else links
         for kind, url in dict.fromkeys((link.kind, link.url) for link in fresh):
             _add_candidate(candidates, plan, parent, at, Link(kind, url))
@@ -87,7 +88,7 @@ def _add_candidate(candidates: dict[str, Candidate], plan: Plan, parent: Entry, 
 
 
 def spread(cursor: Cursor, crawl: Crawl, candidates: dict[str, Candidate], improved: Iterable[Entry] = ()) -> None:
-    """Adds the candidates, then expands again every settled page that has come closer to a start."""
+    """Adds the candidates, then expands again every fetched page whose reach has improved, until none does."""
     closer = list(improved)
     while candidates or closer:
         if candidates:

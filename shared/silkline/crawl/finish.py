@@ -18,6 +18,7 @@ from silkline.util.times import now, stamp
 
 
 def advance(cursor: Cursor, crawl: Crawl) -> bool:
+    """Takes a closing crawl one step: prune, then merge, then anchor text and the report. False if it must wait."""
     if queue.waiting(cursor, crawl.project_id) or not try_lock(cursor, Lock.CLOSING, crawl.project_id):
         return False
     if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile

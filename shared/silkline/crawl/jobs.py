@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Body:
+    """A fetched body that waits to be parsed, with the headers that bear on parsing."""
+
     stream: IO[bytes]
     format: Format
     content_type: str
@@ -39,6 +41,8 @@ class Body:
 
 
 class Cached(NamedTuple):
+    """A result that needs no request: one from the cache, or a reason to skip the URL."""
+
     fetch_status: FetchStatus
     page: tuple[bytes, str, Edition] | None = None  # its packed body and file type
 
@@ -51,6 +55,8 @@ class Cached(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A claimed batch. `stored` has the present versions of its pages, and `cancelled` stops its next request."""
+
     lease: Claim
     crawl: Crawl
     entries: list[Entry]
@@ -89,6 +95,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Finished:
+    """A fetch thread's last message: its lease can be released."""
+
     job: Job
     report: HostReport
     at: float  # by time.monotonic(); the host's delay counts from then

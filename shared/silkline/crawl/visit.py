@@ -1,4 +1,4 @@
-"""Visits leased batches: a thread fetches each, while the calling thread reads and commits.
+"""Visits leased batches: a thread fetches each, while the calling thread parses and commits.
 
 A Lambda calls this with the tokens of its messages. A local worker also gives it `refill`.
 """
@@ -32,9 +32,11 @@ _QUICKEST_POLL, _SLOWEST_POLL = 0.02, 0.25
 
 
 class Visitor:
+    """A worker's loop: claim batches, fetch, parse, commit."""
+
     def __init__(self, database: Database, settings: Settings, *, has_peers: bool = False) -> None:
         """With `has_peers`, a batch whose credentials it cannot decrypt is left to other workers."""
-        self.settled = 0
+        self.settled = 0  # attempts at URLs, so far
         self._has_peers = has_peers
         self._database = database
         self._settings = settings
@@ -137,7 +139,7 @@ class Visitor:
         return bool(outcomes or finished)
 
     def _next_arrival(self, patience: float) -> Outcome | Finished:
-        """Takes all that waits at once. Fetching then happens in bursts, and seldom interrupts a page's reading."""
+        """Takes all that waits at once. Fetching then happens in bursts, and seldom interrupts parsing."""
         if not self._taken:
             self._taken.append(self._arrivals.get(timeout=patience))
             self._taken.extend(self._arrivals.get_nowait() for _ in range(self._arrivals.qsize()))

@@ -21,6 +21,8 @@ _MAX_REFERRERS = 200
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
+    """Why a URL is or is not in the index."""
+
     url: str
     indexed: bool
     reason: str

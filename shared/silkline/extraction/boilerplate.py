@@ -6,6 +6,8 @@ from functools import lru_cache
 
 
 class Part(Enum):
+    """What an element is to the page, going by its tag, role and names."""
+
     MAIN = auto()
     ARTICLE = auto()
     PROSE = auto()  # named as the body of an article
@@ -54,6 +56,7 @@ _MAX_CACHED_LENGTH = 1000  # the cache outlives the page
 
 
 def part_of(tag: str, role: str | None, classes: str | None, name: str | None) -> Part | None:
+    """`name` is the element's id. None if nothing marks it as either content or boilerplate."""
     is_short = len(f"{role}{classes}{name}") <= _MAX_CACHED_LENGTH
     return (_cached_part_of if is_short else _part_of)(tag, role, classes, name)
 

@@ -4,6 +4,7 @@ from silkline.extraction.model import UnreadableError
 
 
 def decode(body: bytes, content_type: str, url: str) -> str:
+    """Text, in the encoding that a byte order mark, the header or the body itself declares."""
     try:
         return html_to_unicode(content_type, body, url=url)[1]
     except (KeyboardInterrupt, SystemExit, MemoryError):

@@ -54,7 +54,7 @@ class Content:
     language: str = ""  # as declared
     published: date | None = None
     canonical: str | None = None
-    row_labels: str = ""
+    row_labels: str = ""  # the cells that name the rows of its tables, indexed as a field of their own
     meta: list[tuple[str, str]] = field(default_factory=list)  # each <meta>'s name and content, for robots directives
 
 

@@ -9,6 +9,7 @@ _FREE_READINGS = 10
 
 
 def ancestry(node: LexborNode | None) -> Iterator[int]:
+    """The memory ids of the node and its ancestors, innermost first."""
     while node is not None:
         yield node.mem_id
         node = node.parent
@@ -31,6 +32,7 @@ class Region:
 
 
 def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    """Those of the nodes that lie within none of the others."""
     region = Region(nodes)
     return [node for node in {node.mem_id: node for node in nodes}.values() if node.parent not in region]
 

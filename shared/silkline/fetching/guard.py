@@ -37,6 +37,8 @@ class AddressRefusedError(Exception):
 
 
 class Guard:
+    """Decides which addresses may be connected to: the public ones, and those that it is told to allow."""
+
     def __init__(self, allowed: Iterable[str] = ()) -> None:
         """Each entry of `allowed` is a host, a host and port, or a network."""
         entries = set(allowed)

@@ -15,12 +15,16 @@ _MAX_REDIRECTS = 5  # 2.3.1.2
 
 
 class RobotsUnavailableError(FetchError):
+    """The site's robots.txt cannot be had for now, so nothing else may be fetched from it."""
+
     def __init__(self, reason: str, retry_after: float | None = None) -> None:
         super().__init__(reason, "host")
         self.retry_after = retry_after
 
 
 class Robots:
+    """The rules of one robots.txt for our user agent."""
+
     def __init__(self, text: str, user_agent: str) -> None:
         self._rules = Protego.parse(text)
         self._robot = robot_name(user_agent)

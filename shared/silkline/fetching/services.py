@@ -12,6 +12,8 @@ from silkline.util import urls
 
 
 class RefusedError(SilklineError):
+    """A service answered, but not with HTTP 200."""
+
     def __init__(self, url: str, status: int, retry_after: float | None) -> None:
         super().__init__(f"{urls.host(url)} answered HTTP {status}")
         self.status, self.retry_after = status, retry_after

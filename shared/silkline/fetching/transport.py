@@ -33,6 +33,7 @@ deadline: ContextVar[float] = ContextVar("deadline")
 
 
 def seconds_left() -> float:
+    """Until the deadline of this thread's request."""
     left = deadline.get() - time.monotonic()
     if left <= 0:
         raise TimeoutError

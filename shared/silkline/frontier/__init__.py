@@ -9,4 +9,5 @@ from silkline.db.locks import Lock, lock
 
 
 def lock_frontier(cursor: Cursor) -> None:
+    """Waits for the frontier's lock, and keeps it until the transaction ends."""
     lock(cursor, Lock.FRONTIER)

@@ -10,6 +10,8 @@ from silkline.frontier.entries import OLDER_VERSION, FetchStatus
 
 
 class Answer(NamedTuple):
+    """A recent result for a URL, and the project that has its page."""
+
     project_id: int
     fetch_status: FetchStatus
 

@@ -23,6 +23,8 @@ _NO_DEPTH = 2**31 - 1
 
 @dataclass(frozen=True)
 class Crawl:
+    """A row of `crawls`, as it was when it was read."""
+
     id: int
     project_id: int
     number: int
@@ -55,6 +57,7 @@ class Crawl:
 
     @property
     def held(self) -> int:
+        """How many pages the brake kept as they were."""
         return sum(hold["pages"] for hold in self.holds)
 
     @property
@@ -69,6 +72,7 @@ class Crawl:
 
     @property
     def pages_left(self) -> int:
+        """How many more URLs the budget allows to be fetched."""
         spare = _SPARE_REQUESTS + _SPARE_REQUESTS_PER_PAGE * self.max_pages - self.skipped - self.failed
         if self.plan.caps_results:
             return spare + self.max_pages - self.fetched
@@ -112,6 +116,7 @@ def in_state(cursor: Cursor, *states: Literal["running", "paused", "closing"]) -
 
 
 def starts(cursor: Cursor, crawl_id: int) -> dict[str, int]:
+    """Each start URL, with the number of its rules in the plan."""
     cursor.execute("SELECT starts FROM crawls WHERE id = %s", (crawl_id,))
     return dict(cursor.fetchall()[0][0])
 
@@ -129,6 +134,7 @@ def create(cursor: Cursor, project_id: int) -> Crawl:
 def configure(
     cursor: Cursor, crawl_id: int, plan: Plan, start_rules: dict[str, int], *, max_pages: int, detached: bool
 ) -> None:
+    """Gives a new or resumed crawl its plan and budget, and sets it running."""
     cursor.execute(
         """UPDATE crawls SET state = 'running', capped = false, plan = %s, starts = %s, max_pages = %s,
                detached = detached OR %s
@@ -140,21 +146,25 @@ def configure(
 
 
 def count(cursor: Cursor, crawl_id: int, changes: Mapping[str, int]) -> None:
+    """Adds `changes` to the crawl's `COUNTERS`."""
     if moved := {name: changes[name] for name in COUNTERS if changes.get(name)}:
         assignments = ", ".join(f"{name} = {name} + %({name})s" for name in moved)
         cursor.execute(f"UPDATE crawls SET {assignments} WHERE id = %(id)s", {**moved, "id": crawl_id})
 
 
 def count_results(cursor: Cursor, crawl: Crawl, depths: Iterable[int]) -> None:
+    """Counts newly kept pages by depth, for `Crawl.full_depth`."""
     totals = Counter(crawl.depths) + Counter(map(str, depths))
     cursor.execute("UPDATE crawls SET depths = %s WHERE id = %s", (Json(totals), crawl.id))
 
 
 def mark_capped(cursor: Cursor, crawl_id: int) -> None:
+    """Notes that the budget cut the crawl short."""
     cursor.execute("UPDATE crawls SET capped = true WHERE id = %s", (crawl_id,))
 
 
 def allow_removals(cursor: Cursor, crawl_id: int) -> None:
+    """Turns the brake off for this crawl."""
     cursor.execute("UPDATE crawls SET allows_removals = true WHERE id = %s", (crawl_id,))
 
 
@@ -188,6 +198,7 @@ def pause(cursor: Cursor, crawl_id: int) -> None:
 
 
 def begin_closing(cursor: Cursor, crawl_id: int) -> None:
+    """Stops the leasing. If URLs are still pending, it was the budget that ended the crawl."""
     cursor.execute(
         "UPDATE crawls SET state = 'closing', capped = pending > 0, closing_steps = 0 WHERE id = %s", (crawl_id,)
     )
@@ -198,6 +209,7 @@ def note_closing_step(cursor: Cursor, crawl_id: int) -> None:
 
 
 def end(cursor: Cursor, crawl_id: int, state: Literal["done", "stopped"]) -> None:
+    """Ends a crawl for good. Its leases go too, so results in flight are dropped."""
     cursor.execute(
         """UPDATE crawls SET state = %(state)s, finished_at = clock_timestamp() WHERE id = %(id)s;
            DELETE FROM leases WHERE crawl_id = %(id)s;

@@ -25,6 +25,8 @@ _LOOKUP_CHUNK = 5000
 
 
 class Entry(NamedTuple):
+    """A URL of a project, with how the crawl `crawl_id` reached it and what its last attempt gave."""
+
     id: int
     url: str
     crawl_id: int
@@ -44,6 +46,7 @@ class Entry(NamedTuple):
 
     @property
     def address(self) -> str:
+        """The URL to request."""
         return self.url.removesuffix(SITEMAP_MARK)
 
 
@@ -102,7 +105,7 @@ def by_urls(cursor: Cursor, project_id: int, wanted: Iterable[str]) -> dict[str,
 def add_candidates(cursor: Cursor, project_id: int, crawl_id: int, candidates: dict[str, Candidate]) -> list[Entry]:
     """Queues the URLs that are new to this crawl, and records shorter paths to the others.
 
-    Returns the settled entries that are now closer to a start, with only their improved lanes.
+    Returns the entries, no longer queued, that are now closer to a start, with only their improved lanes.
     """
     known = by_urls(cursor, project_id, candidates)
     queued = {url: new for url, new in candidates.items() if url not in known}
@@ -172,7 +175,7 @@ def _update_paths(cursor: Cursor, crawl_id: int, updates: list[dict[str, Any]]) 
 
 
 def settle(cursor: Cursor, fetch_statuses: dict[int, FetchStatus]) -> dict[int, Reach]:
-    """Records the fetch statuses, and returns each entry's reach, which may have improved during its fetch."""
+    """Records what came of each attempt. Returns each entry's reach, which may have improved during its fetch."""
     if not fetch_statuses:
         return {}
     cursor.execute(
@@ -234,6 +237,7 @@ _IS_INDEXED = """EXISTS (SELECT FROM pages WHERE (pages.project_id, pages.url) =
 
 
 def any_unreached(cursor: Cursor, project_id: int, crawl_id: int) -> bool:
+    """Whether earlier crawls knew a URL that this one did not reach, and that is not yet skipped for it."""
     cursor.execute(
         f"SELECT FROM urls WHERE project_id = %(project)s AND {_IS_UNREACHED} LIMIT 1",
         {"project": project_id, "crawl": crawl_id},
@@ -253,7 +257,7 @@ def tree(cursor: Cursor, crawl: Crawl) -> Iterator[tuple[int, int | None, bool, 
 
 
 def forget_unreached(cursor: Cursor, project_id: int) -> None:
-    """Those that were set aside as unreached, once no page of theirs can be brought back."""
+    """Those that were skipped as unreached, once no page of theirs can be brought back."""
     cursor.execute(
         """DELETE FROM urls WHERE project_id = %s AND state = 'skipped' AND starts_with(reason, %s)
            AND NOT EXISTS (SELECT FROM page_changes WHERE page_changes.url = urls.url
@@ -299,7 +303,7 @@ def forget(cursor: Cursor, project_id: int) -> None:
     cursor.execute("DELETE FROM urls WHERE project_id = %s", (project_id,))
 
 
-def set_aside(cursor: Cursor, ids: list[int], reason: str) -> None:
+def mark_skipped(cursor: Cursor, ids: list[int], reason: str) -> None:
     """For pages that left the index though their site still has them, or may. Their dates stay."""
     cursor.execute(
         "UPDATE urls SET state = 'skipped', status = NULL, reason = %s, location = NULL WHERE id = ANY(%s::bigint[])",
@@ -308,6 +312,7 @@ def set_aside(cursor: Cursor, ids: list[int], reason: str) -> None:
 
 
 def redirects(cursor: Cursor, project_id: int) -> dict[str, str]:
+    """Each URL that redirects, with its target."""
     cursor.execute("SELECT url, location FROM urls WHERE project_id = %s AND state = 'redirected'", (project_id,))
     return dict(cursor.fetchall())
 

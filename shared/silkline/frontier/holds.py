@@ -20,6 +20,8 @@ class Hold:
 
 
 class HeldChange(NamedTuple):
+    """A change to one URL that the brake holds, and since when crawls have found it."""
+
     finding: str
     first_crawl_id: int
     since: datetime

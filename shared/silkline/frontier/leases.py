@@ -1,4 +1,11 @@
-"""The life of a lease: created, claimed once by its token, renewed, and settled or lost."""
+"""The life of a lease: created, claimed once by its token, renewed, and then released or lost.
+
+A lease's row is the only record that its URLs are taken. They stay `queued` until a commit settles them, so deleting
+the row gives back exactly the unsettled ones, and a worker may die at any moment.
+
+The token fences off a holder that was taken for dead. Results are committed only together with a `renew` that finds
+the row, so a URL may be fetched twice, but only the present holder's result counts.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,6 +23,8 @@ _EXPIRY = f"clock_timestamp() + interval '{LEASE_SECONDS} seconds'"
 
 
 class Claim(NamedTuple):
+    """A claimed lease, with what its holder must know of the host."""
+
     token: str
     crawl_id: int
     origin: str
@@ -28,6 +37,7 @@ class Claim(NamedTuple):
 
 
 def create(cursor: Cursor, crawl_id: int, worker_id: int | None, rows: list[dict[str, Any]]) -> None:
+    """Inserts unclaimed leases. Each row has a token, origin, host, url_ids, delay and exclusive."""
     cursor.execute(
         f"""INSERT INTO leases (token, origin, host, url_ids, delay, exclusive, crawl_id, worker_id, expires_at)
             SELECT *, %s, %s, {_EXPIRY} FROM json_to_recordset(%s)
@@ -53,7 +63,11 @@ def claim(cursor: Cursor, tokens: list[str]) -> list[Claim]:
 
 
 def renew(cursor: Cursor, settled: dict[str, list[int]]) -> dict[str, bool]:
-    """Takes the settled URLs off each lease. Says, for those still held, whether to go on fetching."""
+    """Extends each lease, and takes its settled URLs off it. A token that is missing from the result is lost.
+
+    The others map to whether to go on fetching: not if the crawl has stopped running, nor on a shared host that has
+    since asked for a delay.
+    """
     cursor.execute(
         f"""UPDATE leases SET expires_at = {_EXPIRY},
                 url_ids = ARRAY(SELECT id FROM unnest(url_ids) AS id WHERE id <> ALL(new.settled))
@@ -75,7 +89,7 @@ def unclaim(cursor: Cursor, tokens: list[str]) -> None:
 
 
 def excuse(cursor: Cursor, worker_id: int) -> None:
-    """For a worker that is about to end through no fault of its URLs."""
+    """Keeps `reclaim` from blaming the URLs of a worker that is about to end through no fault of theirs."""
     cursor.execute("UPDATE leases SET claimed = false WHERE worker_id = %s", (worker_id,))
 
 
@@ -87,6 +101,7 @@ def abandon(cursor: Cursor, token: str, reason: str) -> None:
 
 
 def release(cursor: Cursor, tokens: Iterable[str]) -> None:
+    """Ends leases in good order. Their unsettled URLs can be leased again, and lose no attempt."""
     cursor.execute(
         "DELETE FROM leases WHERE token = ANY(%s::text[]) RETURNING crawl_id, origin, url_ids <> '{}'",
         (list(tokens),),
@@ -99,6 +114,7 @@ def reclaim(cursor: Cursor, *, blame: bool = True) -> None:
 
     With `blame` their URLs are marked, since one of them may be what killed it.
     """
+    # A worker's connection holds its advisory lock, so getting that lock proves that the worker is gone.
     cursor.execute(
         """WITH dead AS MATERIALIZED (SELECT id FROM workers WHERE pg_try_advisory_xact_lock(%s, id)),
                 gone AS (DELETE FROM workers WHERE id IN (SELECT id FROM dead))
@@ -141,5 +157,6 @@ def in_queue(cursor: Cursor) -> tuple[int, float | None]:
 
 
 def urls_held(cursor: Cursor, crawl_id: int) -> int:
+    """How many URLs the crawl's leases list. Each reserves a page of its budget."""
     cursor.execute("SELECT coalesce(sum(cardinality(url_ids)), 0) FROM leases WHERE crawl_id = %s", (crawl_id,))
     return int(cursor.fetchall()[0][0])

@@ -13,6 +13,8 @@ _LATEST = """(SELECT crawl_id, url, depth, (SELECT url FROM urls AS parent WHERE
 
 
 class Visit(NamedTuple):
+    """What one crawl found at one URL."""
+
     url: str
     depth: int
     found_on: str | None
@@ -46,6 +48,7 @@ def forget(cursor: Cursor, project_id: int) -> None:
 
 
 def visits(cursor: Cursor, crawl: Crawl, *, archived: bool) -> Iterator[Visit]:
+    """The crawl's findings in the order of their URLs, a few thousand rows at a time."""
     values = {"project": crawl.project_id, "crawl": crawl.id, "after": ""}
     while True:
         cursor.execute(
@@ -73,6 +76,7 @@ def visits_of(cursor: Cursor, project_id: int, urls: Collection[str], archived: 
 
 
 def sightings(cursor: Cursor, project_id: int, urls: Collection[str]) -> dict[str, list[datetime]]:
+    """When each URL was fetched with success."""
     cursor.execute(
         "SELECT url, seen_at FROM urls WHERE project_id = %s AND url = ANY(%s::text[])", (project_id, list(urls))
     )

@@ -91,6 +91,7 @@ def use_rules(cursor: Cursor, crawl_id: int, origin: str, number: int) -> None:
 
 
 def record(cursor: Cursor, crawl_id: int, origin: str, report: HostReport) -> None:
+    """Saves what a visit learnt, and delays the host as it asks."""
     values = {"crawl": crawl_id, "origin": origin, "host": urls.host(origin), **vars(report)}
     cursor.execute(
         """UPDATE crawl_origins SET failures = coalesce(%(failures)s, failures),
@@ -104,6 +105,7 @@ def record(cursor: Cursor, crawl_id: int, origin: str, report: HostReport) -> No
 
 
 def delay_host(cursor: Cursor, host: str, seconds: float) -> None:
+    """Keeps every crawl off the host for `seconds`. It never shortens a delay."""
     if seconds > 0:
         cursor.execute(
             "UPDATE hosts SET due_at = greatest(due_at, clock_timestamp() + %s * interval '1 second') WHERE host = %s",

@@ -10,6 +10,8 @@ MAX_ATTEMPTS = 4
 
 
 class Task(NamedTuple):
+    """A piece of work that fetches nothing, and is done in one transaction."""
+
     id: int
     project_id: int
     kind: str
@@ -17,6 +19,7 @@ class Task(NamedTuple):
 
 
 def add(cursor: Cursor, project_id: int | None, kind: str, details: Iterable[Any]) -> None:
+    """Queues a task for each item of `details`."""
     copy_rows(
         cursor, "tasks", "project_id int, kind text, details jsonb", ((project_id, kind, item) for item in details)
     )
@@ -27,6 +30,7 @@ def cancel(cursor: Cursor, project_id: int, kind: str) -> None:
 
 
 def begin_next(cursor: Cursor, kinds: list[str]) -> Task | None:
+    """Counts an attempt at the oldest due task. Commit before `take`, so that the count outlives a crash."""
     cursor.execute(
         """UPDATE tasks SET attempts = attempts + 1, due_at = clock_timestamp() + interval '2 seconds'
            WHERE id = (SELECT id FROM tasks WHERE attempts < %s AND due_at <= clock_timestamp() AND kind = ANY(%s)

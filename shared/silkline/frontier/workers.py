@@ -16,6 +16,7 @@ class Worker(NamedTuple):
 
 
 def register(session: Cursor) -> int:
+    """Returns the id of a new worker, which lives as long as the connection of `session`."""
     session.execute("SELECT nextval('workers_id_seq')")
     worker_id: int = session.fetchall()[0][0]
     hold(session, Lock.WORKER, worker_id)  # before the row appears, or it would be taken for dead
@@ -32,6 +33,7 @@ def is_registered(cursor: Cursor, worker_id: int) -> bool:
 
 
 def report(session: Cursor, worker_id: int, pages: int, pages_per_second: float) -> None:
+    """Saves a worker's progress, for showing to the user."""
     session.execute(
         "UPDATE workers SET pages = %s, pages_per_second = %s WHERE id = %s",
         (pages, pages_per_second, worker_id),

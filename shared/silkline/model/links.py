@@ -10,6 +10,8 @@ from silkline.util.compression import Buffer
 
 
 class LinkKind(StrEnum):
+    """How a link was found, which decides what it costs in depth. The values are stored."""
+
     ANCHOR = "a"
     LISTED = "l"  # an entry of a sitemap or feed
     SITEMAP = "s"  # leads to a sitemap or feed
@@ -19,7 +21,7 @@ class LinkKind(StrEnum):
 class Link(NamedTuple):
     kind: LinkKind
     url: str
-    text: str = ""
+    text: str = ""  # the anchor text
 
 
 # Twice as fast as calling Link, which counts at hundreds of links a page.

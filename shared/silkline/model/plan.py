@@ -1,7 +1,15 @@
 """The rules of one crawl, and where a link leads under them.
 
-A URL is reached in one or more *lanes*. A lane is a set of rules plus the boundary that its
-scope draws around a start URL, so sources keep their own depth and scope even where they overlap.
+Sources keep their own depth and scope even where they overlap, so a URL has no single depth. A *lane* is a set of
+rules plus the boundary that its scope draws around a start URL, written as "<number of the rules> <boundary>". A URL's
+*reach* is its least known depth in each lane that leads to it.
+
+Say a.test/ is a source with depth 2, and a.test/docs/ one with prefix scope and no limit. If both link to /docs/x, its
+reach is {"0 a.test": 2, "1 a.test/docs/": 2}. Its links are too deep for the first lane, and the second follows those
+under /docs/.
+
+Within a crawl, reach only improves: it gains a lane, or a depth falls. Each improvement is passed on along the page's
+links (`crawl.expansion`), so any order of fetches ends with the pages of a breadth-first search.
 """
 
 from dataclasses import asdict, dataclass
@@ -23,12 +31,16 @@ Reach = dict[str, int]  # lane to depth
 
 
 class Step(NamedTuple):
+    """Where a URL stands in one lane."""
+
     lane: str
     depth: int
 
 
 @dataclass(frozen=True)
 class Plan:
+    """All that decides what a crawl fetches and keeps. It is stored with the crawl, so that every worker agrees."""
+
     rules: tuple[Rules, ...] = ()
     private_endpoints: tuple[str, ...] = ()
     # The sites whose owner said to ignore robots.txt. That never extends to the sites they link to.
@@ -37,7 +49,7 @@ class Plan:
     indexes: bool = True
     topic: str = ""
     languages: tuple[str, ...] = ()
-    rereads: bool = False  # the topic is new, so unchanged pages are judged again
+    rereads: bool = False  # the topic is new, so unchanged pages are parsed and judged again
     caps_results: bool = False  # the budget counts pages that are kept, and the shallowest stay
 
     def to_json(self) -> dict[str, Any]:
@@ -101,8 +113,10 @@ class Plan:
 
 
 def rules_number(lane: str) -> int:
+    """The place of the lane's rules in `Plan.rules`."""
     return int(lane.partition(" ")[0])
 
 
 def improvements(old: Reach, new: Reach) -> Reach:
+    """The lanes in which `new` reaches a URL for the first time, or at a lesser depth."""
     return {lane: depth for lane, depth in new.items() if lane not in old or depth < old[lane]}

@@ -31,6 +31,8 @@ class Selectors(NamedTuple):
 
 @dataclass(frozen=True)
 class Rules:
+    """A source's settings: what to follow, how fast, and which part of a page to keep."""
+
     depth: int | None = None
     scope: Scope = "host"
     include: tuple[str, ...] = ()
@@ -106,6 +108,8 @@ class Rules:
 
 @dataclass(frozen=True)
 class Source:
+    """A start URL (a seed) with its rules. `origin` says how it came into the project."""
+
     url: str
     rules: Rules
     origin: str = "typed"

@@ -14,6 +14,7 @@ _LONG_PLANES = 1 << 13  # bytes, past which whole planes are quicker than transp
 
 
 def run_starts(sizes: Ints) -> Ints:
+    """The index at which each run begins."""
     starts: Ints = sizes.cumsum(dtype=np.int64) - sizes
     return starts
 
@@ -42,6 +43,7 @@ def to_gaps(values: Ints, sizes: Ints) -> Ints:
 
 
 def from_gaps(gaps: Ints, sizes: Ints) -> Ints:
+    """Undoes `to_gaps`."""
     totals: Ints = gaps.cumsum(dtype=np.int64)
     starts = run_starts(sizes)
     totals -= (totals[starts] - gaps[starts]).repeat(sizes)
@@ -57,6 +59,7 @@ def to_planes(values: Ints) -> bytes:
 
 
 def from_planes(data: Buffer) -> Ints:
+    """Undoes `to_planes`."""
     planes = np.frombuffer(data, np.uint8).reshape(4, -1)
     if len(data) < _LONG_PLANES:
         return np.ascontiguousarray(planes.T).view("<u4").ravel()

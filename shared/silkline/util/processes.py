@@ -21,6 +21,7 @@ _LEAN_RUNTIME = {
 
 
 def cores() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -40,12 +41,14 @@ def spawn(module: str, role: str, descriptors: Sequence[int] = ()) -> Helper:
 
 
 def tell(helper: Helper, options: object) -> None:
+    """Sends a helper its options, unless it has already ended."""
     with suppress(BrokenPipeError):
         if helper.stdin:
             helper.stdin.write(pickle.dumps(options))
 
 
 def stop(helpers: Sequence[Helper]) -> None:
+    """Asks the helpers to end, and kills any that does not within seconds."""
     for helper in helpers:
         with suppress(BrokenPipeError):
             if helper.stdin:

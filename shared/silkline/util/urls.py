@@ -89,6 +89,7 @@ def path(url: str) -> str:
 
 
 def extension(url: str) -> str:
+    """The ending of the path's last segment, in lower case and with no dot."""
     _, dot, ending = path(url).rpartition("/")[2].rpartition(".")
     return ending.lower() if dot else ""
 

@@ -113,7 +113,7 @@ def _apply(cursor: Cursor, crawl: Crawl, findings: Iterable[Finding], waiting: s
     for reason, own in unreached.items():
         for some in chunks(own, _REMOVALS_AT_ONCE):
             counts.update(change_pages(cursor, crawl, [], [finding.url for finding in some]))
-            entries.set_aside(cursor, [finding.entry_id for finding in some], reason)
+            entries.mark_skipped(cursor, [finding.entry_id for finding in some], reason)
     return counts
 
 
@@ -123,7 +123,7 @@ def _take_back_additions(cursor: Cursor, crawl: Crawl, lineage: Lineage, doubts:
     added = entries.by_urls(cursor, crawl.project_id, changes.added_urls(cursor, crawl.id)).values()
     found = {entry.url: entry.id for entry in added if is_behind_doubt(entry.id)}
     changes.forget_additions(cursor, crawl.id, found)
-    entries.set_aside(cursor, list(found.values()), "it was found only through a change that is held")
+    entries.mark_skipped(cursor, list(found.values()), "it was found only through a change that is held")
     return sum(replace_pages(cursor, crawl.project_id, [], found, as_history=False).values())
 
 
@@ -137,5 +137,5 @@ def _trim(cursor: Cursor, crawl: Crawl, others: set[int], counts: Counter[str]) 
     counts.update(change_pages(cursor, crawl, [], surplus.keys() - new))
     counts["added"] -= min(len(new), crawl.added + counts["added"])
     reason = f"it did not fit under the cap of {crawl.max_pages:,}, which keeps the shallowest results (--max-pages)"
-    entries.set_aside(cursor, [entry_id for entry_id, _ in surplus.values()], reason)
+    entries.mark_skipped(cursor, [entry_id for entry_id, _ in surplus.values()], reason)
     return bool(surplus)

@@ -35,7 +35,7 @@ def undo_some(cursor: Cursor, settings: Settings, project_id: int, crawl_id: int
     changes.postdate_in_history(cursor, project_id, [prepared.page.url for prepared in restored])
     entries.record_answers(cursor, project_id, {prepared.page.url: {"reason": RESTORED} for prepared in restored})
     added_ids = [entry.id for entry in entries.by_urls(cursor, project_id, added).values()]
-    entries.set_aside(cursor, added_ids, "the crawl that added it was undone")
+    entries.mark_skipped(cursor, added_ids, "the crawl that added it was undone")
     tasks.add(cursor, project_id, TASK, [crawl_id])
 
 
