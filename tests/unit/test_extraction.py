@@ -88,7 +88,7 @@ def test_links():
     overlong, *others = targets(content)
     assert 2000 < len(overlong) < 2100  # cut, and kept only so that the log can give its reason
     assert others == ["/d/p?x=1", "/d/p?y=2", "/d/good", "/area", "/frame"]
-    assert content.links[2].text == "Good one"
+    assert content.links[3].text == "Good one"
     assert targets(extract("<base href='/other/'><a href=x></a>")) == ["/other/x"]
     assert targets(extract("<frameset><frame src=left></frameset>")) == ["/d/left"]
 
