@@ -9,6 +9,10 @@ class UsageError(SilklineError, ValueError):
     """An argument or a setting is wrong. Commands exit with status 2."""
 
 
+class ArgumentTypeError(UsageError, TypeError):
+    """An argument of an `Engine` method has the wrong type."""
+
+
 class NotFoundError(SilklineError):
     """The project or page that was asked for does not exist."""
 

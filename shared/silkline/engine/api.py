@@ -5,18 +5,21 @@ Each method imports its workflow when called, so that a command loads only what 
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from silkline.accounts.users import OPERATOR, User
 from silkline.config import load_settings
 from silkline.db import Cursor
 from silkline.engine import rights
+from silkline.engine.arguments import checks_arguments
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest, Strings, as_tuple
 from silkline.model.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, Format, Match, Rank, Sort
+from silkline.model.project_settings import ProjectSettings
 from silkline.model.results import SearchResults
 from silkline.model.rules import Scope
 
@@ -35,6 +38,16 @@ T = TypeVar("T")
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
+@dataclass(frozen=True, kw_only=True)
+class _ProjectKeywords(ProjectSettings):
+    published: bool | None = None
+    owner: str | None = None
+
+
+ProjectSetting = Annotated[Any, _ProjectKeywords]
+
+
+@checks_arguments
 class Engine:
     """Crawls and searches one installation. One engine may be shared between threads."""
 
@@ -64,8 +77,8 @@ class Engine:
         max_pages: int | None = None,
         delay: float | None = None,
         sitemaps: bool | None = None,
-        keep: str | None = None,
-        drop: str | None = None,
+        keep: Strings | None = None,
+        drop: Strings | None = None,
         ignore_robots: bool | None = None,
         auth: str | None = None,
         headers: Mapping[str, str] | None = None,
@@ -73,7 +86,7 @@ class Engine:
         share_with_owner: bool = False,
         allow_removals: bool = False,
         detach: bool = False,
-        progress: "Callable[[CrawlReport], None] | None" = None,
+        progress: Callable[["CrawlReport"], None] | None = None,
     ) -> "CrawlReport":
         """Crawls from `urls`, and returns once every page is searchable.
 
@@ -109,7 +122,7 @@ class Engine:
         self,
         query: str,
         *,
-        project: str | Sequence[str] = DEFAULT_PROJECT,
+        project: Strings = DEFAULT_PROJECT,
         rank: Rank | None = None,
         match: Match = "auto",
         limit: int | None = None,
@@ -146,12 +159,12 @@ class Engine:
         searcher = self._installation.searcher
         return self._searching(project, lambda cursor, generations: searcher.search(cursor, generations, request))
 
-    def suggest(self, text: str, *, project: str | Sequence[str] = DEFAULT_PROJECT) -> list[str]:
+    def suggest(self, text: str, *, project: Strings = DEFAULT_PROJECT) -> list[str]:
         """Completions for a half-typed query."""
         searcher = self._installation.searcher
         return self._searching(project, lambda cursor, generations: searcher.suggest(cursor, generations, text))
 
-    def _searching(self, project: str | Sequence[str], work: "Callable[[Cursor, Generations], T]") -> T:
+    def _searching(self, project: Strings, work: "Callable[[Cursor, Generations], T]") -> T:
         from silkline.search.sparing import without_damaged
 
         def run(cursor: Cursor) -> T:
@@ -197,14 +210,16 @@ class Engine:
 
         return undo.run(self._installation, OPERATOR, project)
 
-    def create_project(self, name: str, *, urls: Strings = (), files: Paths = (), **settings: Any) -> "ProjectDetails":
+    def create_project(
+        self, name: str, *, urls: Strings = (), files: Paths = (), **settings: ProjectSetting
+    ) -> "ProjectDetails":
         """A private project. docs/projects.md lists the settings."""
         from silkline.engine import projects
 
         return projects.create(self._installation, OPERATOR, name, **_sources(urls, files), **settings)
 
     def set_project(
-        self, name: str, *, urls: Strings = (), files: Paths = (), remove_urls: Strings = (), **settings: Any
+        self, name: str, *, urls: Strings = (), files: Paths = (), remove_urls: Strings = (), **settings: ProjectSetting
     ) -> "ProjectDetails":
         """Adds and removes sources, and changes the settings given. None brings back a default."""
         from silkline.engine import projects
@@ -230,7 +245,7 @@ class Engine:
         *,
         allow_removals: bool = False,
         detach: bool = False,
-        progress: "Callable[[CrawlReport], None] | None" = None,
+        progress: Callable[["CrawlReport"], None] | None = None,
     ) -> "CrawlReport":
         """Resumes its unfinished run, else starts one, and returns at the end."""
         from silkline.engine import crawling, runs
@@ -288,5 +303,5 @@ def _sources(urls: Strings, files: Paths) -> dict[str, Any]:
     read = {Path(path).name: read_seed_file(Path(path)) for path in paths}
     for name, seeds in read.items():
         for problem in seeds.problems:
-            warnings.warn(f"{name}, {problem}", stacklevel=3)
+            warnings.warn(f"{name}, {problem}", stacklevel=4)  # the caller of the checked method
     return {"urls": as_tuple(urls), "files": {name: seeds.urls for name, seeds in read.items()}}

@@ -1,6 +1,6 @@
 """Who may see and manage which project. What a user may not see does not exist for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from silkline.accounts.users import User
 from silkline.db import Cursor
@@ -41,7 +41,7 @@ def visible(cursor: Cursor, user: User | None) -> list[Project]:
     return projects.visible(cursor, user.id if user else None, bool(user and user.is_admin))
 
 
-def generations(cursor: Cursor, user: User | None, wanted: str | Sequence[str]) -> tuple[tuple[int, int], ...]:
+def generations(cursor: Cursor, user: User | None, wanted: str | Iterable[str]) -> tuple[tuple[int, int], ...]:
     """`wanted` is names, which a comma may part, or * for all."""
     names = [name.strip() for name in wanted.split(",")] if isinstance(wanted, str) else list(wanted)
     found = projects.generations(cursor, names, user.id if user else None, bool(user and user.is_admin))
