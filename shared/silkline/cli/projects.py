@@ -14,6 +14,7 @@ from silkline.engine import crawling
 from silkline.errors import UsageError
 from silkline.model.project_settings import INTERVALS, SERVICES, ProjectSettings
 from silkline.model.rules import SCOPES
+from silkline.projects.sources import status_text
 
 if TYPE_CHECKING:
     from silkline.engine.projects import ProjectDetails
@@ -130,8 +131,7 @@ def _details_text(own: "ProjectDetails") -> str:
     lines += [f"Held: {hold.message}" for hold in getattr(own, "holds", ())]
     lines.append(counted(own.source_count, "source"))
     for source in own.sources[:_SHOWN]:
-        status = None if source.status == "off-topic" else source.status  # its reason says so
-        lines.append(f"  {source.url}  ({source.origin})  {': '.join(filter(None, (status, source.reason)))}")
+        lines.append(f"  {source.url}  ({source.origin})  {status_text(source.status, source.reason)}")
     lines += [f"Run {run.run}, {run.started_at}, {run.state}. {summary(run)}" for run in own.runs[:_SHOWN]]
     lines += [f"{event.at}  {event.author} {event.text}" for event in own.history[:_SHOWN]]
     return plain("\n".join(lines))

@@ -1,3 +1,5 @@
+"""The start URLs of each project, with their rules."""
+
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -31,3 +33,8 @@ def save(cursor: Cursor, project_id: int, given: Iterable[Source]) -> None:
 def remove(cursor: Cursor, project_id: int, url: str) -> bool:
     cursor.execute("DELETE FROM sources WHERE project_id = %s AND url = %s", (project_id, url))
     return cursor.rowcount > 0
+
+
+def status_text(status: str, reason: str | None) -> str:
+    """How a source fared, for people. An off-topic one shows only its reason, which says so already."""
+    return ": ".join(filter(None, (None if status == "off-topic" else status, reason)))
