@@ -80,6 +80,13 @@ def _api(aws: AwsSettings) -> Json:
         "ThrottlingBurstLimit": aws.api_rate,
     }
     resources: Json = {"RestAPI": {"Properties": {"Name": aws.stack, "MethodSettings": [throttle]}}}
+    # API Gateway refuses an unlisted path or method by this name, without calling the app.
+    resources["RestAPI"]["Properties"]["GatewayResponses"] = {
+        "MISSING_AUTHENTICATION_TOKEN": {
+            "StatusCode": "404",
+            "ResponseTemplates": {"application/json": '{"error": "there is no such route: see api/openapi.json"}'},
+        }
+    }
     if target.endpoint():  # AWS reads this from the OpenAPI document that Chalice writes; MiniStack does not
         resources["RestAPI"]["Properties"]["BinaryMediaTypes"] = ["multipart/form-data"]
     if aws.domain:

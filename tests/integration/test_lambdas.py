@@ -245,3 +245,11 @@ def test_a_backup_goes_through_the_bucket_and_back(cloud, silk):
     requests.put((place := ask("upload_place"))["url"], data)
     ask("restore", key=place["key"])
     assert silk.urls("wolf") == ["a"]
+
+
+@pytest.mark.parametrize(("path", "method", "status"), [("/api/absent", "GET", 404), ("/api/search", "PUT", 405)])
+def test_an_unlisted_route_or_method_gets_our_error_body(silk, path, method, status):
+    event = api_event(f"/api{path}")
+    event["requestContext"] |= {"resourcePath": path, "httpMethod": method}
+    answer = create_app(silk.installation)(event, context())
+    assert (answer["statusCode"], list(json.loads(answer["body"]))) == (status, ["error"])

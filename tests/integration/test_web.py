@@ -150,3 +150,13 @@ def test_an_imported_id_is_never_a_link(web, silk):
     link = web.get("/?q=words").page.select_one(".results h2 a")["href"]
     assert link.startswith("./cached?")
     assert "words" in web.get(link).text
+
+
+def test_an_unlisted_route_or_method_gets_our_error_body(web):
+    absent, wrong = web.get("/api/absent"), web.put("/api/search")
+    assert (absent.status_code, list(absent.json())) == (404, ["error"])
+    assert (wrong.status_code, list(wrong.json()), wrong.headers["Allow"]) == (405, ["error"], "GET, HEAD")
+    page = web.get("/no/such/page").page
+    assert "no such page" in page.select_one("[role=alert]").text
+    assert page.select_one("link[rel=stylesheet]")["href"].startswith("../../static/")
+    assert "DELETE" in web.delete("/").page.select_one("[role=alert]").text

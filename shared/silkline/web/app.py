@@ -1,6 +1,7 @@
 """Builds the Chalice app from the route tables."""
 
 import logging
+from collections.abc import Callable
 from contextvars import ContextVar
 from urllib.parse import unquote
 
@@ -19,8 +20,11 @@ from silkline.web import (
     search_routes,
     site_routes,
 )
-from silkline.web.context import RequestContext, json_reply
-from silkline.web.routing import STATUSES, Route, status_of
+from silkline.web.context import RequestContext
+from silkline.web.links import Links
+from silkline.web.problems import problem, unlisted
+from silkline.web.replies import cross_origin_headers, json_reply
+from silkline.web.routing import STATUSES, Route, is_api, status_of
 
 log = logging.getLogger("silkline.web")
 
@@ -49,7 +53,7 @@ class App(Chalice):
 def openapi_document(context: RequestContext) -> Response:
     from silkline.web.openapi import document
 
-    return json_reply(document(ROUTES, context.base_url))
+    return json_reply(document(ROUTES, context.links.base_url))
 
 
 ROUTES = [
@@ -66,6 +70,7 @@ ROUTES = [
 
 
 def create_app(installation: Installation, default_project: str = DEFAULT_PROJECT) -> App:
+    """`default_project` is searched when a request names none."""
     app = App("silkline", configure_logs=False, env={})
     app.api.binary_types.append("multipart/form-data")  # or API Gateway would read an uploaded file as UTF-8
 
@@ -74,31 +79,48 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
             context = RequestContext(app.current_request, installation, default_project, route)
             response = _answer(context, {name: unquote(value) for name, value in path_values.items()})
             if route.cross_origin:
-                response.headers.update(context.cross_origin_headers())
+                allowed = installation.settings.server.allowed_origins
+                response.headers.update(cross_origin_headers(allowed, context.request.headers.get("origin")))
             if context.caller.is_known:
                 response.headers.setdefault("Cache-Control", "private, no-store")
             if context.caller.needs_cookie:
-                response.headers["Set-Cookie"] = context.caller.cookie(secure=context.base_url.startswith("https:"))
+                response.headers["Set-Cookie"] = context.caller.cookie(
+                    secure=context.links.base_url.startswith("https:")
+                )
             return response
 
         methods = route.methods.replace("GET", "GET HEAD").split()
         app.route(route.path, methods=methods, content_types=_CONTENT_TYPES, name=route.view.__name__)(handle)
 
+    def refuse_unlisted(request: Request | None, respond: Callable[[Request | None], Response]) -> Response:
+        # Not `app.routes[...]`: it is a defaultdict, which would keep every path that is tried.
+        if request is None or request.method in (methods := app.routes.get(request.path, {})):
+            return respond(request)
+        return unlisted(Links(request, installation.settings.server.public_url), methods)
+
     for route in ROUTES:
         register(route)
+    app.register_middleware(refuse_unlisted, "http")
     return app
 
 
 def _admit(context: RequestContext) -> None:
+    """Raises unless the caller may use the route, and a change is one that they meant to make."""
     access = context.route.access
     if access == "account" or (access == "search" and not context.installation.settings.accounts.public_search):
         context.user  # noqa: B018 - raises for a stranger
     # A posted search changes nothing, and other sites' search boxes may send it.
     if context.request.method not in ("GET", "HEAD") and access != "search":
-        if not context.is_api:
+        if not is_api(context.route.path):
             context.caller.check_form(context.form.fields.get("form_token", ""))
         elif context.caller.bearer is None:
             raise SignInError("a change through the API needs an API token, sent as `Authorization: Bearer`")
+
+
+def _problem(context: RequestContext, status: int, message: str) -> Response:
+    # Only parameters that were read already: reading them may be what failed.
+    query = context.params.text("q") if "params" in vars(context) else ""
+    return problem(context.links, status, message, query)
 
 
 def _answer(context: RequestContext, path_values: dict[str, str]) -> Response:
@@ -107,15 +129,15 @@ def _answer(context: RequestContext, path_values: dict[str, str]) -> Response:
         return context.route.view(context, **path_values)
     except DatabaseBusyError as error:
         log.warning("%s", error)
-        response = context.problem(503, "the database is waking up or very busy: please try again in a few seconds")
+        response = _problem(context, 503, "the database is waking up or very busy: please try again in a few seconds")
         response.headers["Retry-After"] = "5"
     except tuple(STATUSES) as error:
-        if isinstance(error, SignInError) and not context.is_api:
+        if isinstance(error, SignInError) and not is_api(context.route.path):
             return account_routes.ask_to_sign_in(context, path_values)
-        response = context.problem(status_of(error), str(error))
+        response = _problem(context, status_of(error), str(error))
         if isinstance(error, SignInError):
             response.headers["WWW-Authenticate"] = "Bearer"
     except Exception:
         log.exception("%s %s failed", context.request.method, context.route.path)
-        response = context.problem(500, "something went wrong on our side: please try again in a moment")
+        response = _problem(context, 500, "something went wrong on our side: please try again in a moment")
     return response

@@ -12,7 +12,8 @@ from silkline.engine.pages import explain
 from silkline.errors import ForbiddenError, UsageError
 from silkline.model.rules import MAX_DELAY
 from silkline.projects import credentials, events
-from silkline.web.context import HTML, RequestContext, reply
+from silkline.web.context import RequestContext
+from silkline.web.replies import HTML, reply
 from silkline.web.routing import Route
 from silkline.web.stale_forms import edited
 
@@ -30,30 +31,30 @@ _SETTINGS = (*_TEXTS, *_READERS, "published")
 
 
 def _changes(context: RequestContext) -> dict[str, Any]:
-    changes: dict[str, Any] = {name: context.text(name).strip() for name in _TEXTS}
+    changes: dict[str, Any] = {name: context.params.text(name).strip() for name in _TEXTS}
     for name, read in _READERS.items():
-        text = context.text(name).strip()
+        text = context.params.text(name).strip()
         try:
             changes[name] = read(text) if text else None
         except ValueError as expected:
             raise UsageError(f"{name.replace('_', ' ')} is {text[:40]!r}: it must be {expected}") from None
-    typed = read_typed(context.text("sources"))
+    typed = read_typed(context.params.text("sources"))
     if typed.problems and not typed.urls:
         raise UsageError(f"in the sources, {typed.problems[0]}")
     files = {name: read_seeds(data, name) for name, data in context.form.files.items()}
     left_out = typed.problems + [f"{name}, {problem}" for name, seeds in files.items() for problem in seeds.problems]
     sources = {"urls": typed.urls, "files": {name: seeds.urls for name, seeds in files.items()}, "left_out": left_out}
-    return changes | sources | {"published": context.switch("published")}
+    return changes | sources | {"published": context.params.switch("published")}
 
 
 def _form(context: RequestContext, status: int, error: str | None, **more: object) -> Response:
     services = seed_search.available(context.installation.settings)
-    return context.page("project_form.html", status, error=error, services=services, **more)
+    return context.html.page("project_form.html", status, error=error, services=services, **more)
 
 
 def project_list(context: RequestContext) -> Response:
     own = projects.managed_by(context.installation, context.user)
-    return context.page("projects.html", own=own) if own else context.redirect("/new-project")
+    return context.html.page("projects.html", own=own) if own else context.links.redirect("/new-project")
 
 
 def new_project(context: RequestContext) -> Response:
@@ -61,14 +62,14 @@ def new_project(context: RequestContext) -> Response:
         changes = _changes(context)
         if not (changes["urls"] or changes["files"] or changes["seeds_from"]):
             raise UsageError("a project needs somewhere to start: give at least one source")
-        name = projects.create(context.installation, context.user, context.text("name").strip(), **changes).name
+        name = projects.create(context.installation, context.user, context.params.text("name").strip(), **changes).name
         try:
             runs.request(context.installation, context.user, name)
         except ForbiddenError:  # the project exists now, so its own page says why it does not start
-            return context.redirect(f"/projects/{name}", over_quota=1)
-        return context.redirect(f"/projects/{name}")
+            return context.links.redirect(f"/projects/{name}", over_quota=1)
+        return context.links.redirect(f"/projects/{name}")
 
-    return context.form_page(act, lambda status, error: _form(context, status, error, project=None))
+    return context.html.form_page(act, lambda status, error: _form(context, status, error, project=None))
 
 
 def _as_field(value: object) -> str:
@@ -86,13 +87,13 @@ def project_settings(context: RequestContext, name: str) -> Response:
     def act() -> Response:
         untouched = set(_SETTINGS) - set(edited(context, _SETTINGS))
         changes = {key: value for key, value in _changes(context).items() if key not in untouched}
-        projects.change(context.installation, context.user, name, context.text("logins"), **changes)
-        return context.redirect(f"/projects/{name}")
+        projects.change(context.installation, context.user, name, context.params.text("logins"), **changes)
+        return context.links.redirect(f"/projects/{name}")
 
     def show(status: int, error: str | None) -> Response:
         # Only what was set, so that the defaults of a query go when it goes.
         stored = vars(project.settings) | {"published": project.published}
-        typed = context.parameters if error else {key: _as_field(stored[key]) for key in _SETTINGS}
+        typed = context.params.values if error else {key: _as_field(stored[key]) for key in _SETTINGS}
         hidden = {f"was_{key}": typed.get(f"was_{key}", _as_field(stored[key])) for key in _SETTINGS}
         return _form(
             context,
@@ -104,32 +105,32 @@ def project_settings(context: RequestContext, name: str) -> Response:
             signed_in_to=signed_in_to,
         )
 
-    return context.form_page(act, show)
+    return context.html.form_page(act, show)
 
 
 def project_page(context: RequestContext, name: str) -> Response:
     installation, user = context.installation, context.user
 
     def act() -> Response:
-        if context.text("remove_url"):
-            projects.change(installation, user, name, remove_urls=[context.text("remove_url")])
-        elif context.text("undo"):
-            done = undo.begin(installation, user, name, context.number("undo"))
-            return context.redirect(f"/projects/{name}", undone="private" if done.made_private else "yes")
-        elif context.text("action") == "stop":
+        if context.params.text("remove_url"):
+            projects.change(installation, user, name, remove_urls=[context.params.text("remove_url")])
+        elif context.params.text("undo"):
+            done = undo.begin(installation, user, name, context.params.number("undo"))
+            return context.links.redirect(f"/projects/{name}", undone="private" if done.made_private else "yes")
+        elif context.params.text("action") == "stop":
             runs.stop(installation, user, name)
         else:
-            runs.request(installation, user, name, allow_held=context.text("action") == "allow")
-        return context.redirect(f"/projects/{name}")
+            runs.request(installation, user, name, allow_held=context.params.text("action") == "allow")
+        return context.links.redirect(f"/projects/{name}")
 
     def show(status: int, error: str | None) -> Response:
         project = projects.show(installation, user, name)
         try:
-            why = explain(installation, context.text("url"), name, user) if context.text("url") else None
+            why = explain(installation, context.params.text("url"), name, user) if context.params.text("url") else None
         except UsageError as mistake:
             why, error = None, str(mistake)
         latest = project.history[:1]
-        return context.page(
+        return context.html.page(
             "project.html",
             status,
             error=error,
@@ -141,19 +142,19 @@ def project_page(context: RequestContext, name: str) -> Response:
             + [own.text for own in project.history[:3] if own.text.startswith(events.LEFT_OUT)],
         )
 
-    return context.form_page(act, show)
+    return context.html.form_page(act, show)
 
 
 def report_page(context: RequestContext, name: str) -> Response:
-    report = projects.report(context.installation, context.user, name, context.number("run"))
+    report = projects.report(context.installation, context.user, name, context.params.number("run"))
     return reply(notifications.render(report, "html"), HTML, Content_Security_Policy=_REPORT_POLICY)
 
 
 def confirm_deletion(context: RequestContext, name: str) -> Response:
     if context.request.method != "POST":
-        return context.page("delete.html", project=projects.show(context.installation, context.user, name))
+        return context.html.page("delete.html", project=projects.show(context.installation, context.user, name))
     projects.delete(context.installation, context.user, name)
-    return context.redirect("/projects")
+    return context.links.redirect("/projects")
 
 
 ROUTES = [

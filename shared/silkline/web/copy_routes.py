@@ -4,7 +4,9 @@ from chalice.app import Response
 
 from silkline.engine import rights
 from silkline.errors import NotFoundError
-from silkline.web.context import HTML, RequestContext, reply
+from silkline.web.context import RequestContext
+from silkline.web.rendering import render
+from silkline.web.replies import HTML, reply
 from silkline.web.routing import Route
 
 # A sandbox has no scripts, forms, automatic refresh or access to our origin.
@@ -18,7 +20,7 @@ def cached_copy(context: RequestContext) -> Response:
     from silkline.corpus.copies import browsable
     from silkline.pages import versions
 
-    url, user = context.text("url"), context.caller.user
+    url, user = context.params.text("url"), context.caller.user
     with context.installation.database.snapshot() as cursor:
         project = rights.readable(cursor, user, context.project)
         page = None if project is None or "\0" in url else versions.current(cursor, project.id, url)
@@ -34,7 +36,7 @@ def cached_copy(context: RequestContext) -> Response:
         for element in copy.find_all():
             element.attrs = {name: value for name, value in element.attrs.items() if not name.startswith("on")}
         markup = copy.decode()
-    body = context.render("cached.html", page=page, markup=markup, text=page.text[:_MAX_TEXT_LENGTH])
+    body = render("cached.html", context.links, page=page, markup=markup, text=page.text[:_MAX_TEXT_LENGTH])
     return reply(body, HTML, Content_Security_Policy=_POLICY, X_Robots_Tag="noindex")
 
 

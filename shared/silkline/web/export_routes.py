@@ -13,7 +13,9 @@ from silkline.engine.exports import Export
 from silkline.errors import NotFoundError, TooManyAttemptsError, UsageError
 from silkline.model.options import Data, Format
 from silkline.model.rules import Scope
-from silkline.web.context import RequestContext, attachment, json_reply, reply, row_id
+from silkline.web.context import RequestContext
+from silkline.web.parameters import row_id
+from silkline.web.replies import attachment, json_reply, reply
 from silkline.web.routing import Route
 from silkline.web.wsgi import MAX_STREAMS, STREAM
 
@@ -48,7 +50,7 @@ class NewDownload:
 
 
 def _with_url(context: RequestContext, export: Export) -> Export:
-    own = f"{context.base_url}api/exports/{export.id}/file" if export.state == "ready" else None
+    own = f"{context.links.base_url}api/exports/{export.id}/file" if export.state == "ready" else None
     return replace(export, url=export.url or own)
 
 
@@ -102,17 +104,19 @@ def show_download(context: RequestContext, id: str) -> Response:
 
 
 def order_from_console(context: RequestContext, name: str) -> Response:
-    chosen = {key: context.text(key) or None for key in ("data", "format")}
-    switches = {key: context.switch(key) for key in ("html", "all_versions")}
-    export = exports.order(context.installation, context.user, name, run=context.number("run"), **chosen, **switches)
-    return context.redirect(
+    chosen = {key: context.params.text(key) or None for key in ("data", "format")}
+    switches = {key: context.params.switch(key) for key in ("html", "all_versions")}
+    export = exports.order(
+        context.installation, context.user, name, run=context.params.number("run"), **chosen, **switches
+    )
+    return context.links.redirect(
         f"/exports/{export.id}" if context.installation.stores_exports else f"/api/exports/{export.id}/file"
     )
 
 
 def export_page(context: RequestContext, id: str) -> Response:
     export = exports.look(context.installation, context.user, id)
-    response = context.page("export.html", export=export)
+    response = context.html.page("export.html", export=export)
     if export.state == "waiting":
         response.headers["Refresh"] = "2"
     return response

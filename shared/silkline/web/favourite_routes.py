@@ -7,7 +7,9 @@ from chalice.app import Response
 from silkline.accounts import favourites
 from silkline.accounts.favourites import Favourite, Folder
 from silkline.corpus import formats
-from silkline.web.context import RequestContext, attachment, json_reply, reply, row_id
+from silkline.web.context import RequestContext
+from silkline.web.parameters import row_id
+from silkline.web.replies import attachment, json_reply, reply
 from silkline.web.routing import Done, Route
 
 
@@ -26,7 +28,9 @@ class FolderName:
 
 def _listed(context: RequestContext) -> list[Favourite]:
     with context.installation.database.snapshot() as cursor:
-        return favourites.listed(cursor, context.user.id, folder=context.text("folder"), url=context.text("url"))
+        return favourites.listed(
+            cursor, context.user.id, folder=context.params.text("folder"), url=context.params.text("url")
+        )
 
 
 def _folders(context: RequestContext) -> list[Folder]:
@@ -81,15 +85,15 @@ def remove_folder(context: RequestContext, id: str) -> Response:
 
 def favourites_page(context: RequestContext) -> Response:
     def act() -> Response:
-        if context.text("remove"):
-            remove_favourite(context, context.text("remove"))
-            return context.redirect("/favourites")
-        _rename(context, context.text("rename"), context.text("name"))
-        return context.redirect("/favourites", folder=context.text("name"))
+        if context.params.text("remove"):
+            remove_favourite(context, context.params.text("remove"))
+            return context.links.redirect("/favourites")
+        _rename(context, context.params.text("rename"), context.params.text("name"))
+        return context.links.redirect("/favourites", folder=context.params.text("name"))
 
-    return context.form_page(
+    return context.html.form_page(
         act,
-        lambda status, error: context.page(
+        lambda status, error: context.html.page(
             "favourites.html", status, error=error, favourites=_listed(context), folders=_folders(context)
         ),
     )
@@ -97,29 +101,32 @@ def favourites_page(context: RequestContext) -> Response:
 
 def favourite_form(context: RequestContext) -> Response:
     folders = _folders(context)
-    ticked = [folder.name for folder in folders if context.text(f"in-{folder.id}")]
+    ticked = [folder.name for folder in folders if context.params.text(f"in-{folder.id}")]
     typed = NewFavourite(
-        context.text("url"), context.text("title"), context.text("note"), (*ticked, context.text("new_folder"))
+        context.params.text("url"),
+        context.params.text("title"),
+        context.params.text("note"),
+        (*ticked, context.params.text("new_folder")),
     )
 
     def act() -> Response:
         _save(context, typed)
-        return context.redirect("/favourites")
+        return context.links.redirect("/favourites")
 
     def show(status: int, error: str | None) -> Response:
         saved = _listed(context) if typed.url and not error else []
-        return context.page("favourite.html", status, error=error, folders=folders, own=next(iter(saved), typed))
+        return context.html.page("favourite.html", status, error=error, folders=folders, own=next(iter(saved), typed))
 
-    return context.form_page(act, show)
+    return context.html.form_page(act, show)
 
 
 def export_favourites(context: RequestContext) -> Response:
     rows = map(vars, _listed(context))
-    if context.text("format") == "csv":
+    if context.params.text("format") == "csv":
         chunks, kind = formats.excel_csv(rows, [field.name for field in fields(Favourite)]), "text/csv; charset=utf-8"
     else:
         chunks, kind = formats.json_array(rows), "application/json"
-    name = "favourites.csv" if context.text("format") == "csv" else "favourites.json"
+    name = "favourites.csv" if context.params.text("format") == "csv" else "favourites.json"
     return reply(b"".join(chunks).decode(), kind, Content_Disposition=attachment(name))
 
 

@@ -1,23 +1,20 @@
-"""The OpenAPI document, written from the route table and the types of the replies."""
+"""The OpenAPI document, from the route table. msgspec writes the schemas of its types."""
 
-import dataclasses
 import inspect
 import re
-import types
-import typing
 from collections.abc import Iterable
 from typing import Any
+
+import msgspec
 
 from silkline.model.options import MATCHES, MAX_LIMIT, RANKS, SORTS
 from silkline.query.parsing import MAX_LENGTH
 from silkline.version import VERSION
-from silkline.web.bodies import required
 from silkline.web.routing import Route
 
 Json = dict[str, Any]
 
 _TOO_COSTLY = "The search passed its deadline, [limits] search_seconds, or would take too much memory"
-_SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", types.NoneType: "null"}
 
 
 def _value(kind: str, description: str, **more: object) -> Json:
@@ -47,11 +44,15 @@ PARAMETERS: dict[str, Json] = {
 
 
 def document(routes: Iterable[Route], base_url: str) -> Json:
-    schemas: Json = {"Error": {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}}
+    """Describes the routes that declare a reply type."""
+    listed = [route for route in routes if route.gives is not None]
+    replies, schemas = _schemas([route.gives for route in listed])
+    for schema in schemas.values():
+        schema["required"] = list(schema["properties"])  # a reply has even the fields that have defaults
+    schemas["Error"] = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
     paths: Json = {}
-    for route in routes:
-        if route.gives is not None:
-            paths.setdefault(route.path, {})[route.methods.lower()] = _operation(route, schemas)
+    for route in listed:
+        paths.setdefault(route.path, {})[route.methods.lower()] = _operation(route, replies[route.gives])
     return {
         "openapi": "3.1.0",
         "info": {"title": "Silkline", "version": VERSION},
@@ -61,22 +62,13 @@ def document(routes: Iterable[Route], base_url: str) -> Json:
     }
 
 
-def _operation(route: Route, schemas: Json) -> Json:
+def _operation(route: Route, reply: Json) -> Json:
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
         for name in re.findall(r"{(\w+)}", route.path)
     ]
     parameters += [{"name": name, "in": "query", "schema": PARAMETERS[name]} for name in route.takes.split()]
-    body = {}
-    if route.body is not None:
-        fields = {name: _schema(hint, schemas) for name, hint in typing.get_type_hints(route.body).items()}
-        shape = {
-            "type": "object",
-            "properties": fields,
-            "required": required(route.body),
-            "additionalProperties": False,
-        }
-        body = {"requestBody": {"required": True, **_content(shape)}}
+    body = {"requestBody": {"required": True, **_content(_body_schema(route.body))}} if route.body else {}
     error = _content({"$ref": "#/components/schemas/Error"})
     return {
         **body,
@@ -85,7 +77,7 @@ def _operation(route: Route, schemas: Json) -> Json:
         "summary": inspect.getdoc(route.view),
         "parameters": parameters,
         "responses": {
-            "200": {"description": "Done", **_content(_schema(route.gives, schemas))},
+            "200": {"description": "Done", **_content(reply)},
             **({"422": {"description": _TOO_COSTLY, **error}} if route.searches else {}),
             "default": {"description": "What went wrong", **error},
         },
@@ -96,22 +88,16 @@ def _content(schema: Json) -> Json:
     return {"content": {"application/json": {"schema": schema}}}
 
 
-def _schema(kind: Any, schemas: Json) -> Json:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        if kind.__name__ not in schemas:
-            own: Json = {"type": "object"}
-            schemas[kind.__name__] = own  # first, since a type may hold itself
-            hints = typing.get_type_hints(kind)
-            own |= {"properties": {name: _schema(hint, schemas) for name, hint in hints.items()}}
-            own |= {"required": list(hints)}
-        return {"$ref": f"#/components/schemas/{kind.__name__}"}
-    if origin in (types.UnionType, typing.Union):
-        return {"anyOf": [_schema(option, schemas) for option in arguments]}
-    if origin is typing.Literal:
-        return {"enum": list(arguments)}
-    if origin in (list, tuple):
-        return {"type": "array", "items": _schema(arguments[0], schemas)}
-    if origin is dict:
-        return {"type": "object", "additionalProperties": _schema(arguments[1], schemas)}
-    return {} if kind is Any else {"type": _SCALARS[kind]}
+def _schemas(kinds: list[Any]) -> tuple[dict[Any, Json], Json]:
+    """The schema of each type, and the named ones to which those refer."""
+    schemas, named = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+    for schema in named.values():
+        # Docstrings are for the code's readers, and a client that sent the defaults would reset what a PATCH omits.
+        schema.pop("description", None)
+        for field in schema["properties"].values():
+            field.pop("default", None)
+    return dict(zip(kinds, schemas, strict=True)), named
+
+
+def _body_schema(kind: type) -> Json:
+    return {**_schemas([kind])[1][kind.__name__], "additionalProperties": False}

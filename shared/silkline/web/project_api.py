@@ -15,7 +15,8 @@ from silkline.engine.undo import UndoReport
 from silkline.errors import UsageError
 from silkline.model.project_settings import ProjectSettings
 from silkline.query.parsing import check_topic
-from silkline.web.context import RequestContext, json_reply
+from silkline.web.context import RequestContext
+from silkline.web.replies import json_reply
 from silkline.web.routing import Done, Route
 
 
@@ -89,23 +90,23 @@ def allow_held_changes(context: RequestContext, name: str) -> Response:
 
 def undo_run(context: RequestContext, name: str) -> Response:
     """Brings back the pages as they were before the last crawl, if that is `run`, where given. Returns at once."""
-    return json_reply(undo.begin(context.installation, context.user, name, context.number("run")))
+    return json_reply(undo.begin(context.installation, context.user, name, context.params.number("run")))
 
 
 def project_report(context: RequestContext, name: str) -> Response:
     """The report saved with a run, or one of the project as it is."""
-    return json_reply(projects.report(context.installation, context.user, name, context.number("run")))
+    return json_reply(projects.report(context.installation, context.user, name, context.params.number("run")))
 
 
 def why(context: RequestContext, name: str) -> Response:
     """Why a page is or is not in the project."""
-    return json_reply(explain(context.installation, context.text("url"), name, context.user))
+    return json_reply(explain(context.installation, context.params.text("url"), name, context.user))
 
 
 def check_query(context: RequestContext) -> Response:
     """What keeps a query from focusing a project, if anything."""
     try:
-        check_topic(context.text("q"))
+        check_topic(context.params.text("q"))
     except UsageError as error:
         return json_reply(QueryCheck(str(error)))
     return json_reply(QueryCheck(None))

@@ -1,3 +1,5 @@
+"""What a route declares, and which status each error gets."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -30,7 +32,10 @@ STATUSES = {
 
 @dataclass(frozen=True)
 class Route:
-    """One with a `gives` is part of the JSON API. Its view's docstring describes it in the OpenAPI document."""
+    """A path and the view that answers it.
+
+    One with a `gives` is in the OpenAPI document, where its view's docstring describes it.
+    """
 
     methods: str
     path: str
@@ -45,7 +50,14 @@ class Route:
 
 @dataclass(frozen=True)
 class Done:
+    """The reply of a route that has nothing else to say."""
+
     done: bool = True
+
+
+def is_api(path: str) -> bool:
+    """Whether programs call this path, and so get errors as JSON and send a token in place of a form."""
+    return path.startswith("/api/") or path == "/healthz"
 
 
 def status_of(error: Exception) -> int:

@@ -11,7 +11,9 @@ from silkline.errors import UsageError
 from silkline.model.options import EVERY_PROJECT
 from silkline.model.results import SearchResults
 from silkline.query.parsing import MAX_LENGTH
-from silkline.web.context import RequestContext, json_reply, reply
+from silkline.web.context import RequestContext
+from silkline.web.rendering import render
+from silkline.web.replies import json_reply, reply
 from silkline.web.routing import Route
 
 _PAGE_LINKS = 7
@@ -25,8 +27,8 @@ class Suggestions:
 
 
 def search_page(context: RequestContext) -> Response:
-    query = context.text("q").strip()
-    kept = {name: context.text(name) for name in ("project", *_CHOICES, *_FILTERS) if context.text(name)}
+    query = context.params.text("q").strip()
+    kept = {name: context.params.text(name) for name in ("project", *_CHOICES, *_FILTERS) if context.params.text(name)}
     user = context.caller.user
     names = context.installation.database.reading(lambda cursor: [own.name for own in rights.visible(cursor, user)])
     others = [name for name in names if name != context.project]
@@ -40,22 +42,22 @@ def search_page(context: RequestContext) -> Response:
 
     if not query:
         project_only = {name: value for name, value in kept.items() if name not in _FILTERS}
-        return context.page("home.html", 200, kept=project_only, index=index(), **choice)
+        return context.html.page("home.html", 200, kept=project_only, index=index(), **choice)
     size = context.installation.settings.search.results
-    number = max(context.number("page") or 1, 1)
-    correct = context.switch("correct", default=True)
+    number = max(context.params.number("page") or 1, 1)
+    correct = context.params.switch("correct", default=True)
     found = _search(context, query, project, limit=size, offset=(number - 1) * size, facets=True, correct=correct)
     last = math.ceil(found.total / size)
     first = max(min(number - _PAGE_LINKS // 2, last - _PAGE_LINKS + 1), 1)
     state = {"q": found.suggestion if found.corrected else query, **kept, "correct": None if correct else "no"}
-    return context.page(
+    return context.html.page(
         "results.html",
         200,
         **choice,
         query=query,
         kept=kept,
         found=found,
-        changed=lambda **changes: context.link("/", **state | changes),
+        changed=lambda **changes: context.links.to("/", **state | changes),
         filters=_FILTERS,
         index=None if found.total else index(),
         number=number,
@@ -73,33 +75,39 @@ def _is_unused(context: RequestContext) -> bool:
 
 def search(context: RequestContext) -> Response:
     """Ranked results. Titles and snippets are plain text."""
-    switches = {name: context.switch(name) for name in ("facets", "explain", "correct")}
-    limit, offset = context.number("limit"), context.number("offset") or 0
-    return json_reply(_search(context, context.text("q"), context.project, limit=limit, offset=offset, **switches))
+    switches = {name: context.params.switch(name) for name in ("facets", "explain", "correct")}
+    limit, offset = context.params.number("limit"), context.params.number("offset") or 0
+    return json_reply(
+        _search(context, context.params.text("q"), context.project, limit=limit, offset=offset, **switches)
+    )
 
 
 def _search(context: RequestContext, query: str, project: str, **options: Any) -> SearchResults:
-    options |= {name: context.text(name).lower() for name in (*_CHOICES, *_FILTERS) if context.text(name)}
+    options |= {name: context.params.text(name).lower() for name in (*_CHOICES, *_FILTERS) if context.params.text(name)}
     # The page repeats these in every link, which the deadline does not cover.
     for name in ("project", *_FILTERS):
-        if len(context.text(name)) > MAX_LENGTH:
-            raise UsageError(f"{name} has {len(context.text(name)):,} characters: shorten it to {MAX_LENGTH:,}")
+        if len(context.params.text(name)) > MAX_LENGTH:
+            raise UsageError(f"{name} has {len(context.params.text(name)):,} characters: shorten it to {MAX_LENGTH:,}")
     return context.engine.search(query, project=project, **options)
 
 
 def suggest(context: RequestContext) -> Response:
     """Completions for a half-typed query."""
-    return json_reply(Suggestions(context.engine.suggest(context.text("q"), project=context.project)))
+    return json_reply(Suggestions(context.engine.suggest(context.params.text("q"), project=context.project)))
 
 
 def browser_suggestions(context: RequestContext) -> Response:
-    response = json_reply([context.text("q"), context.engine.suggest(context.text("q"), project=context.project)])
+    response = json_reply(
+        [context.params.text("q"), context.engine.suggest(context.params.text("q"), project=context.project)]
+    )
     response.headers["Content-Type"] = "application/x-suggestions+json"
     return response
 
 
 def opensearch(context: RequestContext) -> Response:
-    description = context.render("opensearch.xml", base=context.base_url, project=context.text("project"))
+    description = render(
+        "opensearch.xml", context.links, base=context.links.base_url, project=context.params.text("project")
+    )
     return reply(description, "application/opensearchdescription+xml")
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from chalice.app import Response
 
 from silkline.errors import NotFoundError, SilklineError
-from silkline.web.context import RequestContext, json_reply, reply
+from silkline.web.context import RequestContext
+from silkline.web.replies import json_reply, reply
 from silkline.web.routing import Route
 
 log = logging.getLogger("silkline.web")

@@ -6,4 +6,4 @@ from silkline.web.context import RequestContext
 
 
 def edited(context: RequestContext, names: Iterable[str]) -> list[str]:
-    return [name for name in names if context.text(name).strip() != context.parameters.get(f"was_{name}")]
+    return [name for name in names if context.params.text(name).strip() != context.params.values.get(f"was_{name}")]

@@ -13,14 +13,11 @@ from chalice.app import Chalice
 # A view may put the pieces of a file under this key of the request's context. Each stream holds a thread.
 STREAM = "silklineStream"
 MAX_STREAMS = 4
-_NOT_FOUND = {
-    "statusCode": 404,
-    "headers": {"Content-Type": "text/plain"},
-    "body": "There is no such page.\n",
-}
 
 
 class Gateway:
+    """A WSGI app that turns each request into a Lambda proxy event, and the result back."""
+
     def __init__(self, app: Chalice) -> None:
         self._app = app
         self._patterns = [
@@ -30,21 +27,20 @@ class Gateway:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         event = self._event(environ)
-        answer: dict[str, Any] = self._app(event, None) if event else _NOT_FOUND
+        answer: dict[str, Any] = self._app(event, None)
         body = base64.b64decode(answer["body"]) if answer.get("isBase64Encoded") else answer["body"].encode()
-        stream = event and event["requestContext"][STREAM]
+        stream = event["requestContext"][STREAM]
         own = {"Content-Type": "application/octet-stream"} if stream else {"Content-Length": str(len(body))}
         headers = list((answer["headers"] | own).items())
         status = HTTPStatus(answer["statusCode"])
         start_response(f"{status.value} {status.phrase}", headers)
         return [] if environ["REQUEST_METHOD"] == "HEAD" else stream or [body]
 
-    def _event(self, environ: WSGIEnvironment) -> dict[str, Any] | None:
+    def _event(self, environ: WSGIEnvironment) -> dict[str, Any]:
         path = quote(environ["PATH_INFO"].encode("latin-1"))  # API Gateway leaves it encoded too
         matches = ((route, pattern.fullmatch(path)) for pattern, route in self._patterns)
-        route, found = next((match for match in matches if match[1]), ("", None))
-        if found is None:
-            return None
+        # An unlisted path goes to the app as it is, to be refused there.
+        route, found = next((match for match in matches if match[1]), (path.removesuffix("/"), None))
         headers = {
             name[5:].replace("_", "-").lower(): value for name, value in environ.items() if name.startswith("HTTP_")
         }
@@ -62,7 +58,7 @@ class Gateway:
             },
             "headers": headers,
             "multiValueQueryStringParameters": parse_qs(query, keep_blank_values=True) or None,
-            "pathParameters": found.groupdict(),
+            "pathParameters": found.groupdict() if found else {},
             "stageVariables": None,
             "body": base64.b64encode(body).decode(),
             "isBase64Encoded": True,
