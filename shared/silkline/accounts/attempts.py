@@ -29,8 +29,10 @@ def count(database: Database, limits: dict[str, int]) -> None:
 
 
 def take_back(cursor: Cursor, name: str) -> None:
+    """Uncounts one attempt, since it succeeded."""
     cursor.execute("UPDATE attempts SET count = count - 1 WHERE key = %s", (_key(name),))
 
 
 def forget(cursor: Cursor, name: str) -> None:
+    """Resets the count."""
     cursor.execute("DELETE FROM attempts WHERE key = %s", (_key(name),))

@@ -1,3 +1,5 @@
+"""Hashes and checks passwords, with scrypt."""
+
 import hashlib
 import hmac
 import secrets

@@ -34,6 +34,7 @@ def _hash(secret: str) -> bytes:
 
 
 def issue(cursor: Cursor, kind: Kind, user_id: int | None, label: str = "") -> str:
+    """Gives the new secret, which can never be read again. Expired tokens go, and the oldest of too many."""
     secret = PREFIX + secrets.token_urlsafe(32)
     cursor.execute(
         """DELETE FROM tokens WHERE expires_at < now() OR id IN (
@@ -47,17 +48,20 @@ def issue(cursor: Cursor, kind: Kind, user_id: int | None, label: str = "") -> s
 
 
 def holder(cursor: Cursor, kind: Kind, secret: str) -> User | None:
+    """The account whose valid token this is."""
     return next(
         iter(users.select(cursor, f"id = (SELECT user_id FROM tokens WHERE {_VALID})", _hash(secret), kind)), None
     )
 
 
 def spend(cursor: Cursor, kind: Kind, secret: str) -> bool:
+    """Deletes the token, and says whether it was valid."""
     cursor.execute(f"DELETE FROM tokens WHERE {_VALID}", (_hash(secret), kind))
     return cursor.rowcount > 0
 
 
 def of(cursor: Cursor, user_id: int) -> list[Token]:
+    """An account's live sessions and API tokens, the newest first."""
     cursor.execute(
         """SELECT id, kind, label, created_at FROM tokens WHERE user_id = %s AND kind IN ('session', 'api')
            AND coalesce(expires_at, 'infinity') > now() ORDER BY id DESC""",

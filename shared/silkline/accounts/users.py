@@ -1,3 +1,5 @@
+"""The table of accounts."""
+
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -27,6 +29,7 @@ OPERATOR = User(0, "the operator", "the operator", "", True, None)
 
 
 def canonical(name: str) -> str:
+    """The form in which names are compared, whatever their letter case or Unicode form."""
     return unicodedata.normalize("NFKC", name[:200]).strip().casefold()
 
 
@@ -35,6 +38,7 @@ def _is_name(name: str) -> bool:
 
 
 def select(cursor: Cursor, condition: str, *values: object) -> list[User]:
+    """The accounts that meet a condition in SQL."""
     cursor.execute(f"SELECT id, name, nickname, email, is_admin, page_quota FROM users WHERE {condition}", values)
     return [User(*row) for row in cursor.fetchall()]
 

@@ -26,7 +26,9 @@ project_option = click.option("--project", default=DEFAULT_PROJECT, metavar="NAM
 
 
 @dataclass(frozen=True)
-class Session:
+class Invocation:
+    """One run of a command: where its operations go, and how their results are printed."""
+
     installation: Installation
     as_json: bool
     remote: bool
@@ -44,7 +46,7 @@ class Session:
 
 
 def with_session(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --config and --json, and passes a Session that is closed afterwards."""
+    """Adds --config and --json, and passes an Invocation that is closed afterwards."""
 
     @config_option
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
@@ -52,12 +54,13 @@ def with_session(command: Callable[..., None]) -> Callable[..., None]:
     def run(config: str | None, as_json: bool, remote: bool = False, **options: Any) -> None:
         above = click.get_current_context().find_root().params
         with closing(Installation(load_settings(config or above["config"]))) as installation:
-            command(Session(installation, as_json or above["as_json"], remote), **options)
+            command(Invocation(installation, as_json or above["as_json"], remote), **options)
 
     return run
 
 
 def options(*decorators: Decorator) -> Decorator:
+    """Several click options as one decorator."""
     return lambda command: functools.reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
@@ -72,6 +75,7 @@ def plain(text: str) -> str:
 
 
 def say(message: str) -> None:
+    """Prints to standard error, which keeps standard output for results."""
     click.echo(plain(message), err=True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from silkline.cli.common import Decorator, Session, options, project_option, remote_option, say, with_session
+from silkline.cli.common import Decorator, Invocation, options, project_option, remote_option, say, with_session
 from silkline.cli.following import see_through
 from silkline.config import values
 from silkline.engine import crawling
@@ -96,9 +96,9 @@ def checked(flags: dict[str, Any]) -> dict[str, Any]:
 @detach_option
 @remote_option
 @with_session
-def crawl(session: Session, detach: bool, **flags: Any) -> None:
+def crawl(invocation: Invocation, detach: bool, **flags: Any) -> None:
     """Crawl and index. Resumes an unfinished crawl, else refreshes."""
-    see_through(session, "crawl", checked(flags), detach=detach)
+    see_through(invocation, "crawl", checked(flags), detach=detach)
 
 
 @click.command()
@@ -106,58 +106,60 @@ def crawl(session: Session, detach: bool, **flags: Any) -> None:
 @detach_option
 @remote_option
 @with_session
-def retry(session: Session, project: str, detach: bool) -> None:
+def retry(invocation: Invocation, project: str, detach: bool) -> None:
     """Fetch again what failed in the latest crawl, dead letters included, but not pages that are gone."""
-    see_through(session, "retry", {"project": project}, detach=detach)
+    see_through(invocation, "retry", {"project": project}, detach=detach)
 
 
 @click.command()
 @_crawl_options
 @_server_options
 @with_session
-def run(session: Session, host: str | None, port: int | None, **given: Any) -> None:
+def run(invocation: Invocation, host: str | None, port: int | None, **given: Any) -> None:
     """Crawl, and serve the search page from the first moment."""
-    _serve(session, host, port, given["project"], checked(given))
+    _serve(invocation, host, port, given["project"], checked(given))
 
 
 @click.command()
 @project_option
 @_server_options
 @with_session
-def serve(session: Session, host: str | None, port: int | None, project: str) -> None:
+def serve(invocation: Invocation, host: str | None, port: int | None, project: str) -> None:
     """Serve the search page and the API, and work on queued crawls."""
-    _serve(session, host, port, project, None)
+    _serve(invocation, host, port, project, None)
 
 
-def _serve(session: Session, host: str | None, port: int | None, project: str, request: dict[str, Any] | None) -> None:
+def _serve(
+    invocation: Invocation, host: str | None, port: int | None, project: str, request: dict[str, Any] | None
+) -> None:
     from silkline.web.server import serving
 
-    with serving(session.installation, host, port, project) as address:
-        _work(session, address, project, request)
+    with serving(invocation.installation, host, port, project) as address:
+        _work(invocation, address, project, request)
 
 
-def _work(session: Session, address: str, project: str, request: dict[str, Any] | None) -> None:
+def _work(invocation: Invocation, address: str, project: str, request: dict[str, Any] | None) -> None:
     from silkline.engine import accounts, runs
 
-    installation = session.installation
-    if session.as_json and request:
+    installation = invocation.installation
+    if invocation.as_json and request:
         say(f"Search at {address}")
     else:
-        session.output({"url": address}, lambda: f"Search at {address}")
+        invocation.output({"url": address}, lambda: f"Search at {address}")
     if token := accounts.setup_token(installation):
         say(f"To manage projects in the browser, create the admin account at {address}register?token={token}")
     runs.attend_in_thread(installation)
     try:
         if request:
             try:
-                see_through(session, "crawl", request)
+                see_through(invocation, "crawl", request)
             except crawling.NothingToCrawlError:
                 say("Nothing to crawl yet: the search page says how to start.")
             except crawling.BrakeError as error:  # the old pages are kept so that they can be served
                 say(f"WARNING: {error}")
-                if session.as_json:
+                if invocation.as_json:
                     click.echo(json.dumps({**asdict(error.report), "error": str(error)}))
-        if any(own["name"] == project and not own["published"] for own in session.call("project_list")):
+        if any(own["name"] == project and not own["published"] for own in invocation.call("project_list")):
             say(f"{project} is private. Sign in to search it, or run `silkline project set {project} --publish`.")
         say("Serving until you press Ctrl-C.")
         run_all(installation.database, installation.settings)

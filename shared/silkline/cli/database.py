@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from silkline.cli.common import Session, counted, plain, remote_option, say, with_session
+from silkline.cli.common import Invocation, counted, plain, remote_option, say, with_session
 from silkline.cli.pages import await_backlog
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.errors import SilklineError
@@ -18,10 +18,10 @@ def db() -> None:
 
 @db.command()
 @with_session
-def stop(session: Session) -> None:
+def stop(invocation: Invocation) -> None:
     """Stop an embedded server that a killed command left behind."""
-    stopped = EmbeddedDatabase(session.installation.settings.storage.folder).stop()
-    session.output({"stopped": stopped}, lambda: "Stopped." if stopped else "The embedded database is not running.")
+    stopped = EmbeddedDatabase(invocation.installation.settings.storage.folder).stop()
+    invocation.output({"stopped": stopped}, lambda: "Stopped." if stopped else "The embedded database is not running.")
 
 
 @click.command()
@@ -29,18 +29,18 @@ def stop(session: Session) -> None:
 @click.option("--repair", is_flag=True, help="Rebuild a faulty index from the stored pages.")
 @remote_option
 @with_session
-def check(session: Session, project: str | None, repair: bool) -> None:
+def check(invocation: Invocation, project: str | None, repair: bool) -> None:
     """Verify the index against the stored pages. Exits with 1 if they disagree."""
-    found = session.call("check", project=project)
+    found = invocation.call("check", project=project)
     if repair and not found["ok"]:
         for name in found["damaged"]:
             say(f"Rebuilding the index of {name}.")
-            session.call("repair", project=name)
-            await_backlog(session, name)
-        found = session.call("check", project=project)
+            invocation.call("repair", project=name)
+            await_backlog(invocation, name)
+        found = invocation.call("check", project=project)
     advice = "All is in order." if found["ok"] else "`silkline check --repair` rebuilds a faulty index."
     lines = [*found["problems"], f"Checked {counted(found['pages'], 'page')}. {advice}"]
-    session.output(found, lambda: plain("\n".join(lines)))
+    invocation.output(found, lambda: plain("\n".join(lines)))
     if not found["ok"]:
         raise click.exceptions.Exit(1)
 
@@ -49,36 +49,36 @@ def check(session: Session, project: str | None, repair: bool) -> None:
 @click.argument("file", type=Path)
 @remote_option
 @with_session
-def backup(session: Session, file: Path) -> None:
+def backup(invocation: Invocation, file: Path) -> None:
     """Write the whole installation to one file, while it runs. The file holds logins, so guard it."""
     from silkline.cli.client import fetch
     from silkline.engine.maintenance import back_up
 
     with replacing(file, 0o600) as out:
-        if session.remote:
-            out.writelines(fetch(session.call("backup")))
+        if invocation.remote:
+            out.writelines(fetch(invocation.call("backup")))
         else:
-            back_up(session.installation, out.write)
-    session.output({"file": str(file)}, lambda: plain(f"Wrote {file}."))
+            back_up(invocation.installation, out.write)
+    invocation.output({"file": str(file)}, lambda: plain(f"Wrote {file}."))
 
 
 @click.command()
 @click.argument("file", type=Path)
 @remote_option
 @with_session
-def restore(session: Session, file: Path) -> None:
+def restore(invocation: Invocation, file: Path) -> None:
     """Load a backup into an empty installation, embedded or not."""
     from silkline.cli.client import put
     from silkline.engine import maintenance
 
     try:
         with file.open("rb") as source:
-            if session.remote:
-                place = session.call("upload_place")
+            if invocation.remote:
+                place = invocation.call("upload_place")
                 put(place["url"], source)
-                session.call("restore", key=place["key"])
+                invocation.call("restore", key=place["key"])
             else:
-                maintenance.restore(session.installation, source)
+                maintenance.restore(invocation.installation, source)
     except OSError as error:
         raise SilklineError(f"cannot read {file} ({error.strerror}): check the path") from error
-    session.output({"restored": str(file)}, lambda: plain(f"Restored {file}."))
+    invocation.output({"restored": str(file)}, lambda: plain(f"Restored {file}."))

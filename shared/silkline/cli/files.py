@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from silkline.accounts.users import OPERATOR
-from silkline.cli.common import Session, counted, plain, project_option, remote_option, say, with_session
+from silkline.cli.common import Invocation, counted, plain, project_option, remote_option, say, with_session
 from silkline.cli.crawling import checked, depth_option, rule_options
 from silkline.cli.following import finish, warn_if_capped
 from silkline.config import values
@@ -46,14 +46,20 @@ def _age(_context: click.Context, _option: click.Parameter, text: str | None) ->
 @remote_option
 @with_session
 def download(
-    session: Session, url: str, out: Path | None, browsable: bool, refresh: bool, max_age: float | None, **flags: Any
+    invocation: Invocation,
+    url: str,
+    out: Path | None,
+    browsable: bool,
+    refresh: bool,
+    max_age: float | None,
+    **flags: Any,
 ) -> None:
     """Save the HTML of a page and those below it into a folder, with a manifest."""
     server, token = flags.pop("server"), flags.pop("token")
     arguments = checked({"urls": [url], **flags}) | {"max_age": 0 if refresh else max_age}
     if out is not None:
         folder.make_folder(out)  # before the crawl, so that a mistake costs nothing
-    with _from_server(server, token, arguments) if server else _from_database(session, arguments) as downloaded:
+    with _from_server(server, token, arguments) if server else _from_database(invocation, arguments) as downloaded:
         pages, redirects, report = downloaded
         target = folder.make_folder(out)
         saved = folder.save(target, pages, redirects, browsable=browsable)
@@ -61,17 +67,17 @@ def download(
         raise SilklineError(f"{url} gave no HTML page, and download saves no other kind: check the address")
     result = {"folder": str(target), "pages": saved, "failed": report.failed, "seconds": report.seconds}
     failures = f" {report.failed:,} failed." if report.failed else ""
-    session.output(result, lambda: plain(f"Saved {counted(saved, 'page')} in {target}.{failures}"))
+    invocation.output(result, lambda: plain(f"Saved {counted(saved, 'page')} in {target}.{failures}"))
     warn_if_capped(report)
 
 
 @contextmanager
-def _from_database(session: Session, arguments: dict[str, Any]) -> Iterator[Downloaded]:
+def _from_database(invocation: Invocation, arguments: dict[str, Any]) -> Iterator[Downloaded]:
     from silkline.engine.downloading import pages_of
 
-    ticket, report = finish(session, "download", arguments)
+    ticket, report = finish(invocation, "download", arguments)
     redirects: dict[str, str] = {}
-    part = partial(session.call, "download_part", crawl_id=ticket.crawl_id)
+    part = partial(invocation.call, "download_part", crawl_id=ticket.crawl_id)
     pages = pages_of(lambda after: patiently(partial(part, after=after)), redirects)
     yield pages, redirects, report
 
@@ -94,18 +100,18 @@ def _from_server(address: str, token: str | None, arguments: dict[str, Any]) -> 
 @project_option
 @remote_option
 @with_session
-def import_file(session: Session, file: Path, project: str) -> None:
+def import_file(invocation: Invocation, file: Path, project: str) -> None:
     """Index the documents in a CSV or JSON Lines file, which may be gzipped. Importing again updates."""
     from silkline.corpus.records import read_rows
     from silkline.engine.importing import import_rows
 
-    report = import_rows(read_rows(file), lambda batch: session.call("import", project=project, documents=batch))
+    report = import_rows(read_rows(file), lambda batch: invocation.call("import", project=project, documents=batch))
     for problem in report.problems:
         say(f"Row {problem['row']}: {problem['reason']}.")
     if not report.imported:
         raise SilklineError(f"{file} gave no document: {'mend the rows above' if report.failed else 'it has no rows'}")
     failures = f" {counted(report.failed, 'row')} left out." if report.failed else ""
-    session.output(
+    invocation.output(
         asdict(report),
         lambda: f"Imported {counted(report.imported, 'document')}, {report.updated:,} of them updates.{failures}",
     )
@@ -125,7 +131,7 @@ def import_file(session: Session, file: Path, project: str) -> None:
 @click.option("--all-versions", is_flag=True, help="Add earlier versions and vanished pages.")
 @remote_option
 @with_session
-def export(session: Session, project: str, out: Path | None, **given: Any) -> None:
+def export(invocation: Invocation, project: str, out: Path | None, **given: Any) -> None:
     """Write a project's results, sources, logs and links to a file."""
     from silkline.corpus.exporting import ExportOptions
     from silkline.engine import exports
@@ -134,25 +140,25 @@ def export(session: Session, project: str, out: Path | None, **given: Any) -> No
     given |= {"file_name": out and out.name, "data": given["data"] or ("results" if to_output else None)}
     options = ExportOptions.of(**given)
     chunks = (
-        _remote_export(session, project, given)
-        if session.remote
-        else exports.stream(session.installation, OPERATOR, project, options)
+        _remote_export(invocation, project, given)
+        if invocation.remote
+        else exports.stream(invocation.installation, OPERATOR, project, options)
     )
     if to_output:
         sys.stdout.buffer.writelines(chunks)
         return
     path = out or Path(options.file_name(project))
     size = exports.write_file(path, chunks)
-    session.output({"file": str(path), "bytes": size}, lambda: plain(f"Wrote {path} ({size:,} bytes)."))
+    invocation.output({"file": str(path), "bytes": size}, lambda: plain(f"Wrote {path} ({size:,} bytes)."))
 
 
-def _remote_export(session: Session, project: str, given: dict[str, Any]) -> Iterator[bytes]:
+def _remote_export(invocation: Invocation, project: str, given: dict[str, Any]) -> Iterator[bytes]:
     from silkline.cli.client import fetch
 
-    order = session.call("export_order", name=project, **given)
+    order = invocation.call("export_order", name=project, **given)
     while order["state"] == "waiting":
         time.sleep(1)
-        order = session.call("export_look", export_id=order["id"])
+        order = invocation.call("export_look", export_id=order["id"])
     if order["state"] != "ready":
         raise SilklineError("the export failed: see the log of the jobs function")
     yield from fetch(order["url"])

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from silkline.cli.common import Session, counted, say
+from silkline.cli.common import Invocation, counted, say
 from silkline.cli.progress import showing_progress
 from silkline.crawl.report import CrawlReport
 from silkline.engine import crawling
@@ -16,33 +16,35 @@ from silkline.engine import crawling
 _REMOTE_POLL_SECONDS = 1.0
 
 
-def see_through(session: Session, operation: str, arguments: dict[str, Any], *, detach: bool = False) -> None:
+def see_through(invocation: Invocation, operation: str, arguments: dict[str, Any], *, detach: bool = False) -> None:
+    """Starts a crawl and prints its report: at its end, or with `detach` at once."""
     if detach:
-        ticket = _begin(session, operation, arguments, detached=True)
-        queued = session.call("look", **ticket)["report"]
-        session.output(queued, lambda: "Queued. `silkline status` follows it.")
+        ticket = _begin(invocation, operation, arguments, detached=True)
+        queued = invocation.call("look", **ticket)["report"]
+        invocation.output(queued, lambda: "Queued. `silkline status` follows it.")
         warn(CrawlReport(**queued))
         return
     try:
-        _, report = finish(session, operation, arguments)
+        _, report = finish(invocation, operation, arguments)
     except crawling.CrawlError as error:
-        if isinstance(error, crawling.BrakeError) and not session.as_json:  # in JSON, the error carries the report
+        if isinstance(error, crawling.BrakeError) and not invocation.as_json:  # in JSON, the error carries the report
             click.echo(summary(error.report))
         warn(error.report, but=str(error))
         raise
-    session.output(asdict(report), lambda: summary(report))
+    invocation.output(asdict(report), lambda: summary(report))
     warn(report)
     warn_if_capped(report)
 
 
 def warn(report: CrawlReport, but: str | None = None) -> None:
+    """Prints the report's warnings, except `but`."""
     for warning in report.warnings:
         if warning != but:
             say(f"WARNING: {warning}")
 
 
-def _begin(session: Session, operation: str, arguments: dict[str, Any], *, detached: bool) -> dict[str, Any]:
-    ticket: dict[str, Any] = session.call(operation, detached=detached, **arguments)
+def _begin(invocation: Invocation, operation: str, arguments: dict[str, Any], *, detached: bool) -> dict[str, Any]:
+    ticket: dict[str, Any] = invocation.call(operation, detached=detached, **arguments)
     if ticket.get("notice"):
         say(ticket["notice"])
     return ticket
@@ -54,29 +56,33 @@ def warn_if_capped(report: CrawlReport) -> None:
         say(f"WARNING: the page budget was reached{left}. Raise it with --max-pages.")
 
 
-def finish(session: Session, operation: str, arguments: dict[str, Any]) -> tuple[crawling.Ticket, CrawlReport]:
+def finish(invocation: Invocation, operation: str, arguments: dict[str, Any]) -> tuple[crawling.Ticket, CrawlReport]:
     """`operation` is one that starts a crawl and gives its ticket."""
 
     @cache
     def ticket() -> crawling.Ticket:
-        return crawling.Ticket(**_begin(session, operation, arguments, detached=session.remote))
+        return crawling.Ticket(**_begin(invocation, operation, arguments, detached=invocation.remote))
 
     try:
         with showing_progress() as progress:
-            if session.remote:
-                report = _watch(session, asdict(ticket()), progress)
+            if invocation.remote:
+                report = _watch(invocation, asdict(ticket()), progress)
             else:
-                report = crawling.work_on(session.installation, ticket, progress)
+                report = crawling.work_on(invocation.installation, ticket, progress)
         return ticket(), report
     except KeyboardInterrupt:
-        say("The stack goes on crawling." if session.remote else "Nothing is lost: the same command resumes the crawl.")
+        say(
+            "The stack goes on crawling."
+            if invocation.remote
+            else "Nothing is lost: the same command resumes the crawl."
+        )
         raise
 
 
-def _watch(session: Session, ticket: dict[str, Any], progress: Callable[[CrawlReport], None]) -> CrawlReport:
+def _watch(invocation: Invocation, ticket: dict[str, Any], progress: Callable[[CrawlReport], None]) -> CrawlReport:
     began = time.monotonic()
     while True:
-        seen = session.call("look", **ticket)
+        seen = invocation.call("look", **ticket)
         report = CrawlReport(**seen["report"])
         if report.state not in ("running", "closing"):
             return crawling.conclude(report, seen["problem"], began)

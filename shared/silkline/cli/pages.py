@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from silkline.cli.common import Session, counted, plain, project_option, remote_option, say, with_session
+from silkline.cli.common import Invocation, counted, plain, project_option, remote_option, say, with_session
 from silkline.worker.pool import WorkerPool
 from silkline.worker.running import run_all
 
@@ -16,13 +16,13 @@ from silkline.worker.running import run_all
 @project_option
 @remote_option
 @with_session
-def why(session: Session, url: str, project: str) -> None:
+def why(invocation: Invocation, url: str, project: str) -> None:
     """Say why a page is or is not in the index, and through which links it was found."""
-    found = session.call("why", url=url, project=project)
+    found = invocation.call("why", url=url, project=project)
     lines = [f"{found['url']} is {'' if found['indexed'] else 'not '}in the index: {found['reason']}."]
     if found["path"][1:]:
         lines += ["Found through:", *(f"  {step}" for step in found["path"][:-1])]
-    session.output(found, lambda: plain("\n".join(lines)))
+    invocation.output(found, lambda: plain("\n".join(lines)))
 
 
 @click.command()
@@ -31,22 +31,22 @@ def why(session: Session, url: str, project: str) -> None:
 @project_option
 @remote_option
 @with_session
-def remove(session: Session, **given: Any) -> None:
+def remove(invocation: Invocation, **given: Any) -> None:
     """Take a page and its cached copy out at once, and keep it out."""
-    done = session.call("remove", **given)
+    done = invocation.call("remove", **given)
     text = "is removed and will stay out" if done["removed"] else "was not in the index, and will stay out"
-    session.output(done, lambda: plain(f"{done['url']} {'may be crawled again' if given['undo'] else text}."))
+    invocation.output(done, lambda: plain(f"{done['url']} {'may be crawled again' if given['undo'] else text}."))
 
 
 @click.command()
 @project_option
 @remote_option
 @with_session
-def undo(session: Session, project: str) -> None:
+def undo(invocation: Invocation, project: str) -> None:
     """Bring back the pages as they were before the last crawl. Again: what an earlier one removed, within 30 days."""
-    done = session.call("undo", name=project)
+    done = invocation.call("undo", name=project)
     text = f"Undid run {done['run']}: {counted(done['restored'], 'page')} restored, {done['removed']:,} taken out."
-    session.output(done, lambda: f"{text} The next crawl goes by the site and the rules as they are now.")
+    invocation.output(done, lambda: f"{text} The next crawl goes by the site and the rules as they are now.")
     if done["made_private"]:
         say(f"{project} is private again, since the restored pages may have needed credentials.")
 
@@ -55,33 +55,33 @@ def undo(session: Session, project: str) -> None:
 @project_option
 @remote_option
 @with_session
-def reindex(session: Session, project: str) -> None:
+def reindex(invocation: Invocation, project: str) -> None:
     """Rebuild the index from the stored pages, with no fetch. Search keeps answering."""
     began = time.monotonic()
-    done = session.call("reindex", project=project)
-    await_backlog(session, project)
+    done = invocation.call("reindex", project=project)
+    await_backlog(invocation, project)
     done["seconds"] = round(time.monotonic() - began, 3)
-    session.output(done, lambda: f"Reindexed {counted(done['pages'], 'page')} in {done['seconds']:,.1f} s.")
+    invocation.output(done, lambda: f"Reindexed {counted(done['pages'], 'page')} in {done['seconds']:,.1f} s.")
 
 
-def await_backlog(session: Session, project: str) -> None:
-    installation = session.installation
+def await_backlog(invocation: Invocation, project: str) -> None:
+    installation = invocation.installation
     with WorkerPool(installation.settings) as pool:
-        while session.call("backlog", project=project):
-            if not session.remote:
+        while invocation.call("backlog", project=project):
+            if not invocation.remote:
                 pool.start(installation.database, crawl_id=0)  # no crawl has that id, so it fetches nothing
-            time.sleep(1 if session.remote else 0.1)
+            time.sleep(1 if invocation.remote else 0.1)
 
 
 @click.command()
 @with_session
-def worker(session: Session) -> None:
+def worker(invocation: Invocation) -> None:
     """Join running crawls and start due ones, from any machine that reaches the database. Safe to kill."""
     from silkline.engine.runs import attend_in_thread
 
-    database = session.installation.database
-    attend_in_thread(session.installation)
+    database = invocation.installation.database
+    attend_in_thread(invocation.installation)
     say("Working until you press Ctrl-C.")
     with suppress(KeyboardInterrupt):
-        run_all(database, session.installation.settings, always=True)
-    session.output({"stopped": True}, lambda: "Stopped.")
+        run_all(database, invocation.installation.settings, always=True)
+    invocation.output({"stopped": True}, lambda: "Stopped.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from silkline.cli.common import Session, counted, dotted, options, plain, remote_option, say, with_session
+from silkline.cli.common import Invocation, counted, dotted, options, plain, remote_option, say, with_session
 from silkline.cli.crawling import depth_option, detach_option, removals_option
 from silkline.cli.following import see_through, summary, warn
 from silkline.crawl.report import CrawlReport
@@ -63,7 +63,7 @@ def project() -> None:
     """Manage projects: sources, a query and a schedule."""
 
 
-def _save(session: Session, operation: str, name: str, files: tuple[Path, ...], given: dict[str, Any]) -> None:
+def _save(invocation: Invocation, operation: str, name: str, files: tuple[Path, ...], given: dict[str, Any]) -> None:
     from silkline.corpus.seed_files import read_seed_file
 
     changes = {
@@ -76,14 +76,14 @@ def _save(session: Session, operation: str, name: str, files: tuple[Path, ...], 
     for file_name, seeds in read.items():
         for problem in seeds.problems:
             say(f"{file_name}, {problem}.")
-    details = session.call(operation, name=name, files={key: seeds.urls for key, seeds in read.items()}, **changes)
+    details = invocation.call(operation, name=name, files={key: seeds.urls for key, seeds in read.items()}, **changes)
     if given.get("published") and details.get("signed_in_to"):
         say(f"Everyone can now read the pages that needed credentials for {', '.join(details['signed_in_to'])}.")
     if details["seeds_from"]:
-        problem, details = session.call("project_seeds", name=name)
+        problem, details = invocation.call("project_seeds", name=name)
         if problem:
             say(f"The project is saved, but {problem}. Its next run asks again.")
-    session.output(details, lambda: _details_text(dotted(details)))
+    invocation.output(details, lambda: _details_text(dotted(details)))
 
 
 @project.command()
@@ -92,9 +92,9 @@ def _save(session: Session, operation: str, name: str, files: tuple[Path, ...], 
 @click.option("--owner", metavar="USER", help="The account that it belongs to.")
 @remote_option
 @with_session
-def create(session: Session, name: str, files: tuple[Path, ...], **given: Any) -> None:
+def create(invocation: Invocation, name: str, files: tuple[Path, ...], **given: Any) -> None:
     """Make a project. It is private until published, and waits for `project start`."""
-    _save(session, "project_create", name, files, given)
+    _save(invocation, "project_create", name, files, given)
 
 
 @project.command("set")
@@ -104,19 +104,19 @@ def create(session: Session, name: str, files: tuple[Path, ...], **given: Any) -
 @click.option("--remove-url", "remove_urls", multiple=True, metavar="URL", help="Remove a source. Repeatable.")
 @remote_option
 @with_session
-def change(session: Session, name: str, files: tuple[Path, ...], **given: Any) -> None:
+def change(invocation: Invocation, name: str, files: tuple[Path, ...], **given: Any) -> None:
     """Change a project, from its next run on."""
-    _save(session, "project_change", name, files, given)
+    _save(invocation, "project_change", name, files, given)
 
 
 @project.command()
 @_name
 @remote_option
 @with_session
-def show(session: Session, name: str) -> None:
+def show(invocation: Invocation, name: str) -> None:
     """Show its settings, sources, runs and history."""
-    details = session.call("project_show", name=name)
-    session.output(details, lambda: _details_text(dotted(details)))
+    details = invocation.call("project_show", name=name)
+    invocation.output(details, lambda: _details_text(dotted(details)))
 
 
 def _details_text(own: "ProjectDetails") -> str:
@@ -140,11 +140,11 @@ def _details_text(own: "ProjectDetails") -> str:
 @project.command("list")
 @remote_option
 @with_session
-def list_all(session: Session) -> None:
+def list_all(invocation: Invocation) -> None:
     """List the projects."""
-    found = session.call("project_list")
+    found = invocation.call("project_list")
     lines = [f"{own.name:24} {own.state:9} {counted(own.documents, 'page'):>15}  {own.query}" for own in dotted(found)]
-    session.output(found, lambda: plain("\n".join(lines)) or "There is no project yet.")
+    invocation.output(found, lambda: plain("\n".join(lines)) or "There is no project yet.")
 
 
 @project.command()
@@ -153,10 +153,10 @@ def list_all(session: Session) -> None:
 @detach_option
 @remote_option
 @with_session
-def start(session: Session, name: str, allow_removals: bool | None, detach: bool) -> None:
+def start(invocation: Invocation, name: str, allow_removals: bool | None, detach: bool) -> None:
     """Run it to the end, and start its schedule. Resumes a run that was stopped."""
     allowing = {"allow_removals": True} if allow_removals else {}  # a stack of an earlier release lacks the argument
-    see_through(session, "project_start", {"name": name, **allowing}, detach=detach)
+    see_through(invocation, "project_start", {"name": name, **allowing}, detach=detach)
 
 
 @project.command()
@@ -164,32 +164,32 @@ def start(session: Session, name: str, allow_removals: bool | None, detach: bool
 @detach_option
 @remote_option
 @with_session
-def resume(session: Session, name: str, detach: bool) -> None:
+def resume(invocation: Invocation, name: str, detach: bool) -> None:
     """Like start, but only if a run is unfinished."""
-    see_through(session, "project_start", {"name": name, "only_resume": True}, detach=detach)
+    see_through(invocation, "project_start", {"name": name, "only_resume": True}, detach=detach)
 
 
 @project.command()
 @_name
 @remote_option
 @with_session
-def stop(session: Session, name: str) -> None:
+def stop(invocation: Invocation, name: str) -> None:
     """Pause its run and its schedule."""
-    session.call("project_stop", name=name)
-    session.output({"stopped": True}, lambda: "Stopped. `silkline project start` goes on from here.")
+    invocation.call("project_stop", name=name)
+    invocation.output({"stopped": True}, lambda: "Stopped. `silkline project start` goes on from here.")
 
 
 @project.command()
 @with_session
-def due(session: Session) -> None:
+def due(invocation: Invocation) -> None:
     """Run the projects that are due, to the end. For cron."""
-    tickets = [crawling.Ticket(**ticket) for ticket in session.call("attend")]
-    crawling.work_on_all(session.installation, tickets)
-    seen = [session.call("look", **vars(ticket)) for ticket in tickets]
+    tickets = [crawling.Ticket(**ticket) for ticket in invocation.call("attend")]
+    crawling.work_on_all(invocation.installation, tickets)
+    seen = [invocation.call("look", **vars(ticket)) for ticket in tickets]
     reports = [CrawlReport(**own["report"]) for own in seen]
     brakes = [own["problem"] for own, run in zip(seen, reports, strict=True) if crawling.is_brake(run, own["problem"])]
     outcome = {"runs": [own["report"] for own in seen], **({"error": brakes[0]} if brakes else {})}
-    session.output(outcome, lambda: "\n".join(map(summary, reports)) or "No project is due.")
+    invocation.output(outcome, lambda: "\n".join(map(summary, reports)) or "No project is due.")
     for run in reports:
         warn(run)
     if brakes:
@@ -202,13 +202,13 @@ def due(session: Session) -> None:
 @click.option("--html", is_flag=True, help="Print a web page.")
 @remote_option
 @with_session
-def report(session: Session, name: str, run: int | None, html: bool) -> None:
+def report(invocation: Invocation, name: str, run: int | None, html: bool) -> None:
     """Count its pages by depth, domain, language and date, with errors and what is new."""
     from silkline.corpus.notifications import render
     from silkline.corpus.reports import Report
 
-    found = session.call("project_report", name=name, run=run)
-    session.output(found, lambda: plain(render(Report.from_json(found), "html" if html else "txt").rstrip()))
+    found = invocation.call("project_report", name=name, run=run)
+    invocation.output(found, lambda: plain(render(Report.from_json(found), "html" if html else "txt").rstrip()))
 
 
 @project.command()
@@ -216,18 +216,18 @@ def report(session: Session, name: str, run: int | None, html: bool) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask, even on a terminal.")
 @remote_option
 @with_session
-def delete(session: Session, name: str, yes: bool) -> None:
+def delete(invocation: Invocation, name: str, yes: bool) -> None:
     """Delete it, with all its pages and history."""
-    pages = session.call("project_show", name=name)["documents"]
+    pages = invocation.call("project_show", name=name)["documents"]
     if (
         not yes
         and sys.stdin.isatty()
         and not click.confirm(f"Delete {name} and its {counted(pages, 'page')}?", err=True)
     ):
         raise UsageError("nothing was deleted")
-    session.call("project_delete", name=name)
-    if not session.remote:
+    invocation.call("project_delete", name=name)
+    if not invocation.remote:
         from silkline.indexing.storage import free_storage
 
-        free_storage(session.installation.database, session.installation.settings)
-    session.output({"deleted": name}, lambda: f"Deleted {name}.")
+        free_storage(invocation.installation.database, invocation.installation.settings)
+    invocation.output({"deleted": name}, lambda: f"Deleted {name}.")

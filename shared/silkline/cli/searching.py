@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from silkline.cli.common import Session, counted, dotted, plain, project_option, remote_option, say, with_session
+from silkline.cli.common import Invocation, counted, dotted, plain, project_option, remote_option, say, with_session
 from silkline.model.options import DEFAULT_PROJECT, MATCHES, RANKS, SORTS
 from silkline.model.results import Factor, SearchResults, Span, pieces
 
@@ -32,14 +32,14 @@ if TYPE_CHECKING:
 @click.option("--explain", is_flag=True, help="Show why each page scored as it did.")
 @remote_option
 @with_session
-def search(session: Session, query: tuple[str, ...], project: tuple[str, ...], **given: Any) -> None:
+def search(invocation: Invocation, query: tuple[str, ...], project: tuple[str, ...], **given: Any) -> None:
     """Search the index. Quote a query that has -word in it."""
     for mistake in (word for word in query[1:] if word.startswith("--") and " " not in word):
         raise click.NoSuchOption(mistake)
-    found = session.call("search", query=" ".join(query), project=",".join(project), **given)
-    session.output(found, lambda: _results_text(dotted(found), given["offset"]))
+    found = invocation.call("search", query=" ".join(query), project=",".join(project), **given)
+    invocation.output(found, lambda: _results_text(dotted(found), given["offset"]))
     if not found["total"] and project == (DEFAULT_PROJECT,):
-        filled = [own["name"] for own in session.call("project_list") if own["documents"]]
+        filled = [own["name"] for own in invocation.call("project_list") if own["documents"]]
         if filled and DEFAULT_PROJECT not in filled:
             say(f"The default project is empty. Name another with --project: {', '.join(filled[:10])}")
 
@@ -76,10 +76,10 @@ def _marked(text: str, marks: list[Span]) -> str:
 @project_option
 @remote_option
 @with_session
-def status(session: Session, project: str) -> None:
+def status(invocation: Invocation, project: str) -> None:
     """Show what is indexed, what is waiting and who is working."""
-    found = session.call("status", project=project)
-    session.output(found, lambda: plain(_status_text(dotted(found))))
+    found = invocation.call("status", project=project)
+    invocation.output(found, lambda: plain(_status_text(dotted(found))))
 
 
 def _status_text(status: "Status") -> str:

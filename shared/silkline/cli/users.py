@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from silkline.cli.common import Session, dotted, options, plain, remote_option, with_session
+from silkline.cli.common import Invocation, dotted, options, plain, remote_option, with_session
 
 _name = click.argument("name")
 _profile_options = options(
@@ -35,10 +35,10 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 @click.option("--admin", is_flag=True, help="The first account is an admin anyway.")
 @remote_option
 @with_session
-def add(session: Session, **given: Any) -> None:
+def add(invocation: Invocation, **given: Any) -> None:
     """Make an account."""
-    made = session.call("user_add", password=_password(), **_given(given))
-    session.output(made, lambda: f"Added {'the admin ' * made['is_admin']}{made['name']}.")
+    made = invocation.call("user_add", password=_password(), **_given(given))
+    invocation.output(made, lambda: f"Added {'the admin ' * made['is_admin']}{made['name']}.")
 
 
 @user.command("set")
@@ -51,20 +51,20 @@ def add(session: Session, **given: Any) -> None:
 )
 @remote_option
 @with_session
-def change(session: Session, password: bool, **given: Any) -> None:
+def change(invocation: Invocation, password: bool, **given: Any) -> None:
     """Change an account."""
-    changed = session.call("user_change", password=_password() if password else None, **_given(given))
-    session.output(changed, lambda: f"Changed {changed['name']}.")
+    changed = invocation.call("user_change", password=_password() if password else None, **_given(given))
+    invocation.output(changed, lambda: f"Changed {changed['name']}.")
 
 
 @user.command("list")
 @remote_option
 @with_session
-def list_all(session: Session) -> None:
+def list_all(invocation: Invocation) -> None:
     """List the accounts."""
-    found = session.call("user_everyone")
+    found = invocation.call("user_everyone")
     lines = [f"{own.name:24} {'admin' * own.is_admin:6} {own.nickname}  {own.email}" for own in dotted(found)]
-    session.output(found, lambda: plain("\n".join(lines)) or "There is no account yet.")
+    invocation.output(found, lambda: plain("\n".join(lines)) or "There is no account yet.")
 
 
 @user.command()
@@ -72,20 +72,20 @@ def list_all(session: Session) -> None:
 @click.option("--label", default="", metavar="TEXT", help="What it is for.")
 @remote_option
 @with_session
-def token(session: Session, **given: Any) -> None:
+def token(invocation: Invocation, **given: Any) -> None:
     """Print a new API token. The account's page can revoke it."""
-    secret = session.call("user_issue_token", **given)
-    session.output({"token": secret}, lambda: secret)
+    secret = invocation.call("user_issue_token", **given)
+    invocation.output({"token": secret}, lambda: secret)
 
 
 @user.command()
 @_name
 @remote_option
 @with_session
-def favourites(session: Session, name: str) -> None:
+def favourites(invocation: Invocation, name: str) -> None:
     """List an account's favourites."""
-    found = session.call("user_favourites_of", name=name)
-    session.output(
+    found = invocation.call("user_favourites_of", name=name)
+    invocation.output(
         found, lambda: plain("\n".join(f"{own.url}  [{', '.join(own.folders)}]  {own.note}" for own in dotted(found)))
     )
 
@@ -94,7 +94,7 @@ def favourites(session: Session, name: str) -> None:
 @_name
 @remote_option
 @with_session
-def remove(session: Session, name: str) -> None:
+def remove(invocation: Invocation, name: str) -> None:
     """Delete an account and its favourites. Its projects stay, for the admins."""
-    session.call("user_remove", name=name)
-    session.output({"removed": name}, lambda: plain(f"Removed {name}."))
+    invocation.call("user_remove", name=name)
+    invocation.output({"removed": name}, lambda: plain(f"Removed {name}."))

@@ -23,6 +23,7 @@ def _place(key: str) -> dict[str, str]:
 
 
 def link(key: str, file_name: str) -> str:
+    """A signed URL from which the object can be fetched for a while."""
     disposition = {"ResponseContentDisposition": f"attachment; filename*=UTF-8''{quote(file_name)}"}
     return str(client("s3").generate_presigned_url("get_object", _place(key) | disposition, _LINK_SECONDS))
 

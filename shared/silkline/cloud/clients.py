@@ -1,3 +1,5 @@
+"""The boto3 clients."""
+
 from functools import cache
 from typing import Any
 

@@ -23,6 +23,8 @@ _REDELIVERY_SECONDS = 2
 
 @dataclass(frozen=True)
 class Record:
+    """One SQS message, as Lambda delivers it."""
+
     id: str
     body: str
     receipt: str

@@ -25,6 +25,7 @@ class _JsonFormatter(logging.Formatter):
 
 
 def begin_call(request_id: str) -> None:
+    """Starts the log context, the counters and the clocks of one Lambda invocation."""
     if not _context:
         handler = logging.StreamHandler(sys.stdout)
         handler.setFormatter(_JsonFormatter())
@@ -37,6 +38,7 @@ def begin_call(request_id: str) -> None:
 
 
 def count(**amounts: int) -> None:
+    """Adds to this invocation's counters."""
     _counts.update(amounts)
 
 

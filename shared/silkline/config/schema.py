@@ -147,6 +147,8 @@ class AwsSettings:
 
 @dataclass(frozen=True)
 class Settings:
+    """All settings. Each field is a section of config.ini, and its fields are the keys."""
+
     database: DatabaseSettings = field(default_factory=DatabaseSettings)
     storage: StorageSettings = field(default_factory=StorageSettings)
     crawler: CrawlerSettings = field(default_factory=CrawlerSettings)

@@ -14,6 +14,8 @@ _GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}(?:[,_'\s]\d{3})+")
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
+    """A reader of whole numbers within bounds."""
+
     def read(text: str) -> int:
         digits = re.sub(r"\D", "", text) if _GROUPED_DIGITS.fullmatch(text) else text
         if not re.fullmatch(r"\d{1,18}", digits) or not least <= int(digits) <= most:
@@ -75,6 +77,8 @@ def one_to_a_line(text: str) -> tuple[str, ...]:
 
 
 def choice(*options: str) -> Callable[[str], str]:
+    """A reader that takes one of the given words."""
+
     def read(text: str) -> str:
         if text.lower() not in options:
             raise ValueError(f"one of {', '.join(options)}")
@@ -84,6 +88,8 @@ def choice(*options: str) -> Callable[[str], str]:
 
 
 def like(pattern: str, expected: str) -> Callable[[str], str]:
+    """A reader of texts that match a pattern. `expected` describes them in the error."""
+
     def read(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(expected)

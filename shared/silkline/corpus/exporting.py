@@ -18,6 +18,8 @@ _TABLES: tuple[Data, ...] = ("results", "sources", "logs", "links")
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions:
+    """Which data an export holds, in which format and packing."""
+
     data: Data | None  # None for all that the format has
     format: Format
     packing: Literal["zip", "gz", ""]

@@ -22,6 +22,8 @@ _MAX_REDIRECTS = 20
 
 @dataclass(frozen=True)
 class Page:
+    """A fetched page, to be saved as a file."""
+
     url: str
     content_type: str
     body: bytes
@@ -35,6 +37,7 @@ def file_name(url: str) -> str:
 
 
 def make_folder(wanted: Path | None) -> Path:
+    """The folder asked for, else the first free one named like url0."""
     try:
         if wanted is not None:
             wanted.mkdir(parents=True, exist_ok=True)

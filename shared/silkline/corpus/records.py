@@ -36,6 +36,8 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Row:
+    """One record of a file, or the problem that kept it from being read."""
+
     line: int
     values: dict[str, Any]
     problem: str | None = None

@@ -19,6 +19,8 @@ _MAX_NEWS = 30
 
 @dataclass(frozen=True)
 class Cause:
+    """One reason for failures, with how many URLs had it and one of them."""
+
     reason: str
     count: int
     example: str
@@ -26,6 +28,8 @@ class Cause:
 
 @dataclass(frozen=True)
 class News:
+    """A page that the run added or changed."""
+
     url: str
     title: str
     is_new: bool  # else changed

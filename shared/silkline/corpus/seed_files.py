@@ -23,6 +23,8 @@ _BARE_ADDRESS = re.compile(r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}|\d+(?:\.\d+){3}|localh
 
 @dataclass
 class Seeds:
+    """The URLs that a file gave, and a message for each line that was left out."""
+
     urls: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # the first
 
@@ -51,6 +53,7 @@ def read_seeds(data: bytes, file_name: str = "") -> Seeds:
 
 
 def read_typed(text: str, *, is_table: bool = False) -> Seeds:
+    """Reads what was typed or pasted into a form."""
     seeds = Seeds()
     for place, typed in _candidates(text, is_table):
         try:

@@ -20,6 +20,7 @@ _ADVICE = {
 
 
 def available(settings: Settings) -> list[Service]:
+    """The search services that the settings configure."""
     addresses: dict[Service, str] = {"brave": settings.seeds.brave_url, "searxng": settings.seeds.searxng_url}
     return [service for service, address in addresses.items() if address]
 

@@ -25,6 +25,8 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class SourceStatus:
+    """A source, and how its start URL fared."""
+
     url: str
     origin: str
     added_at: str
@@ -62,6 +64,7 @@ def source_statuses(cursor: Cursor, project_id: int, count: int | None = None) -
 
 
 def citations(page: Version) -> list[Link]:
+    """The page's hyperlinks to other pages."""
     return [link for link in page.links if link.kind is LinkKind.ANCHOR and link.url != page.url]
 
 

@@ -1,3 +1,5 @@
+"""Writes stored pages as a WARC file."""
+
 import io
 from urllib.parse import quote
 

@@ -40,6 +40,7 @@ def migrate(database: Database) -> None:
 
 
 def apply(cursor: Cursor, up_to: int | None = None) -> None:
+    """Runs the missing migrations in the caller's transaction."""
     done, last = applied(cursor), _known(up_to or max(MIGRATIONS))
     with catalogue.claiming(cursor):
         for number, path in MIGRATIONS.items():
@@ -49,6 +50,7 @@ def apply(cursor: Cursor, up_to: int | None = None) -> None:
 
 
 def applied(cursor: Cursor) -> int:
+    """The number of the last migration that has run."""
     cursor.execute("SELECT to_regclass('silkline_migrations') IS NOT NULL")
     if not cursor.fetchall()[0][0]:
         return 0

@@ -16,6 +16,7 @@ STORED_VERSIONS = (
 
 
 def own_versions() -> dict[str, int]:
+    """The versions of the schema and the stored formats that this program writes."""
     return {**VERSIONS, "schema": max(MIGRATIONS)}
 
 

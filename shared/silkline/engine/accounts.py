@@ -1,4 +1,4 @@
-"""Signing in and out, and the making and mending of accounts."""
+"""Signing in and out, and creating and changing accounts."""
 
 from typing import Any
 
@@ -14,8 +14,8 @@ from silkline.projects import credentials
 from silkline.projects import store as projects
 
 # In one window of `attempts`.
-_GUESSES_FOR_A_NAME, _GUESSES_FROM_AN_ADDRESS = 10, 100
-_REGISTRATIONS_FROM_AN_ADDRESS = 10
+_GUESSES_FOR_A_NAME, _GUESSES_FROM_AN_IP = 10, 100
+_REGISTRATIONS_FROM_AN_IP = 10
 _RESET_MAILS_FOR_A_NAME = 3
 
 
@@ -23,16 +23,17 @@ def _guess_key(name: str) -> str:
     return f"password of {users.canonical(name)}"
 
 
-def check_password(installation: Installation, name: str, password: str, address: str) -> User:
-    database, from_address = installation.database, f"password from {address}"
-    attempts.count(database, {from_address: _GUESSES_FROM_AN_ADDRESS, _guess_key(name): _GUESSES_FOR_A_NAME})
+def check_password(installation: Installation, name: str, password: str, client_ip: str) -> User:
+    """Gives the account, or raises. Each attempt counts against the name and the client's IP address."""
+    database, from_ip = installation.database, f"password from {client_ip}"
+    attempts.count(database, {from_ip: _GUESSES_FROM_AN_IP, _guess_key(name): _GUESSES_FOR_A_NAME})
     with database.snapshot() as cursor:
         user = users.named(cursor, name)
         stored = users.password_hash(cursor, user.id) if user else None
     if not is_password(password, stored) or user is None:
         raise SignInError("the name or the password is wrong")
     with database.transaction() as cursor:
-        attempts.take_back(cursor, from_address)
+        attempts.take_back(cursor, from_ip)
         attempts.forget(cursor, _guess_key(name))
     return user
 
@@ -47,16 +48,17 @@ def add(
 
 
 def check_registration(installation: Installation, setup_token: str) -> None:
+    """Raises if registration is closed and there is no setup token. `register` checks the token itself."""
     if not setup_token and not installation.settings.accounts.registration:
         raise ForbiddenError("accounts are made by an admin here: ask yours for one")
 
 
 def register(
-    installation: Installation, address: str, setup_token: str, name: str, password: str, **profile: str
+    installation: Installation, client_ip: str, setup_token: str, name: str, password: str, **profile: str
 ) -> User:
     """With the one-time token it makes the first admin."""
     check_registration(installation, setup_token)
-    attempts.count(installation.database, {f"registration from {address}": _REGISTRATIONS_FROM_AN_ADDRESS})
+    attempts.count(installation.database, {f"registration from {client_ip}": _REGISTRATIONS_FROM_AN_IP})
     hashed = hash_password(password)
     with installation.database.transaction() as cursor:
         lock(cursor, Lock.ACCOUNTS)
@@ -71,9 +73,9 @@ def setup_token(installation: Installation) -> str | None:
         return None if users.has_admin(cursor) else tokens.issue(cursor, "setup", None)
 
 
-def change_password(installation: Installation, user: User, old: str, new: str, address: str) -> None:
+def change_password(installation: Installation, user: User, old: str, new: str, client_ip: str) -> None:
     """Ends every session. API tokens go on working."""
-    check_password(installation, user.name, old, address)
+    check_password(installation, user.name, old, client_ip)
     hashed = hash_password(new)
     with installation.database.transaction() as cursor:
         users.set_password_hash(cursor, user.id, hashed)
@@ -85,10 +87,10 @@ def can_mail_reset(installation: Installation) -> bool:
     return bool(installation.settings.mail.host and installation.settings.server.public_url)
 
 
-def ask_for_reset(installation: Installation, name: str, address: str) -> None:
+def ask_for_reset(installation: Installation, name: str, client_ip: str) -> None:
     """Does the same to all appearances whether or not there is such an account."""
     limits = {
-        f"reset from {address}": _GUESSES_FOR_A_NAME,
+        f"reset from {client_ip}": _GUESSES_FOR_A_NAME,
         f"reset of {users.canonical(name)}": _RESET_MAILS_FOR_A_NAME,
     }
     attempts.count(installation.database, limits)
@@ -127,6 +129,7 @@ def everyone(installation: Installation) -> list[User]:
 
 
 def change(installation: Installation, name: str, password: str | None = None, **changes: Any) -> User:
+    """Changes an account, and revokes what its old mail address, role or password gave."""
     with installation.database.transaction() as cursor:
         before, user = users.update(cursor, _existing(cursor, name).id, **changes)
         if user.email != before.email:

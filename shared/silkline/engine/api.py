@@ -186,6 +186,7 @@ class Engine:
         )
 
     def status(self, project: str = DEFAULT_PROJECT) -> "Status":
+        """How much is indexed and pending, and how the latest crawl went."""
         from silkline.engine.status import status_of
 
         with self._installation.database.snapshot() as cursor:
@@ -230,6 +231,7 @@ class Engine:
         )
 
     def project(self, name: str) -> "ProjectDetails":
+        """Its settings, sources, runs and history."""
         from silkline.engine import projects
 
         return projects.show(self._installation, OPERATOR, name)
@@ -254,11 +256,13 @@ class Engine:
         return crawling.run(self._installation, begin, detach, progress)
 
     def stop_project(self, name: str) -> None:
+        """Pauses its run and its schedule."""
         from silkline.engine import runs
 
         runs.stop(self._installation, OPERATOR, name)
 
     def delete_project(self, name: str) -> None:
+        """Deletes it, with all its pages and history."""
         from silkline.engine import projects
         from silkline.indexing.storage import free_storage
 
@@ -266,6 +270,7 @@ class Engine:
         free_storage(self._installation.database, self._installation.settings)
 
     def report(self, project: str = DEFAULT_PROJECT, *, run: int | None = None) -> "Report":
+        """The report saved with a run, or one of the project as it is."""
         from silkline.engine import projects
 
         return projects.report(self._installation, OPERATOR, project, run)

@@ -34,11 +34,13 @@ class BrakeError(CrawlError):
 
 
 class NothingToCrawlError(UsageError):
-    pass
+    """Neither the request, the settings nor the project names a start URL."""
 
 
 @dataclass(frozen=True)
 class Ticket:
+    """What a caller needs to follow a crawl that has been queued."""
+
     crawl_id: int
     named: list[str]  # the start URLs whose failure fails the command
     notice: str | None = None  # what starting it did that its caller should hear of
@@ -51,6 +53,7 @@ def check_credentials(cursor: Cursor, installation: Installation, project_id: in
 
 
 def begin(installation: Installation, request: CrawlRequest, *, detached: bool) -> Ticket:
+    """Saves the request's sources and queues the crawl. It fetches no page."""
     settings = installation.settings
     sources = request.named_sources(settings)
     named = [source.url for source in sources]
@@ -136,6 +139,7 @@ def run(
     detach: bool,
     progress: Callable[[CrawlReport], None] | None,
 ) -> CrawlReport:
+    """Queues a crawl by calling `queue`, and unless `detach` works on it to its end."""
     if detach:
         return look(installation, queue(detached=True))[0]
     return work_on(installation, lambda: queue(detached=False), progress)
@@ -167,6 +171,7 @@ def work_on(
 
 
 def work_on_all(installation: Installation, tickets: list[Ticket]) -> None:
+    """Runs each queued crawl to its end, and then sends the mail that is due."""
     for ticket in tickets:
         with WorkerPool(installation.settings) as pool:
             run_crawl(installation.database, pool, ticket.crawl_id, lambda _: None)
@@ -185,10 +190,12 @@ def send_notifications(installation: Installation) -> None:
 
 
 def is_brake(report: CrawlReport, problem: str | None) -> bool:
+    """Whether the problem is that the brake held changes."""
     return problem in report.warnings
 
 
 def conclude(report: CrawlReport, problem: str | None, began: float) -> CrawlReport:
+    """Gives the final report, or raises it with its problem."""
     report = replace(report, seconds=round(time.monotonic() - began, 3))
     if problem:
         raise (BrakeError if is_brake(report, problem) else CrawlError)(problem, report)

@@ -28,6 +28,8 @@ _PART_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Download:
+    """A download's progress, and its zip's URL once it is ready."""
+
     id: int
     state: str  # running, ready or failed
     crawl: CrawlReport
@@ -38,6 +40,7 @@ class Download:
 def begin(
     installation: Installation, user: User = OPERATOR, *, detached: bool, max_age: float | None = None, **given: Any
 ) -> Ticket:
+    """Queues a download. Cached answers up to `max_age` seconds old are used."""
     settings = installation.settings
     if max_age is not None and not 0 <= max_age < 1e9:
         raise UsageError(f"max_age is {max_age}: give seconds from 0")

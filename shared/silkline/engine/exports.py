@@ -22,6 +22,8 @@ from silkline.util.files import replacing
 
 @dataclass(frozen=True)
 class Export:
+    """An ordered file, and its URL once it is ready."""
+
     id: str
     state: str  # waiting, ready or failed
     file_name: str
@@ -29,6 +31,7 @@ class Export:
 
 
 def stream(installation: Installation, user: User, name: str, options: ExportOptions) -> Iterator[bytes]:
+    """An export's bytes, from one snapshot of the database."""
     with installation.database.snapshot() as cursor:
         yield from export(cursor, rights.managed(cursor, user, name), options)
 
@@ -40,6 +43,7 @@ def write_file(path: Path, chunks: Iterable[bytes]) -> int:
 
 
 def order(installation: Installation, user: User, name: str, **given: Any) -> Export:
+    """Records the request for a file, to be collected by its id."""
     options = ExportOptions.of(**given)
     with installation.database.transaction() as cursor:
         project = rights.managed(cursor, user, name)
@@ -74,6 +78,7 @@ def look(installation: Installation, user: User, export_id: str) -> Export:
 
 
 def contents(installation: Installation, user: User, export_id: str) -> Iterator[bytes]:
+    """The bytes of an ordered export, or of a download's zip."""
     with installation.database.snapshot() as cursor:
         found = _own_order(cursor, user, export_id)
         if found.options and (project := projects.get(cursor, found.project_id)):

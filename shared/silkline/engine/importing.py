@@ -41,6 +41,7 @@ class ImportReport:
 def import_rows(
     rows: Iterable[Row], send: Callable[[list[Document]], dict[str, int]], *, remote: bool = False
 ) -> ImportReport:
+    """Passes the valid rows to `send` in batches, and counts the rest."""
     report = ImportReport()
     for batch in _batches(rows, report, remote):
         stored = send(batch)

@@ -88,6 +88,7 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
 
 
 def perform(installation: Installation, name: str, arguments: dict[str, Any]) -> Any:
+    """Runs the named operation, and gives its result as plain JSON values."""
     if name not in _OPERATIONS:
         raise UsageError(f"this Silkline has no operation {name!r}: deploy the version that you are running")
     result = _OPERATIONS[name](installation, **arguments)

@@ -35,6 +35,8 @@ _SHOWN = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectSummary(ProjectSettings):
+    """A project as a list shows it."""
+
     name: str
     published: bool
     documents: int
@@ -44,12 +46,16 @@ class ProjectSummary(ProjectSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class Run(CrawlReport):
+    """One crawl of a project, with its number."""
+
     run: int
     started_at: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectDetails(ProjectSummary):
+    """A project as its own page shows it."""
+
     owner: str | None
     signed_in_to: list[str]  # the origins whose pages may have needed credentials
     holds: list[Hold]
@@ -141,6 +147,7 @@ def _shown(value: object) -> str:
 def add_sources(
     cursor: Cursor, installation: Installation, project: Project, urls: Iterable[str], origin: str, *, trusted: bool
 ) -> int:
+    """Says how many of the URLs were new. `trusted` sources may be on private addresses."""
     known = {source.url: source for source in sources.of(cursor, project.id)}
     given = list(dict.fromkeys(urls))
     added = sum(url not in known for url in given)
@@ -217,6 +224,7 @@ def delete(installation: Installation, user: User, name: str) -> None:
 
 
 def soft_delete(cursor: Cursor, project_id: int) -> None:
+    """Stops its crawls and hides it. Its rows are freed later."""
     lock_frontier(cursor)
     for member in (project_id, *projects.downloads_of(cursor, project_id)):
         if (latest := crawls.latest(cursor, member)) and not latest.is_over:

@@ -18,16 +18,20 @@ Strings = str | Iterable[str]
 
 
 def as_tuple(given: Strings | None) -> tuple[str, ...]:
+    """One text or several, as a tuple."""
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 def default_rules(settings: Settings) -> Rules:
+    """The rules of a source for which only the settings speak."""
     given = settings.crawler
     return Rules(given.depth, given.scope, given.include, given.exclude, None, given.delay, given.keep, given.drop)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrawlRequest:
+    """The checked arguments of one crawl, from a command, `Engine` or the seed function."""
+
     urls: tuple[str, ...]
     project: str
     changes: dict[str, Any]  # the fields of Rules that the caller gave

@@ -11,6 +11,7 @@ from silkline.projects.store import Project
 
 
 def missing(name: str) -> NotFoundError:
+    """The error for a project that does not exist, and for one that the user may not see."""
     return NotFoundError(f"there is no project {name[:80]!r}: check the name, or crawl into it first")
 
 
@@ -29,6 +30,7 @@ def readable(cursor: Cursor, user: User | None, name: str) -> Project | None:
 
 
 def managed(cursor: Cursor, user: User, name: str) -> Project:
+    """The project, if the user may change it. Otherwise it raises."""
     project = readable(cursor, user, name)
     if project is None:
         raise missing(name)
@@ -38,6 +40,7 @@ def managed(cursor: Cursor, user: User, name: str) -> Project:
 
 
 def visible(cursor: Cursor, user: User | None) -> list[Project]:
+    """The projects that the user may search."""
     return projects.visible(cursor, user.id if user else None, bool(user and user.is_admin))
 
 

@@ -1,3 +1,5 @@
+"""What `silkline status` shows of a project."""
+
 from dataclasses import dataclass, field
 
 from silkline.corpus.reports import Cause

@@ -164,6 +164,7 @@ def _forget(cursor: Cursor, project_id: int, origins: Collection[str]) -> None:
 
 
 def forget_downloader(cursor: Cursor, user_id: int) -> None:
+    """Deletes the credentials that an account gave to its downloads."""
     cursor.execute("DELETE FROM credentials WHERE downloader_id = %s", (user_id,))
 
 
@@ -207,6 +208,8 @@ def carried(cursor: Cursor, storage: StorageSettings, project_id: int) -> Carrie
 
 
 class CacheRights(NamedTuple):
+    """Which cached answers a crawl or download may use."""
+
     signed_in: list[str]  # origins whose anonymous answers are no use
     family: list[int]  # projects whose answers may be used though they are not public
     barred: list[tuple[int, str, datetime]]  # a project's answers from an origin, up to a time

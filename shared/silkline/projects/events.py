@@ -33,9 +33,11 @@ def latest(cursor: Cursor, project_id: int, count: int) -> list[Event]:
 
 
 def has_happened(cursor: Cursor, project_id: int, text: str) -> bool:
+    """Whether the history has a line with exactly this text."""
     cursor.execute("SELECT FROM events WHERE project_id = %s AND text = %s LIMIT 1", (project_id, clean_text(text)))
     return cursor.rowcount > 0
 
 
 def last_is_failure(cursor: Cursor, project_id: int) -> bool:
+    """Whether the latest line says that a run could not start."""
     return any(event.text.startswith(COULD_NOT_START) for event in latest(cursor, project_id, 1))

@@ -10,6 +10,8 @@ KEPT_DAYS = 7
 
 
 class Order(NamedTuple):
+    """The stored request for one export."""
+
     id: str
     project_id: int
     file_name: str

@@ -1,4 +1,4 @@
-"""The failures of each project's upkeep. A step that keeps failing sets its project aside until it is repaired."""
+"""The failures of each project's background steps. A step that keeps failing sets its project aside until it is repaired."""
 
 import zlib
 from typing import Literal
@@ -13,6 +13,7 @@ _PAUSE = "clock_timestamp() + interval '1 second'"
 
 
 def is_due(cursor: Cursor, project_id: int, step: Step) -> bool:
+    """False while the step waits after an attempt, or the project is set aside."""
     cursor.execute(
         "SELECT FROM setbacks WHERE project_id = %s AND (failures >= %s OR step = %s AND due_at > clock_timestamp())",
         (project_id, MAX_FAILURES, step),
@@ -26,6 +27,7 @@ def hold(cursor: Cursor, project_id: int, step: Step) -> None:
 
 
 def try_hold(cursor: Cursor, project_id: int, step: Step) -> bool:
+    """Takes the step's lock, unless another process is attempting it."""
     return try_lock(cursor, Lock.ATTEMPT, _key(project_id, step))
 
 
@@ -43,6 +45,7 @@ def was_cut_off(cursor: Cursor, project_id: int, step: Step) -> bool:
 
 
 def note_attempt(cursor: Cursor, project_id: int, step: Step) -> None:
+    """Written before the step runs, so that one which kills its process leaves a trace."""
     cursor.execute(
         f"""INSERT INTO setbacks (project_id, step, due_at, server_started_at)
             SELECT id, %s, {_PAUSE}, pg_postmaster_start_time() FROM projects WHERE id = %s
@@ -53,6 +56,7 @@ def note_attempt(cursor: Cursor, project_id: int, step: Step) -> None:
 
 
 def excuse(cursor: Cursor, project_id: int, step: Step) -> None:
+    """Takes back an attempt, so that the step is due at once and no failure is counted."""
     cursor.execute(
         "UPDATE setbacks SET server_started_at = NULL, due_at = now() WHERE project_id = %s AND step = %s",
         (project_id, step),
@@ -60,6 +64,7 @@ def excuse(cursor: Cursor, project_id: int, step: Step) -> None:
 
 
 def note_failure(cursor: Cursor, project_id: int, step: Step, reason: str) -> None:
+    """Counts a failure, and delays the next attempt."""
     cursor.execute(
         f"""INSERT INTO setbacks (project_id, step, failures, reason, due_at)
             SELECT id, %s, 1, %s, {_PAUSE} FROM projects WHERE id = %s
@@ -70,6 +75,7 @@ def note_failure(cursor: Cursor, project_id: int, step: Step, reason: str) -> No
 
 
 def clear(cursor: Cursor, project_id: int, step: Step | None = None) -> None:
+    """Forgets the failures of one step, or of all."""
     cursor.execute("DELETE FROM setbacks WHERE project_id = %s AND step = coalesce(%s, step)", (project_id, step))
 
 

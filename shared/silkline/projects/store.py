@@ -1,3 +1,5 @@
+"""The table of projects. Names that start with ~ are hidden ones, for downloads."""
+
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
@@ -55,6 +57,7 @@ def get(cursor: Cursor, project_id: int) -> Project | None:
 
 
 def find(cursor: Cursor, name: str) -> int | None:
+    """The id of the project with this name."""
     return project.id if (project := named(cursor, name)) else None
 
 
@@ -108,11 +111,13 @@ def save_settings(cursor: Cursor, project_id: int, settings: ProjectSettings) ->
 
 
 def keeps_history(cursor: Cursor, project_id: int) -> bool:
+    """Whether former versions of pages are kept, as they are once a project has had a query."""
     cursor.execute("SELECT FROM projects WHERE id = %s AND keeps_history", (project_id,))
     return cursor.rowcount > 0
 
 
 def schedule(cursor: Cursor, project_id: int, moment: datetime | None) -> None:
+    """Sets the time of the next run. None is never."""
     cursor.execute("UPDATE projects SET next_run_at = %s, next_attempt_at = NULL WHERE id = %s", (moment, project_id))
 
 
@@ -131,6 +136,7 @@ def claim_due(cursor: Cursor) -> Project | None:
 
 
 def need_attention(cursor: Cursor) -> bool:
+    """Whether any project is due to run, or waits to be freed."""
     cursor.execute(f"SELECT FROM projects WHERE is_deleted OR {_DUE} LIMIT 1")
     return cursor.rowcount > 0
 

@@ -16,6 +16,7 @@ from silkline.web.stale_forms import edited
 
 
 def ask_to_sign_in(context: RequestContext, path_values: dict[str, str]) -> Response:
+    """Sends a stranger to the sign-in form, and from there back to what they asked for."""
     can_return = context.request.method == "GET" or context.route.access == "search"
     wanted = f"{context.route.path.format(**path_values)}?{urlencode(context.params.values, errors='replace')}"
     return context.links.redirect(
@@ -64,6 +65,8 @@ def register(context: RequestContext) -> Response:
 
 
 def reset(context: RequestContext) -> Response:
+    """Mails a reset link, or with that link's token sets a new password."""
+
     def act() -> Response:
         if context.params.text("token"):
             return _enter(
@@ -79,6 +82,7 @@ def reset(context: RequestContext) -> Response:
 
 
 def account(context: RequestContext) -> Response:
+    """The account's own page: its password, profile, sessions and API tokens."""
     user, database = context.user, context.installation.database
 
     def show(status: int, error: str | None, new_token: str | None = None) -> Response:

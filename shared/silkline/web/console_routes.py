@@ -58,6 +58,8 @@ def project_list(context: RequestContext) -> Response:
 
 
 def new_project(context: RequestContext) -> Response:
+    """The form that creates a project and starts its first run."""
+
     def act() -> Response:
         changes = _changes(context)
         if not (changes["urls"] or changes["files"] or changes["seeds_from"]):
@@ -79,6 +81,7 @@ def _as_field(value: object) -> str:
 
 
 def project_settings(context: RequestContext, name: str) -> Response:
+    """The form that changes a project. Only the fields that were edited are saved."""
     with context.installation.database.snapshot() as cursor:
         project = rights.managed(cursor, context.user, name)
         signed_in_to = credentials.signed_in_to(cursor, project.id)
@@ -109,6 +112,7 @@ def project_settings(context: RequestContext, name: str) -> Response:
 
 
 def project_page(context: RequestContext, name: str) -> Response:
+    """A project's state, with the buttons that start, stop and undo its runs."""
     installation, user = context.installation, context.user
 
     def act() -> Response:

@@ -24,6 +24,8 @@ _streams = threading.Semaphore(MAX_STREAMS)
 
 @dataclass(frozen=True, kw_only=True)
 class NewExport:
+    """The body that orders an export."""
+
     data: Data | None = None
     format: Format | None = None
     run: int | None = None
@@ -33,6 +35,8 @@ class NewExport:
 
 @dataclass(frozen=True, kw_only=True)
 class NewDownload:
+    """The body that starts a download."""
+
     url: str
     depth: int | None = 1
     scope: Scope | None = None
@@ -65,6 +69,7 @@ def show_export(context: RequestContext, id: str) -> Response:
 
 
 def export_file(context: RequestContext, id: str) -> Response:
+    """Streams the file, or redirects to it in S3."""
     export = exports.look(context.installation, context.user, id)
     if export.state != "ready":
         raise NotFoundError("the export is not ready")
@@ -104,6 +109,7 @@ def show_download(context: RequestContext, id: str) -> Response:
 
 
 def order_from_console(context: RequestContext, name: str) -> Response:
+    """Orders an export from a form, and leads to the file or to a page that waits for it."""
     chosen = {key: context.params.text(key) or None for key in ("data", "format")}
     switches = {key: context.params.switch(key) for key in ("html", "all_versions")}
     export = exports.order(
@@ -115,6 +121,7 @@ def order_from_console(context: RequestContext, name: str) -> Response:
 
 
 def export_page(context: RequestContext, id: str) -> Response:
+    """Reloads itself until the export is ready."""
     export = exports.look(context.installation, context.user, id)
     response = context.html.page("export.html", export=export)
     if export.state == "waiting":

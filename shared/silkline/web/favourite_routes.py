@@ -100,6 +100,7 @@ def favourites_page(context: RequestContext) -> Response:
 
 
 def favourite_form(context: RequestContext) -> Response:
+    """Saves a result, or edits one that is saved."""
     folders = _folders(context)
     ticked = [folder.name for folder in folders if context.params.text(f"in-{folder.id}")]
     typed = NewFavourite(

@@ -22,6 +22,8 @@ from silkline.web.routing import Done, Route
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectChanges(ProjectSettings):
+    """The body that changes a project: its settings, and sources to add or remove."""
+
     urls: tuple[str, ...] = ()
     sources_file: str = ""  # the text of a list, a CSV file or bookmarks
     remove_urls: tuple[str, ...] = ()
@@ -35,6 +37,8 @@ class NewProject(ProjectChanges):
 
 @dataclass(frozen=True)
 class QueryCheck:
+    """`problem` is None if the query can focus a project."""
+
     problem: str | None
 
 

@@ -27,6 +27,7 @@ class Suggestions:
 
 
 def search_page(context: RequestContext) -> Response:
+    """The front page, or with `q` the results."""
     query = context.params.text("q").strip()
     kept = {name: context.params.text(name) for name in ("project", *_CHOICES, *_FILTERS) if context.params.text(name)}
     user = context.caller.user
@@ -97,6 +98,7 @@ def suggest(context: RequestContext) -> Response:
 
 
 def browser_suggestions(context: RequestContext) -> Response:
+    """Completions in the OpenSearch format, for a browser's address bar."""
     response = json_reply(
         [context.params.text("q"), context.engine.suggest(context.params.text("q"), project=context.project)]
     )
@@ -105,6 +107,7 @@ def browser_suggestions(context: RequestContext) -> Response:
 
 
 def opensearch(context: RequestContext) -> Response:
+    """The description by which a browser adds this search engine."""
     description = render(
         "opensearch.xml", context.links, base=context.links.base_url, project=context.params.text("project")
     )

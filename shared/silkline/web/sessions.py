@@ -20,6 +20,8 @@ _COOKIE = re.compile(r"(?:^|;)\s*silkline=([\w-]+)", re.ASCII)
 
 
 class Caller:
+    """The sender of one request, known by an API token or a session cookie."""
+
     def __init__(self, request: Request, installation: Installation) -> None:
         self._installation = installation
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -39,10 +41,12 @@ class Caller:
         return user
 
     def form_token(self) -> str:
+        """The CSRF token for this caller's forms. A stranger gets a cookie to derive it from."""
         self._secret = self._secret or "guest_" + secrets.token_urlsafe(24)
         return _token_for(self._secret)
 
     def check_form(self, token: str) -> None:
+        """Raises unless a posted form carries this caller's CSRF token."""
         if not self._sent or not hmac.compare_digest(token.encode(errors="replace"), _token_for(self._sent).encode()):
             raise ForbiddenError("the form is out of date, or cookies are off: go back, reload it and try again")
 
@@ -58,10 +62,12 @@ class Caller:
 
     @property
     def is_known(self) -> bool:
+        """Whether the reply may depend on who asked, and so must not be cached."""
         return bool(self._secret or self._sent or self.bearer)
 
     @property
     def needs_cookie(self) -> bool:
+        """Whether the reply must set or clear the cookie."""
         return self._secret != self._sent
 
     def cookie(self, *, secure: bool) -> str:
