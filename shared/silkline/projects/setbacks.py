@@ -1,4 +1,4 @@
-"""The failures of each project's background steps. A step that keeps failing sets its project aside until it is repaired."""
+"""Failures of each project's background steps. One that keeps failing sets its project aside until it is repaired."""
 
 import zlib
 from typing import Literal
