@@ -34,6 +34,10 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose, but that people type without their stroke.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
+# Unicode counts these as letters, so they do not end a word as other apostrophes do.
+LETTER_APOSTROPHES = "ʼʻʹʽ"
+_DIGIT_OR_APOSTROPHE = re.compile(rf"[^\D0-9]|\B[{LETTER_APOSTROPHES}]\B")
+
 
 class WordForm(NamedTuple):
     stem: str
@@ -77,7 +81,12 @@ def fold(word: str) -> str:
     if word.isascii():
         return word.lower()
     # İ folds to i and a second dot.
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).replace("i\u0307", "i")
+    form = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold()).replace("i\u0307", "i")
+    return _DIGIT_OR_APOSTROPHE.sub(_ascii_digit, form)
+
+
+def _ascii_digit(found: re.Match[str]) -> str:
+    return str(unicodedata.decimal(found[0], ""))
 
 
 def without_accents(form: str) -> str:

@@ -1,17 +1,21 @@
 """A segment's words and how many pages have each, for suggestions and spelling."""
 
+import itertools
+import re
 from bisect import bisect_left
 from collections import Counter
 
 import numpy as np
 
 from silkline.analysis.document import Field
+from silkline.analysis.signs import is_sign
 from silkline.index.postings import Postings
 from silkline.util.arrays import from_planes, to_planes
 from silkline.util.compression import Buffer, compress, decompress
 
 MAX_WORDS = 120_000
 _MAX_WORD_LENGTH = 40
+_MAX_CONTAINING = 2000
 _WHOLE_WORD_IN_TEXT = (f"w{Field.TITLE:d}", f"w{Field.BODY:d}")
 
 
@@ -31,7 +35,9 @@ class LexiconWriter:
 
     def pack(self) -> bytes:
         counts = dict(self._counts.most_common(MAX_WORDS)) if len(self._counts) > MAX_WORDS else self._counts
-        words = sorted(word for word in counts if len(word) <= _MAX_WORD_LENGTH and not word[0].isdigit())
+        words = sorted(
+            word for word in counts if len(word) <= _MAX_WORD_LENGTH and not (word[0].isdigit() or is_sign(word))
+        )
         return compress("\n".join(words).encode() + b"\0" + to_planes(np.array([counts[word] for word in words])))
 
 
@@ -52,6 +58,16 @@ class Lexicon:
         counts = self._counts[first:last]
         commonest = counts.argpartition(-count)[-count:].tolist() if len(counts) > count else range(len(counts))
         return {self._word(first + place).decode(): int(counts[place]) for place in commonest}
+
+    def count(self, word: str) -> int:
+        place = bisect_left(range(len(self._counts)), word.encode(), key=self._word)
+        return int(self._counts[place]) if place < len(self._counts) and self._word(place) == word.encode() else 0
+
+    def containing(self, part: str) -> dict[str, int]:
+        """Words that have these letters in a row, each with its count."""
+        found = itertools.islice(re.finditer(re.escape(part.encode()), self._lines), _MAX_CONTAINING)
+        places = (bisect_left(self._breaks, own.start()) - 1 for own in found)
+        return {self._word(place).decode(): int(self._counts[place]) for place in places}
 
     def near(self, word: str, edits: int) -> list[tuple[str, int, int]]:
         """Words within so many edits, each with its distance and count."""

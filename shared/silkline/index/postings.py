@@ -50,8 +50,10 @@ def invert(documents: Sequence[Document]) -> Postings:
     counter = itertools.count().__next__
     numbers: defaultdict[str, defaultdict[str, int]] = defaultdict(lambda: defaultdict(counter))
     in_order = [numbers[stemming_language(page.values.facets.language)] for page in documents]
+    renumberings = [_numbers(page.vocabulary.split(), own) for page, own in zip(documents, in_order, strict=True)]
     words = np.concatenate(
-        [_numbers(page.vocabulary.split(), own).take(page.words) for page, own in zip(documents, in_order, strict=True)]
+        [new.take(page.words) for page, new in zip(documents, renumberings, strict=True)]
+        + [new.take(page.signs[0]) for page, new in zip(documents, renumberings, strict=True)]
     )
     prefixes: list[tuple[str, ...]] = [()] * counter()
     for language, own in numbers.items():
@@ -119,7 +121,10 @@ class _Run:
 def _runs(documents: Sequence[Document]) -> Iterator[_Run]:
     sizes = np.array([page.vocabulary.count(" ") for page in documents])
     firsts = run_starts(sizes).tolist()
-    words = np.concatenate([page.words + first for page, first in zip(documents, firsts, strict=True)])
+    words = np.concatenate(
+        [page.words + first for page, first in zip(documents, firsts, strict=True)]
+        + [page.signs[0] + first for page, first in zip(documents, firsts, strict=True)]
+    )
     positions = _positions(documents)
     prefixes = (
         term_heads(word[0], language)
@@ -137,11 +142,16 @@ def _runs(documents: Sequence[Document]) -> Iterator[_Run]:
 
 
 def _positions(documents: Sequence[Document]) -> Ints:
-    """The field, document and position of each word."""
+    """The field, document and position of each word, and then of each sign."""
     fields = np.arange(len(Field)) << _TERM_SHIFT
     lengths = np.concatenate([page.lengths for page in documents])
     field_origins = (np.arange(len(lengths) // len(Field))[:, None] << POSITION_BITS | fields).ravel()
-    return run_indices(field_origins, lengths)
+    positions = run_indices(field_origins, lengths)
+    firsts = itertools.accumulate((len(page.words) for page in documents), initial=0)
+    places = np.concatenate(
+        [page.signs[1].astype(np.int64) + first for page, first in zip(documents, firsts, strict=False)]
+    )
+    return np.concatenate([positions, positions.take(places)]) if len(places) else positions
 
 
 def _occurrences(prefixes: Sequence[tuple[str, ...]], words: Ints, positions: Ints) -> tuple[Ints, list[str]]:

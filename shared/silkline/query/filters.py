@@ -20,7 +20,7 @@ def read_filter(name: str, value: str) -> Filter | None:
     match name:
         case "site":
             url = urls.join("about:blank", "http://" + value.rpartition("://")[2].lstrip("*."))
-            return Filter("site", rules.site(url)) if url else None
+            return Filter("site", rules.site(url), _folder(url)) if url else None
         case "lang":
             return Filter("lang", tag) if (tag := primary_tag(value)) else None
         case "filetype":
@@ -29,6 +29,14 @@ def read_filter(name: str, value: str) -> Filter | None:
         if found := _DATE.fullmatch(value):
             return Filter("after" if name == "after" else "before", date(*map(int, found.groups("1"))).isoformat())
     return None
+
+
+def _folder(url: str) -> str:
+    return urls.path(urls.resolve("about:blank", url) or url).lower().rstrip("/*")
+
+
+def folder_matches(url: str, folder: str) -> bool:
+    return not folder or f"{urls.path(url).lower()}/".startswith(f"{folder}/")
 
 
 def site_matches(site: str, wanted: str) -> bool:

@@ -1,13 +1,15 @@
 """Reads what a person types. Whatever makes no sense is read as plain words or left out, and noted."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from silkline.analysis.signs import split_signs
 from silkline.analysis.words import is_unspaced, split_words
 from silkline.errors import UsageError
-from silkline.query.filters import NAMES, read_filter
+from silkline.query.filters import read_filter
+from silkline.query.spellings import can_read_name, read_name, spelt
+from silkline.query.tokens import OPERATORS, Token, normalised, tokens_of
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Prefix, Word, count_clauses, leaves
 from silkline.util import urls
 from silkline.util.cleaning import clean_text
@@ -16,18 +18,7 @@ MAX_LENGTH = 4000
 MAX_NESTING = 32
 MAX_PREFIXES = 8
 _MIN_PREFIX_LENGTH = 2
-
-_QUOTES = str.maketrans(dict.fromkeys("“”„‟«»＂", '"') | {"（": "(", "）": ")"})
-_TOKEN = re.compile(
-    rf"""(?P<minus>(?<![^\s(])-(?=[^\W\d]|["(]))
-        |(?<![^\s(-])(?P<name>(?i:{"|".join(NAMES)}|title)):(?=[^\s)])
-        |"(?P<phrase>[^"]*)"
-        |(?P<url>https?://[^\s"()]+)
-        |(?P<bracket>[()])
-        |(?P<text>[^\s"()]+)""",
-    re.VERBOSE,
-)
-_OPERATORS = ("AND", "OR", "NOT")
+_MAX_SPELT_TOKENS = 60  # in a longer query, no one word is worth several lookups
 
 
 @dataclass(frozen=True)
@@ -35,22 +26,45 @@ class Query:
     root: Node | None
     problems: tuple[str, ...]
     prose: str  # as typed, without filters, operators and what is shut out: what a search by meaning embeds
+    names: tuple[Leaf, ...] = ()  # what a page has if it has a name, an option or an operator just as it was typed
+    notices: tuple[str, ...] = ()  # the problems that a visitor would not see from the results
 
 
-def parse_query(text: str, *, runs_as_phrases: bool = False) -> Query:
-    """Raises only past a limit. `runs_as_phrases` keeps a run of Chinese or the like together."""
-    if len(text) > MAX_LENGTH:
-        raise UsageError(f"the query has {len(text):,} characters: shorten it to {MAX_LENGTH:,}")
-    parser = _Parser(clean_text(text).translate(_QUOTES), runs_as_phrases)
-    root = parser.whole()
+@dataclass(frozen=True)
+class Pasted:
+    """The tokens that only look like syntax, each by its start."""
+
+    plain: frozenset[int] = frozenset()
+    values: frozenset[int] = frozenset()  # quoted, and of the visitor's own, so that no page need have them
+
+
+def parse_query(
+    text: str, *, runs_as_phrases: bool = False, spellings: bool = False, pasted: Pasted | None = None
+) -> Query:
+    """Raises only past a limit.
+
+    `runs_as_phrases` keeps a run of Chinese or the like together. `spellings` gives words their other spellings, and
+    reads punctuation as a part of names.
+    """
+    check_length(text)
+    parser = _Parser(normalised(text), runs_as_phrases, spellings, pasted or Pasted())
+    root, names = parser.whole(), tuple(dict.fromkeys(parser.names))
     if sum(isinstance(leaf, Prefix) for leaf, _ in leaves(root)) > MAX_PREFIXES:
         raise UsageError(f"the query has too many words with *: keep to {MAX_PREFIXES}")
-    return Query(root, tuple(dict.fromkeys(parser.problems)), _prose(text, root))
+    if names and all(negated for _, negated in leaves(root)):  # it asks for nothing but signs
+        root, names = _group("beside", [*names, root]), ()
+    prose = _prose(text, root, is_whole=not parser.notices)
+    return Query(root, tuple(dict.fromkeys(parser.problems)), prose, names, tuple(dict.fromkeys(parser.notices)))
 
 
-def _prose(text: str, root: Node | None) -> str:
+def check_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise UsageError(f"the query has {len(text):,} characters: shorten it to {MAX_LENGTH:,}")
+
+
+def _prose(text: str, root: Node | None, *, is_whole: bool) -> str:
     wanted = [leaf for leaf, negated in leaves(root) if not negated]
-    if root is not None and count_clauses(root) == len(wanted):
+    if is_whole and root is not None and count_clauses(root) == len(wanted):
         return clean_text(text)
     return " ".join(" ".join(leaf.words) if isinstance(leaf, Phrase) else leaf.text for leaf in wanted)
 
@@ -68,7 +82,7 @@ def check_topic(text: str) -> None:
     if query.problems:
         raise UsageError(f"the query cannot be used as it is: {'; '.join(query.problems)}")
     for leaf, _ in leaves(query.root):
-        if isinstance(leaf, Word) and leaf.text.upper() in _OPERATORS:
+        if isinstance(leaf, Word) and leaf.text.upper() in OPERATORS:
             raise UsageError(f'write {leaf.text.upper()} in the query for the operator, or "{leaf.text}" for the word')
     if all(negated for _, negated in leaves(query.root)):
         raise UsageError("the query has no word that a page must have: add one")
@@ -81,14 +95,34 @@ def _group(operator: Literal["and", "or", "beside"], children: list[Node | None]
     return Group(operator, tuple(kept)) if len(kept) > 1 else next(iter(kept), None)
 
 
+def _as_meant(tokens: list[Token], pasted: Pasted) -> list[tuple[str, str]]:
+    """Each token's kind and text. The kinds `plain` and `value` are never syntax."""
+    meant: list[tuple[str, str]] = []
+    lead = ""
+    for kind, text, start, _ in tokens:
+        if start in pasted.plain and kind in ("minus", "bracket"):
+            lead = "-" if kind == "minus" else ""
+        elif start in pasted.values:
+            meant.append(("value", text))
+        elif lead or start in pasted.plain:
+            meant += [("plain", own) for own in (lead + text).split()]
+            lead = ""
+        else:
+            meant.append((kind, text))
+    return meant
+
+
 class _Parser:
     """OR binds least, then AND, then standing side by side, then NOT."""
 
-    def __init__(self, text: str, runs_as_phrases: bool) -> None:
+    def __init__(self, text: str, runs_as_phrases: bool, spellings: bool, pasted: Pasted) -> None:
         self.problems = ["a quotation mark is not closed"] if text.count('"') % 2 else []
-        self._tokens = [(found.lastgroup or "", found[found.lastgroup or 0]) for found in _TOKEN.finditer(text)][::-1]
+        self.notices: list[str] = []
+        self.names: list[Leaf] = []
+        self._tokens = _as_meant(tokens_of(text), pasted)[::-1]
         self._runs_as_phrases = runs_as_phrases
-        self._depth = 0
+        self._spellings = spellings and len(self._tokens) <= _MAX_SPELT_TOKENS
+        self._depth = self._negations = 0
 
     def whole(self) -> Node | None:
         parts = [self._either()]
@@ -143,13 +177,14 @@ class _Parser:
             self.problems.append("something is missing after NOT, - or a filter")
             return None
         kind, text = self._tokens.pop()
-        if kind == "phrase":
-            words = tuple(split_words(text).words)
-            return Phrase(words) if words else None
+        if kind in ("phrase", "value"):
+            return self._quoted(text, is_value=kind == "value")
         if kind == "url" and (url := urls.resolve("about:blank", text)):
             return _group("or", [Filter("url", url), self._words(text.partition("//")[2], together=is_negated)])
+        if kind == "plain":
+            return self._name(text.rstrip("*") or text, together=is_negated)
         if kind in ("text", "url") and text != "NOT":
-            return self._words(text, together=is_negated)
+            return self._name(text, together=is_negated)
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise UsageError(f"the query nests more than {MAX_NESTING} deep: use fewer brackets")
@@ -164,15 +199,51 @@ class _Parser:
                 self.problems.append("a ( is not closed")
             return inner
         if kind != "name":
-            return Not(child) if (child := self._unit(is_negated=True)) else None
+            self._negations += 1
+            child = self._unit(is_negated=True)
+            self._negations -= 1
+            return Not(child) if child else None
         if text == "title":
             return _in_title(self._unit(is_negated=is_negated))
         value = self._tokens[-1][1] if self._tokens else ""
-        if value not in ("(", *_OPERATORS) and (found := read_filter(text, value)):
+        if value not in ("(", *OPERATORS) and (found := read_filter(text, value)):
             self._tokens.pop()
             return found
         self.problems.append(f"{text}: cannot take {value[:40]!r}")
+        if text in ("after", "before") and value[:1].isdecimal():
+            self._tokens.pop()
+            self.notices.append(f"{text}:{value[:40]} was left out, since that is no date: write one like 2024-03-01")
+            return None
+        wanted = (
+            "a date like 2024-03-01"
+            if text in ("after", "before")
+            else f"a {'language code' if text == 'lang' else 'host'}"
+        )
+        self.notices.append(f"{text}:{value[:40]} was searched as words, since {text}: takes {wanted}")
         return Word(text)
+
+    def _quoted(self, text: str, *, is_value: bool) -> Node | None:
+        words = tuple(split_words(text).words)
+        if not words:
+            signs = [sign for sign, _ in split_signs(text)] if self._spellings else []
+            return Word(signs[0]) if signs == [text.strip()] and not is_value else None
+        if is_value:
+            self.names.append(Phrase(words))
+            return None
+        if self._spellings and not self._negations and text[0] == "-" and " " not in text:
+            self.names += read_name(text)[1][-1:]
+        return Phrase(words)
+
+    def _name(self, text: str, *, together: bool) -> Node | None:
+        """What is shut out stays as narrow as it was typed, so it has no other spellings."""
+        is_prefix = text.endswith("*") and any(map(str.isalnum, text))
+        if not self._spellings or self._negations or is_prefix or not can_read_name(text):
+            return self._words(text, together=together)
+        if text.isalnum():
+            return spelt(text)
+        words, names = read_name(text)
+        self.names += names
+        return _group("beside", [*words])
 
     def _words(self, text: str, *, together: bool) -> Node | None:
         """`Foo.bar` is two words. `-Foo.bar` shuts out only pages that have them together."""

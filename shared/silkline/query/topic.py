@@ -10,9 +10,9 @@ from urllib.parse import unquote
 from silkline.analysis.stemming import MAX_WORD_LENGTH, fold, forms_of, stem, without_accents
 from silkline.analysis.words import is_unspaced, split_words
 from silkline.model.rules import site
-from silkline.query.filters import site_matches
+from silkline.query.filters import folder_matches, site_matches
 from silkline.query.parsing import parse_query
-from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Word, leaves
+from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Preferred, Word, leaves
 
 MAX_PRIORITY = 3
 
@@ -111,12 +111,12 @@ def _matches(node: Node, page: UnindexedPage, title: _Words, text: _Words) -> bo
         return (any if node.operator == "or" else all)(_matches(child, page, title, text) for child in node.children)
     if isinstance(node, Filter):
         return _passes(node, page)
-    return title.has(node) or (not node.in_title and text.has(node))
+    return isinstance(node, Preferred) or title.has(node) or (not node.in_title and text.has(node))
 
 
 def _passes(wanted: Filter, page: UnindexedPage) -> bool:
     if wanted.name in ("after", "before"):
         return (page.day.isoformat() >= wanted.value) == (wanted.name == "after")
     if wanted.name == "site":
-        return site_matches(site(page.url), wanted.value)
+        return site_matches(site(page.url), wanted.value) and folder_matches(page.url, wanted.folder)
     return wanted.value == {"url": page.url, "lang": page.language, "filetype": page.filetype}[wanted.name]

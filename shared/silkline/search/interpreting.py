@@ -1,11 +1,25 @@
 """Chooses how to read what was typed."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from silkline.index.reading import View
-from silkline.query.parsing import Query, check_clauses, parse_query
+from silkline.query import shapes
+from silkline.query.parsing import Pasted, Query, check_clauses, check_length, parse_query
+from silkline.query.tokens import Token, normalised
+from silkline.query.tree import Filter, Group, Leaf, Node, Phrase, Preferred, Word, leaves, rewritten
+from silkline.search import folders
+from silkline.search.lexical import alternatives
+from silkline.search.lexical.matching import matching
 from silkline.search.lexical.term_scorers import TermScorers
+from silkline.search.pasted import MIN_RUN, PastedText
 from silkline.search.request import Request
+
+_MAX_PREFERRED = 8
+_MAX_PREFERRED_WORDS = 16
+_MAX_WIDENED_WORDS = 12
+_MAX_PARTED, _MAX_PARTED_LENGTH = 3, 20
 
 
 @dataclass(frozen=True)
@@ -15,7 +29,110 @@ class Reading:
 
 
 def interpret(view: View, scorers: TermScorers, request: Request, max_clauses: int) -> Reading:
-    query = parse_query(request.query, runs_as_phrases=request.rank == "frequency")
-    if query.root is not None:
-        check_clauses(query.root, max_clauses)
-    return Reading(query)
+    check_length(request.query)
+    is_exact = request.rank == "frequency"
+
+    def parse(pasted: Pasted | None = None) -> Query:
+        query = parse_query(request.query, runs_as_phrases=is_exact, spellings=not is_exact, pasted=pasted)
+        if query.root is not None:
+            check_clauses(query.root, max_clauses)
+        return query
+
+    text = PastedText(view, scorers, normalised(request.query))
+    pasted = text.judge(None if request.match == "all" else lambda: _finds_nothing(view, scorers, parse().root))
+    query = parse(pasted)
+    notices = (*_notices(text.tokens, pasted), *query.notices)
+    if (root := query.root) is None:
+        return Reading(query, notices)
+    if not is_exact:
+        root = _widened(view, scorers, root)
+    # The other ranks are formulas over the query's words alone.
+    if request.rank not in ("frequency", "tfidf"):
+        root = _beside(root, _preferences(view, scorers, [*_quotations(text.tokens, pasted), *query.names]))
+    return Reading(replace(query, root=_with_folders(view, root, request)), notices)
+
+
+def _finds_nothing(view: View, scorers: TermScorers, root: Node | None) -> bool:
+    if root is None:
+        return True
+    found = scorers.find(view, (leaf for leaf, _ in leaves(root)), "bm25")
+    return not (matching(root, found, view.snapshot, any_word=False) & view.snapshot.live).any()
+
+
+def _notices(tokens: Sequence[Token], pasted: Pasted) -> list[str]:
+    if not pasted.plain and not pasted.values:
+        return []
+    plain = [(number, token) for number, token in enumerate(tokens) if token.start in pasted.plain]
+    options = [f"-{tokens[number + 1].text}" for number, token in plain if token.kind == "minus"]
+    operators = [token.text for _, token in plain if token.is_operator]
+    strings = [f'"{token.text}"' for _, token in plain if token.kind == "phrase"]
+    values = [f'"{token.text}"' for token in tokens if token.start in pasted.values]
+    said = (
+        (options, "Read {} as text to find. To leave a word out, write NOT before it."),
+        (operators, 'Read {} as text to find. For the operator, put the words beside it in "quotes".'),
+        (strings, "Read {} as words in code, not as a phrase."),
+        (values, "Read this as a message, so pages need not have {}."),
+    )
+    return [form.format(", ".join(own[:40] for own in [*dict.fromkeys(some)][:4])) for some, form in said if some]
+
+
+def _quotations(tokens: Sequence[Token], pasted: Pasted) -> list[Leaf]:
+    """The stretches of pasted text, or of an error message, that a page may hold word for word."""
+    syntax = [token for token in tokens if token.kind == "minus" or token.is_operator]
+    if any(token.start not in pasted.plain for token in syntax):
+        return []
+    if syntax or pasted.values:
+        return [Phrase(run) for run in shapes.runs_of(tokens) if len(run) >= (2 if syntax else MIN_RUN)]
+    if not shapes.complains([token.text.rstrip(":") for token in tokens]):
+        return []
+    return [Phrase(run) for run in shapes.runs_of(tokens) if len(run) >= MIN_RUN]
+
+
+def _preferences(view: View, scorers: TermScorers, wanted: Sequence[Leaf]) -> list[Node]:
+    """Those whose words some page has, so that the visitor's own are never taken for typos."""
+    parts: dict[Leaf, list[Leaf]] = {
+        leaf: [Phrase((word,)) for word in leaf.words] if isinstance(leaf, Phrase) else [leaf]
+        for leaf in wanted[: 2 * _MAX_PREFERRED]
+        if not isinstance(leaf, Phrase) or len(leaf.words) <= _MAX_PREFERRED_WORDS
+    }
+    found = scorers.find(view, (part for own in parts.values() for part in own), "bm25") if parts else {}
+    known = [leaf for leaf, own in parts.items() if all(len(found[part].documents) for part in own)]
+    return [Preferred(leaf) for leaf in known[:_MAX_PREFERRED]]
+
+
+def _widened(view: View, scorers: TermScorers, root: Node) -> Node:
+    """Lets a word be the part of a compound, and a word that no page has be two: `dryrun`, `oclock`."""
+    words = [
+        leaf
+        for leaf, negated in leaves(root)
+        if not negated and isinstance(leaf, Word) and len(leaf.text) >= alternatives.MIN_COMPOUND_PART
+        if leaf.text.isalpha()
+    ]
+    if not words or len(words) > _MAX_WIDENED_WORDS:
+        return root
+    # All its words, so that they are read in one go. The search then finds them cached.
+    found = scorers.find(view, (leaf for leaf, _ in leaves(root) if isinstance(leaf, Word)), "bm25")
+    unknown = [word for word in words if not len(found[word].documents) and len(word.text) <= _MAX_PARTED_LENGTH]
+    wider: dict[Node, Word] = {}
+    if alternatives.has_joining_language(view.snapshot):
+        wider = {word: replace(word, in_compounds=True) for word in words}
+    for word in unknown[:_MAX_PARTED]:
+        if pairs := alternatives.partings(view, word.text):
+            wider[word] = replace(wider.get(word, word), also=(*word.also, *map(Phrase, pairs)))
+    return rewritten(root, lambda node, negated: node if negated else wider.get(node, node)) if wider else root
+
+
+def _with_folders(view: View, root: Node, request: Request) -> Node:
+    if "/" not in request.query and "/" not in (request.site or ""):
+        return root
+    root = _beside(root, [wanted for wanted in request.filters if wanted.folder])
+    return rewritten(root, functools.partial(_with_pages, view))
+
+
+def _with_pages(view: View, node: Node, _negated: bool) -> Node:
+    return folders.with_pages(view, node) if isinstance(node, Filter) and node.folder else node
+
+
+def _beside(root: Node, others: Sequence[Node]) -> Node:
+    own = root.children if isinstance(root, Group) and root.operator == "beside" else (root,)
+    return Group("beside", (*own, *others)) if others else root

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence, Set
 
+from silkline.analysis.signs import is_sign, split_signs
 from silkline.analysis.stemming import forms_of
 from silkline.analysis.words import is_unspaced, split_words, word_spans
 from silkline.model.results import Span
@@ -72,7 +73,18 @@ def marks(texts: Sequence[str], forms: Set[tuple[str, bool]]) -> list[list[Span]
         spans, start = found[number], offset - bases[number]
         joins = spans and start <= spans[-1][1]
         spans.append((spans.pop()[0] if joins else start, start + lengths[words[index]]))
+    # One character, such as the minus of an option, is everywhere.
+    if signs := {form for form, _ in forms if is_sign(form) and (len(form) > 1 or len(forms) == 1)}:
+        return [_with_signs(spans, text, signs) for spans, text in zip(found, texts, strict=True)]
     return found
+
+
+def _with_signs(spans: list[Span], text: str, signs: Set[str]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted([*spans, *((at, at + len(sign)) for sign, at in split_signs(text) if sign in signs)]):
+        before = joined.pop() if joined and start <= joined[-1][1] else (start, end)
+        joined.append((before[0], max(before[1], end)))
+    return joined
 
 
 def _suspects(text: str, beginnings: set[str]) -> tuple[list[str], list[int]]:

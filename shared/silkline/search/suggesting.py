@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -16,7 +16,9 @@ from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.pages.excerpts import titles
 from silkline.query.parsing import MAX_LENGTH
+from silkline.query.spellings import spelt
 from silkline.query.tree import Leaf, Phrase, Word
+from silkline.query.typos import is_slip, may_be_typo, with_digits_swapped
 from silkline.search.lexical.term_scorers import MAX_EXPANSION, TermMatches, TermScorers
 from silkline.search.presenting import MAX_SHOWN_LENGTH
 from silkline.util.arrays import Mask, run_starts
@@ -85,17 +87,19 @@ def _titles(view: View, matching: Mask) -> list[str]:
     return list(dict.fromkeys(title[:MAX_SHOWN_LENGTH] for title in found))[:_MAX_TITLES]
 
 
-def respell(view: View, scorers: TermScorers, query: str, found: Mapping[Leaf, TermMatches]) -> str | None:
-    """The query with each word that no page has replaced by the likeliest that some page has."""
-    unknown = [
-        leaf.text
-        for leaf, own in found.items()
-        # A word with digits is a name or a number, and its neighbour is another.
-        if isinstance(leaf, Word)
-        and not len(own.documents)
-        and leaf.text.replace("_", "").isalpha()
-        and len(leaf.text) > 2
-    ]
+def respell(
+    view: View,
+    scorers: TermScorers,
+    query: str,
+    found: Mapping[Leaf, TermMatches],
+    is_real_word: Callable[[str], bool] = lambda _: False,
+) -> str | None:
+    """The query with each word that no page has replaced by the likeliest that some page has.
+
+    `is_real_word` gets a folded word. One that it knows is no typo, though no page has it.
+    """
+    unknown = [word for word in dict.fromkeys(_unknown_words(found)) if may_be_typo(word)]
+    unknown = [word for word in unknown if not is_real_word(fold(word))]
     respelt = query
     for word in unknown if len(unknown) <= _MAX_RESPELT else ():
         if better := _likeliest(view, scorers, fold(word)):
@@ -103,14 +107,26 @@ def respell(view: View, scorers: TermScorers, query: str, found: Mapping[Leaf, T
     return respelt if respelt != query and len(respelt) <= MAX_LENGTH else None
 
 
+def _unknown_words(found: Mapping[Leaf, TermMatches]) -> Iterator[str]:
+    for leaf, own in found.items():
+        if isinstance(leaf, Word) and not len(own.documents):
+            yield leaf.text
+        elif isinstance(leaf, Phrase):
+            parts = zip(leaf.words, own.words or (own,), strict=True)
+            yield from (word for word, part in parts if not len(part.documents))
+
+
 def _likeliest(view: View, scorers: TermScorers, word: str) -> str | None:
     counts: Counter[tuple[str, int]] = Counter()
     for lexicon in view.lexicons():
         deadline.check()
         for other, distance, count in lexicon.near(word, 1 if len(word) < 6 else 2):
-            counts[other, distance] += count
+            if is_slip(word, other, distance):
+                counts[other, distance] += count
     # One edit more is about as unlikely as a word a hundred times rarer.
     ranked = sorted(counts, key=lambda candidate: (-counts[candidate] / 100 ** candidate[1], candidate))[:4]
-    candidates = [Phrase((other,)) for other, distance in ranked if distance]
-    found = scorers.find(view, candidates, "frequency")
-    return next((candidate.words[0] for candidate in candidates if len(found[candidate].documents)), None)
+    candidates: list[tuple[str, Leaf]] = [(other, Phrase((other,))) for other, _ in ranked]
+    # The lexicon has no `sha256` if the pages write `SHA-256`.
+    candidates += [(other, leaf) for other in with_digits_swapped(word) for leaf in spelt(other).also]
+    found = scorers.find(view, [leaf for _, leaf in candidates], "frequency")
+    return next((other for other, leaf in candidates if len(found[leaf].documents)), None)

@@ -11,7 +11,7 @@ from silkline.analysis.minhash import short_hash
 from silkline.index import deadline
 from silkline.index.snapshot import Snapshot
 from silkline.query.filters import site_matches
-from silkline.query.tree import Filter, Group, Leaf, Node, Not, only_narrows
+from silkline.query.tree import Filter, Group, Leaf, Node, Not, Preferred, only_narrows
 from silkline.search.lexical.term_scorers import TermMatches
 from silkline.util.arrays import Mask
 
@@ -27,6 +27,8 @@ def matching(
         return ~visit(node.child, negated=not negated)
     if isinstance(node, Filter):
         return passing(node, snapshot)
+    if isinstance(node, Preferred):
+        return snapshot.live
     if not isinstance(node, Group):
         return found[node].own_text_mask if negated else found[node].mask
     # What is shut out stays as narrow as it was typed.
@@ -45,6 +47,8 @@ def passing(wanted: Filter, snapshot: Snapshot) -> Mask:
         return mask if wanted.name == "after" else ~mask
     if wanted.name == "url":
         return np.asarray(snapshot.doc_values["url_key"] == short_hash(wanted.value))
+    if wanted.pages is not None:
+        return np.isin(snapshot.pages, np.frombuffer(wanted.pages, np.int64))
     if wanted.name == "site":
         fits = [site_matches(facets.site, wanted.value) for facets in snapshot.facet_table]
     else:

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from silkline.analysis.signs import is_sign
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
@@ -49,9 +50,13 @@ def starts_of(view: View, candidates: Ints, patterns: Sequence[Pattern]) -> Iter
 def pattern_of(words: Sequence[tuple[Occurrences, int]]) -> Pattern:
     """From the phrase's words in order, each with the number of pages that have it."""
     offsets: defaultdict[int, list[int]] = defaultdict(list)
-    for offset, (word, _) in enumerate(words):
+    offset = 0
+    for word, _ in words:
         offsets[id(word)].append(offset)
-    return [(words[own[0]][0], own) for own in sorted(offsets.values(), key=lambda own: words[own[0]][1])]
+        # A sign has the position of the word after it.
+        offset += not (word.word_forms and is_sign(word.word_forms[0].form))
+    rarest_first = sorted({id(word[0]): word for word in words}.values(), key=lambda word: word[1])
+    return [(word, offsets[id(word)]) for word, _ in rarest_first]
 
 
 def _narrow(starts: Ints | None, positions: Ints, offsets: list[int]) -> Ints:

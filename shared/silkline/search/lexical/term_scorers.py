@@ -17,7 +17,7 @@ from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
 from silkline.ranking import formulas
-from silkline.search.lexical import phrases
+from silkline.search.lexical import alternatives, phrases
 from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.util.arrays import Floats, Ints, Mask, changes
 
@@ -27,6 +27,7 @@ _MAX_BYTES, _MAX_BYTES_PER_DOCUMENT = 384 * MEGABYTE, 800
 _CACHED_BYTES_PER_DOCUMENT = 128  # enough for a few words that every page has
 _DENSE = 12  # a mask is kept if one document in so many is in it, since its list of them is then no smaller
 _SORTING_COST = 20  # of a posting, in documents of a table that is added up instead
+_MIN_JOINING_SHARE = 0.2
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
 
@@ -96,13 +97,34 @@ class TermScorers:
         self._cache: Cache[TermMatches] = Cache(64 * MEGABYTE)
 
     def find(self, view: View, leaves: Iterable[Leaf], rank: Rank) -> dict[Leaf, TermMatches]:
+        snapshot, wanted = view.snapshot, list(leaves)
+        allowance = _Allowance(snapshot)
+        varied = {own: _folded_word(own) for own in wanted if isinstance(own, Word) and (own.also or own.in_compounds)}
+        if not varied:
+            return self._as_typed(view, wanted, rank, allowance)
+        cached, missing = self._cache.get_many({(snapshot.key, leaf, rank) for leaf in varied.values()})
+        joined = {key[1]: value for key, value in cached.items()}
+        allowance.spend(sum(own.memory for own in cached.values()))
+        plain = [leaf for leaf in wanted if leaf not in varied]
+        found = self._as_typed(view, [*plain, *(own for key in missing for own in _spellings(key[1]))], rank, allowance)
+        for key in missing:
+            deadline.check()
+            word, spellings = key[1], [found[own] for own in _spellings(key[1])]
+            compounds = _compounds(view, word, spellings[0], rank) if word.in_compounds else None
+            made = _either(spellings, compounds, snapshot, rank)
+            memory = made.memory + sum(own.memory for own in made.words)
+            joined[word] = self._cache.put(key, made, memory)
+            allowance.spend(memory)
+        found.update((leaf, joined[folded]) for leaf, folded in varied.items())
+        return {leaf: found[leaf] for leaf in wanted}
+
+    def _as_typed(self, view: View, leaves: list[Leaf], rank: Rank, allowance: _Allowance) -> dict[Leaf, TermMatches]:
         snapshot = view.snapshot
         folded = {leaf: _folded(leaf) for leaf in leaves}
         # A phrase is built from its words, each a phrase of one.
         simple = {part for leaf in folded.values() for part in _parts(leaf)}
         cached, missing = self._cache.get_many((snapshot.key, leaf, rank) for leaf in simple)
         found = {key[1]: value for key, value in cached.items()}
-        allowance = _Allowance(snapshot)
         allowance.spend(sum(own.memory for own in found.values()))
         self._cache.reserve(_CACHED_BYTES_PER_DOCUMENT * snapshot.size)
         read = view.occurrences([_beginnings(key[1], snapshot) for key in missing], MAX_EXPANSION)
@@ -118,10 +140,57 @@ class TermScorers:
         return {leaf: found[own] for leaf, own in folded.items()}
 
 
+def _folded_word(word: Word) -> Word:
+    return replace(word, text=fold(word.text[:MAX_WORD_LENGTH]))
+
+
 def _folded(leaf: Leaf) -> Leaf:
     if isinstance(leaf, Phrase):
         return replace(leaf, words=tuple(fold(word[:MAX_WORD_LENGTH]) for word in leaf.words))
     return replace(leaf, text=fold(leaf.text[:MAX_WORD_LENGTH]))
+
+
+def _spellings(word: Word) -> list[Leaf]:
+    return [Word(word.text, word.in_title), *(replace(other, in_title=word.in_title) for other in word.also)]
+
+
+def _compounds(view: View, word: Word, alone: TermMatches, rank: Rank) -> TermMatches | None:
+    """The longer words that it is a part of, in pages whose language joins words."""
+    snapshot = view.snapshot
+    joining = alternatives.in_joining_language(snapshot)
+    if joining.take(alone.documents).sum() < _MIN_JOINING_SHARE * len(alone.documents):
+        return None  # it is a word of another language
+    forms = alternatives.compounds_of(view, word.text)
+    beginnings = {terms.of_word(form, language) for form in forms for language in snapshot.languages}
+    (found,) = view.occurrences([list(beginnings)], MAX_EXPANSION)
+    if not found.word_forms:
+        return None
+    boost = np.where((found.term_fields == _TITLE) | (not word.in_title), formulas.PART_WEIGHT, 0.0)
+    return _weighed(alternatives.within(found.only(found.spread(boost > 0)), joining), boost, snapshot, rank)
+
+
+def _either(spellings: list[TermMatches], compounds: TermMatches | None, snapshot: Snapshot, rank: Rank) -> TermMatches:
+    """A page scores by its best spelling. All share one rarity, or a rare spelling would beat the one typed."""
+    present = [own for own in (*spellings, compounds) if own and len(own.documents)]
+    if len(present) < 2:
+        return present[0] if present else spellings[0]
+    best = np.full(snapshot.size, -1.0)
+    for own in present:
+        weight = 1.0 if own is present[0] else formulas.VARIANT_WEIGHT
+        rarity = formulas.idf(len(own.documents), snapshot.live_count) if rank == "bm25" else 1.0
+        best[own.documents] = np.maximum(best[own.documents], own.scores * (weight / rarity))
+    documents = (best >= 0).nonzero()[0].astype(np.int32)
+    scores = best[documents] * (formulas.idf(len(documents), snapshot.live_count) if rank == "bm25" else 1.0)
+    if all(own.words for own in present):
+        return replace(max(present, key=lambda own: len(own.documents)), documents=documents, scores=scores)
+    parts = []
+    for own in present:
+        # A phrase is located by its rarest word. The others are there to be marked.
+        rarest = min(own.words or (own,), key=lambda word: len(word.documents))
+        for word in own.words or (own,):
+            parts.append((alternatives.within(word.occurrences, own.mask & (word is rarest)), word.boost))
+    occurrences = alternatives.end_to_end([found for found, _ in parts])
+    return TermMatches(occurrences, np.concatenate([boost for _, boost in parts]), documents, scores, snapshot.size)
 
 
 def _parts(leaf: Leaf) -> list[Leaf]:
@@ -175,6 +244,10 @@ def _score(leaf: Leaf, found: Occurrences, snapshot: Snapshot, rank: Rank) -> Te
         fits = np.array([[word_form.stem == root for root in stems] for word_form in found.word_forms])
         rows = found.spread(np.arange(len(fits)) * len(stems))
         found = found.only(fits.take(rows + snapshot.language_of.take(found.documents, mode="clip")))
+    return _weighed(found, boost, snapshot, rank)
+
+
+def _weighed(found: Occurrences, boost: Floats, snapshot: Snapshot, rank: Rank) -> TermMatches:
     weights = found.spread(boost) * found.counts
     if rank == "bm25":
         cells = found.spread(found.term_fields * snapshot.size) + found.documents
