@@ -37,13 +37,29 @@ def test_an_option_is_no_negation(silk):
 def test_real_operators_hold_though_a_page_has_their_words_in_a_row(silk):
     index(
         silk,
-        both="error 404: the wolf-red coat, a wolf, not red. HTML or CSS. HTML, not CSS",
+        both="error 404: the wolf-red coat, a wolf, not red. HTML or CSS. HTML, not CSS. Error - 404. Wolf - coat",
         one="error 500 of a wolf in HTML",
     )
-    for query in ("error -404", "wolf -red", "wolf NOT red", "HTML NOT CSS", "html -css", 'wolf -"not red"'):
+    negations = [
+        "error -404",
+        "wolf -red",
+        "wolf -coat",
+        "wolf NOT red",
+        "HTML NOT CSS",
+        "html -css",
+        'wolf -"not red"',
+    ]
+    for query in (*negations, "error: wolf NOT coat", "wolf = html NOT coat", "wolf = html -coat"):
         result = silk.engine.search(query)
         assert ([hit.url for hit in result.results], result.notices) == (["one"], []), query
-    assert found(silk, "HTML OR CSS") == {"both", "one"}
+    assert found(silk, "HTML OR CSS") == found(silk, "wolf(404 OR 500)") == {"both", "one"}
+
+
+def test_a_string_in_a_command_stays_a_phrase_if_a_page_has_it(silk):
+    index(silk, together="psql -c runs one command", apart="psql -c takes a command and runs one")
+    assert found(silk, 'psql -c "one command"', match="auto") == {"together"}
+    assert found(silk, 'psql -c "command one"', match="auto") == {"together", "apart"}
+    assert not found(silk, 'psql -c "command one"', match="all")
 
 
 def test_keywords_in_pasted_text_are_words(silk):

@@ -6,7 +6,7 @@ from silkline.analysis.document_values import DocumentValues
 
 
 def test_which_punctuation_is_a_sign():
-    text = "Well-known, a/b. x:=1 --force (-v) ~ ------ end?"
+    text = "Well-known, a/b. x:=1 --force (-v) - ~ ------ end?"
     assert [sign for sign, _ in signs.split_signs(text)] == [":=", "--", "-", "~"]
 
 

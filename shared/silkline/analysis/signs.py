@@ -16,7 +16,10 @@ _PIECE_LENGTH = 1 << 18
 _OPENERS = " ([{\"'`“‘,"
 _RUN = f"[{re.escape(_CHARACTERS)}]"
 # One character that follows a word is the punctuation of a sentence, or joins two words.
-_SIGN = re.compile(rf"(?<!{_RUN})(?:{_RUN}{{2,{_MAX_LENGTH}}}|(?<![^{re.escape(_OPENERS)}]){_RUN})(?!{_RUN})")
+# A minus before a space is a dash: "Python - Django" does not make `python -django` a command.
+_SIGN = re.compile(
+    rf"(?<!{_RUN})(?!-(?: |\Z))(?:{_RUN}{{2,{_MAX_LENGTH}}}|(?<![^{re.escape(_OPENERS)}]){_RUN})(?!{_RUN})"
+)
 _IS_SIGN, _OPENS = (np.isin(np.arange(0x2020), list(map(ord, own))) for own in (_CHARACTERS, _OPENERS))
 _OWN_BYTES = np.array([(1 << 8 * length) - 1 for length in range(_MAX_LENGTH + 1)], np.uint32)
 
@@ -52,6 +55,7 @@ def _piece(text: str, start: int) -> tuple[Ints, Ints]:
     edges = (marked[1:] != marked[:-1]).nonzero()[0]
     starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
     kept = ((lengths > 1) | _OPENS.take(codes.take(starts - 1), mode="clip")) & (lengths <= _MAX_LENGTH)
+    kept &= (codes.take(starts) != ord("-")) | (codes.take(starts + 1) != ord(" "))
     if len(text) > _PIECE_LENGTH:
         kept &= (starts >= 2) & (starts < _PIECE_LENGTH + 2)
     starts = starts[kept]

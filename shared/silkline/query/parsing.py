@@ -1,5 +1,6 @@
 """Reads what a person types. Whatever makes no sense is read as plain words or left out, and noted."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,12 +13,13 @@ from silkline.query.spellings import can_read_name, read_name, spelt
 from silkline.query.tokens import OPERATORS, Token, normalised, tokens_of
 from silkline.query.tree import Filter, Group, Leaf, Node, Not, Phrase, Prefix, Word, count_clauses, leaves
 from silkline.util import urls
-from silkline.util.cleaning import clean_text
 
 MAX_LENGTH = 4000
 MAX_NESTING = 32
 MAX_PREFIXES = 8
 _MIN_PREFIX_LENGTH = 2
+_EMPTY_BRACKETS = re.compile(r"(?<![\w)])\([\s()]*\)")
+_TAKES = {"site": "a host", "lang": "a language code", "filetype": "a type like pdf"}
 _MAX_SPELT_TOKENS = 60  # in a longer query, no one word is worth several lookups
 
 
@@ -53,20 +55,13 @@ def parse_query(
         raise UsageError(f"the query has too many words with *: keep to {MAX_PREFIXES}")
     if names and all(negated for _, negated in leaves(root)):  # it asks for nothing but signs
         root, names = _group("beside", [*names, root]), ()
-    prose = _prose(text, root, is_whole=not parser.notices)
-    return Query(root, tuple(dict.fromkeys(parser.problems)), prose, names, tuple(dict.fromkeys(parser.notices)))
+    problems, notices = tuple(dict.fromkeys(parser.problems)), tuple(dict.fromkeys(parser.notices))
+    return Query(root, problems, parser.prose() if root else "", names, notices)
 
 
 def check_length(text: str) -> None:
     if len(text) > MAX_LENGTH:
         raise UsageError(f"the query has {len(text):,} characters: shorten it to {MAX_LENGTH:,}")
-
-
-def _prose(text: str, root: Node | None, *, is_whole: bool) -> str:
-    wanted = [leaf for leaf, negated in leaves(root) if not negated]
-    if is_whole and root is not None and count_clauses(root) == len(wanted):
-        return clean_text(text)
-    return " ".join(" ".join(leaf.words) if isinstance(leaf, Phrase) else leaf.text for leaf in wanted)
 
 
 def check_clauses(root: Node, most: int) -> None:
@@ -95,20 +90,20 @@ def _group(operator: Literal["and", "or", "beside"], children: list[Node | None]
     return Group(operator, tuple(kept)) if len(kept) > 1 else next(iter(kept), None)
 
 
-def _as_meant(tokens: list[Token], pasted: Pasted) -> list[tuple[str, str]]:
-    """Each token's kind and text. The kinds `plain` and `value` are never syntax."""
-    meant: list[tuple[str, str]] = []
+def _as_meant(tokens: list[Token], pasted: Pasted) -> list[tuple[str, str, int]]:
+    """Each token's kind, text and start. The kinds `plain` and `value` are never syntax."""
+    meant: list[tuple[str, str, int]] = []
     lead = ""
     for kind, text, start, _ in tokens:
         if start in pasted.plain and kind in ("minus", "bracket"):
             lead = "-" if kind == "minus" else ""
         elif start in pasted.values:
-            meant.append(("value", text))
+            meant.append(("value", text, start))
         elif lead or start in pasted.plain:
-            meant += [("plain", own) for own in (lead + text).split()]
+            meant += [("plain", own, start - len(lead)) for own in (lead + text).split()]
             lead = ""
         else:
-            meant.append((kind, text))
+            meant.append((kind, text, start))
     return meant
 
 
@@ -119,7 +114,11 @@ class _Parser:
         self.problems = ["a quotation mark is not closed"] if text.count('"') % 2 else []
         self.notices: list[str] = []
         self.names: list[Leaf] = []
-        self._tokens = _as_meant(tokens_of(text), pasted)[::-1]
+        meant = _as_meant(tokens_of(text), pasted)[::-1]
+        self._tokens = [(kind, own) for kind, own, _ in meant]
+        self._starts = [len(text), *(start for *_, start in meant)]  # by the number of tokens left
+        self._text = text
+        self._unsaid: list[tuple[int, int]] = []  # the spans of syntax
         self._runs_as_phrases = runs_as_phrases
         self._spellings = spellings and len(self._tokens) <= _MAX_SPELT_TOKENS
         self._depth = self._negations = 0
@@ -130,6 +129,18 @@ class _Parser:
             self.problems.append("a ) has no (")
             parts.append(self._either())
         return _group("beside", parts)
+
+    def prose(self) -> str:
+        kept, at = [], 0
+        for start, end in sorted(self._unsaid):
+            kept.append(self._text[at:start])
+            at = max(at, end)
+        rest = " ".join([*kept, self._text[at:]])
+        return " ".join(_EMPTY_BRACKETS.sub(" ", rest).split()) if kept else rest
+
+    def _unsay(self, left: int) -> None:
+        """Keeps out of the prose what was read since so many tokens were left."""
+        self._unsaid.append((self._starts[left], self._starts[len(self._tokens)]))
 
     def _accept(self, kind: str, text: str) -> bool:
         return self._tokens[-1:] == [(kind, text)] and bool(self._tokens.pop())
@@ -155,6 +166,7 @@ class _Parser:
     def _operands(self, operator: str, read: Callable[[], Node | None]) -> list[Node | None]:
         found = [read()]
         while self._accept("text", operator):
+            self._unsay(len(self._tokens) + 1)
             found.append(read())
         if len(found) > 1 and None in found:
             self.problems.append(f"{operator} needs something on both sides")
@@ -198,29 +210,33 @@ class _Parser:
             if not self._accept("bracket", ")"):
                 self.problems.append("a ( is not closed")
             return inner
+        left = len(self._tokens) + 1
         if kind != "name":
             self._negations += 1
             child = self._unit(is_negated=True)
             self._negations -= 1
+            self._unsay(left)
             return Not(child) if child else None
         if text == "title":
+            self._unsay(left)
             return _in_title(self._unit(is_negated=is_negated))
+        node = self._filter(text)
+        if not isinstance(node, Word):
+            self._unsay(left)
+        return node
+
+    def _filter(self, name: str) -> Filter | Word | None:
         value = self._tokens[-1][1] if self._tokens else ""
-        if value not in ("(", *OPERATORS) and (found := read_filter(text, value)):
+        if value not in ("(", *OPERATORS) and (found := read_filter(name, value)):
             self._tokens.pop()
             return found
-        self.problems.append(f"{text}: cannot take {value[:40]!r}")
-        if text in ("after", "before") and value[:1].isdecimal():
+        self.problems.append(f"{name}: cannot take {value[:40]!r}")
+        is_left_out = name in ("after", "before") and value[:1].isdecimal()
+        if is_left_out:
             self._tokens.pop()
-            self.notices.append(f"{text}:{value[:40]} was left out, since that is no date: write one like 2024-03-01")
-            return None
-        wanted = (
-            "a date like 2024-03-01"
-            if text in ("after", "before")
-            else f"a {'language code' if text == 'lang' else 'host'}"
-        )
-        self.notices.append(f"{text}:{value[:40]} was searched as words, since {text}: takes {wanted}")
-        return Word(text)
+        outcome, wanted = "left out" if is_left_out else "searched as words", _TAKES.get(name, "a date like 2024-03-01")
+        self.notices.append(f"{name}:{value[:40]} was {outcome}, since {name}: takes {wanted}.")
+        return None if is_left_out else Word(name)
 
     def _quoted(self, text: str, *, is_value: bool) -> Node | None:
         words = tuple(split_words(text).words)

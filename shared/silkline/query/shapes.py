@@ -16,6 +16,7 @@ _COMPLAINTS = frozenset(
     "error errors exception fatal warning failed failure cannot not no unable invalid unknown unrecognized unexpected "
     "undefined missing denied refused violates already duplicate illegal ambiguous unsupported malformed".split()
 )
+_GROUP = re.compile(r"\(\w+(?: (?:AND|OR|NOT) \w+)+\)")
 _VALUE_OR_BREAK = re.compile(r"""(?<!\w)'[^']*'(?!\w)|[:;] """)
 
 
@@ -54,7 +55,8 @@ def within_calls(tokens: Sequence[Token], text: str) -> Iterator[Token]:
     depth = 0
     for before, token in itertools.pairwise(tokens):
         is_glued = before.end == token.start and before.kind == "text" and not before.is_operator
-        if token[:2] == ("bracket", "(") and (depth or (is_glued and re.match(r"\w", text[token.start - 1]))):
+        is_call = is_glued and re.match(r"\w", text[token.start - 1]) and not _GROUP.match(text, token.start)
+        if token[:2] == ("bracket", "(") and (depth or is_call):
             depth += 1
         if depth or (token.kind == "phrase" and before.kind == "text" and before.text[-1] in "=[{"):
             yield token

@@ -30,9 +30,10 @@ class PastedText:
         self.tokens = tokens_of(text)
 
     def judge(self, finds_nothing: Callable[[], bool] | None) -> Pasted:
-        """`finds_nothing` tells of the query as typed. Without it, every word stays required."""
-        in_calls = list(shapes.within_calls(self.tokens, self._text))
-        plain = {token.start for token in in_calls}
+        """`finds_nothing` tells of the query as typed. Without it, every phrase stays required."""
+        if all(token.kind == "text" and not token.is_operator for token in self.tokens):  # most are
+            return Pasted()
+        plain = {token.start for token in shapes.within_calls(self.tokens, self._text)}
         options = set(self._options(plain))
         plain |= options | set(self._keywords(plain))
         quoted = [
@@ -41,13 +42,16 @@ class PastedText:
             if token.kind == "phrase" and before.kind != "name" and token.start not in plain
         ]
         has_syntax = any((own.kind == "minus" or own.is_operator) and own.start not in plain for own in self.tokens)
-        if has_syntax:
+        if has_syntax or not quoted or not finds_nothing:
             return Pasted(frozenset(plain))
-        if quoted and (options or shapes.is_statement(self._text)):
-            plain.update(token.start for token in quoted)
-        elif quoted and finds_nothing:
-            return Pasted(frozenset(plain), frozenset(self._values(quoted, finds_nothing)))
-        return Pasted(frozenset(plain))
+        if options or shapes.is_statement(self._text):
+            strings = [token.start for token in quoted[:_MAX_TRIED] if not self._is_phrase(token.text)]
+            return Pasted(frozenset([*plain, *strings]))
+        return Pasted(frozenset(plain), frozenset(self._values(quoted, finds_nothing)))
+
+    def _is_phrase(self, text: str) -> bool:
+        words = tuple(split_words(text).words)
+        return 0 < len(words) <= _MAX_RUN and self._has(Phrase(words))
 
     def _options(self, plain: set[int]) -> Iterator[int]:
         """The minus signs that lead an option or a negative number."""
@@ -88,9 +92,17 @@ class PastedText:
         numbers = [number for number, own in enumerate(self.tokens) if own.is_operator and own.start not in plain]
         if not numbers:
             return []
-        if not (shapes.is_statement(self._text) or shapes.is_labelled(self._text)):
-            numbers = [number for number in numbers[:_MAX_TRIED] if self._is_keyword(number)]
-        return [self.tokens[number].start for number in numbers]
+        is_code = shapes.is_statement(self._text) or shapes.is_labelled(self._text)
+        doubtful = [number for number in numbers if not is_code or self._is_afterthought(number)]
+        keywords = {*numbers} - {*doubtful} | {number for number in doubtful[:_MAX_TRIED] if self._is_keyword(number)}
+        return [self.tokens[number].start for number in keywords]
+
+    def _is_afterthought(self, number: int) -> bool:
+        """As in `work_mem = 64MB NOT windows`: the visitor's own operator and word, after the pasted text."""
+        before, after = self._word_at(number - 1, -1), self.tokens[number + 1 : number + 3]
+        if not after or not shapes.is_ordinary(after[0].text) or (before.isalpha() and shapes.is_in_capitals(before)):
+            return False
+        return len(after) == 1 or after[1].is_operator or after[1].kind in ("minus", "name")
 
     def _is_keyword(self, number: int) -> bool:
         operator, before, after = self.tokens[number].text, self._word_at(number - 1, -1), self._word_at(number + 1, 0)
