@@ -1,6 +1,7 @@
 """Queries are read as people mean them: pasted text, names with punctuation, other spellings, typos and folders."""
 
 import json
+import random
 
 import pytest
 
@@ -98,6 +99,16 @@ def test_a_message_need_not_have_the_visitors_own_values(silk):
     assert not found(silk, 'relation "customers" does not exist', match="all")
     assert found(silk, '"a customer" does not exist') == found(silk, 'does not exist "a customer"') == {"apart"}
     assert silk.urls('printf("hello there %d", -x * (y*))', match="auto")[0] == silk.urls("count(*)")[0] == "code"
+
+
+def test_a_negation_holds_before_any_jumble_of_code(silk):
+    index(silk, out="a wolf in tar -xzf, NOT NULL := utf8", kept="tar -xzf f(x) NOT NULL := UTF-8 v5.1.9")
+    pieces = 'tar -xzf NOT NULL f( ( * = ERROR: " "x" -" -( - -- := utf8 5.1.9 title: after:9 site:a.test/b'.split()
+    rng = random.Random(0)
+    seen = set()
+    for jumble in ['f( -"', *(" ".join(rng.choices(pieces, k=rng.randint(1, 6))) for _ in range(200))]:
+        seen |= found(silk, f"-wolf {jumble}", match=rng.choice(["auto", "all", "any"]), explain=True)
+    assert seen == {"kept"}
 
 
 def test_a_name_with_punctuation_comes_first(silk):

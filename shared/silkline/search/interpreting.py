@@ -1,6 +1,7 @@
 """Chooses how to read what was typed."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -62,10 +63,11 @@ def _finds_nothing(view: View, scorers: TermScorers, root: Node | None) -> bool:
 def _notices(tokens: Sequence[Token], pasted: Pasted) -> list[str]:
     if not pasted.plain and not pasted.values:
         return []
-    plain = [(number, token) for number, token in enumerate(tokens) if token.start in pasted.plain]
-    options = [f"-{tokens[number + 1].text}" for number, token in plain if token.kind == "minus"]
-    operators = [token.text for _, token in plain if token.is_operator]
-    strings = [f'"{token.text}"' for _, token in plain if token.kind == "phrase"]
+    plain = [token for token in tokens if token.start in pasted.plain]
+    dashes = {token.start for token in plain if token.kind == "minus"}
+    options = [f"-{after.text}" for own, after in itertools.pairwise(tokens) if own.start in dashes]
+    operators = [token.text for token in plain if token.is_operator]
+    strings = [f'"{token.text}"' for token in plain if token.kind == "phrase"]
     values = [f'"{token.text}"' for token in tokens if token.start in pasted.values]
     said = (
         (options, "Read {} as text to find. To leave a word out, write NOT before it."),
