@@ -4,22 +4,27 @@ After each crawl, the pages and the scores must equal those of a crawl that noth
 """
 
 import json
+import os
 import random
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import psutil
 import pytest
 
 from silkline.config import Settings
+from silkline.db import patiently
 from silkline.engine.api import engine_for
 from silkline.errors import DatabaseUnavailableError
+from silkline.frontier.leases import MAX_LOSSES
 from tests.support.driving import SILKLINE, Commands, Driver, wait_for
 from tests.support.misbehaving import COOKIE, ChangingSite
 from tests.support.postgres import ExternalServer
@@ -27,17 +32,19 @@ from tests.support.site import Site, redirect
 
 KINDS = ("worker", "indexer", "command", "connections", "postgres", "disk")
 _ROUNDS_FOR_A_FAULT = 5
-_PAUSE = 0.15  # seconds a page, so that a crawl lasts long enough to be struck
+_PAUSE = 0.4  # seconds a page, so that a crawl lasts long enough to be struck
+_PATIENCE = 180  # seconds, for a loaded machine
 
 
 class Watcher(threading.Thread):
-    """Searches without pause. A page never shows twice, and once found is never missed.
+    """Searches again and again. A page never shows twice, and once found is never missed.
 
     Of a site for members, a stranger finds nothing.
     """
 
-    def __init__(self, settings, members_only):
+    def __init__(self, settings, members_only, pause):
         super().__init__(daemon=True)
+        self.pause = pause
         self.silk = Driver(settings)
         self.stranger = engine_for(self.silk.installation, None) if members_only else None
         self.outages = 0  # odd while the database is being broken
@@ -58,7 +65,7 @@ class Watcher(threading.Thread):
                 self.errors += [error] * (outages == self.outages and outages % 2 == 0)
             except Exception as error:
                 self.errors.append(error)
-            time.sleep(0.05)
+            time.sleep(self.pause)
 
     @contextmanager
     def outage(self):
@@ -85,8 +92,14 @@ def small_disk():
                 subprocess.run(["umount", folder], check=True)
 
 
+@cache
+def _bytecode():
+    """Where Python may not save bytecode, compiling is most of what a restarted process costs."""
+    return tempfile.TemporaryDirectory(prefix="silkline-bytecode-")
+
+
 class Trial(ExitStack):
-    def __init__(self, programs, seed, *, pages=240, standby=False, members_only=False):
+    def __init__(self, programs, seed, *, pages=240, standby=False, members_only=False, workers=2, search_pause=0.05):
         super().__init__()
         self.rng, self.made = random.Random(seed), Counter()
         self.disk = self.enter_context(small_disk())
@@ -102,8 +115,22 @@ class Trial(ExitStack):
         self.silk = Driver(Settings(database=address))
         self.callback(self.silk.installation.close)
         self.cli = Commands(Path(self.enter_context(tempfile.TemporaryDirectory())), **self.silk.environment())
-        self.watcher = self.enter_context(closing(Watcher(self.silk.installation.settings, members_only)))
-        self.crawl = None
+        self.cli.environment["SILKLINE_CRAWLER_PROCESSES"] = str(workers)
+        if sys.dont_write_bytecode:
+            self.cli.environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _bytecode().name}
+        self.watcher = self.enter_context(closing(Watcher(self.silk.installation.settings, members_only, search_pause)))
+        self.crawl, self._commands = None, []
+        threading.Thread(target=self._undo_niceness, args=(is_over := threading.Event(),), daemon=True).start()
+        self.callback(is_over.set)
+
+    def _undo_niceness(self, is_over):
+        """Workers lower their priority, so on a busy machine each restart would take ten times as long."""
+        usual = psutil.Process().nice()
+        while not is_over.wait(0.25):
+            for command in [own for own in self._commands if own.returncode is None]:
+                with suppress(psutil.Error):  # it has ended, or only root may do this
+                    for child in psutil.Process(command.pid).children():
+                        child.nice(usual)
 
     def start(self, *arguments):
         command = [*SILKLINE, *arguments, self.site.url(), *self.login, "--delay", "0", "--json"]
@@ -111,7 +138,9 @@ class Trial(ExitStack):
         process = subprocess.Popen(
             command, cwd=self.cli.folder, env=self.cli.environment, stdout=subprocess.PIPE, stderr=log
         )
+        self.enter_context(process)
         self.callback(process.kill)
+        self._commands.append(process)
         return process
 
     def begin(self, pause=_PAUSE):
@@ -122,7 +151,7 @@ class Trial(ExitStack):
     def restart(self):
         requests = len(self.site.seen)
         self.crawl = self.start("crawl")
-        wait_for(lambda: len(self.site.seen) > requests or self.crawl.poll() is not None)
+        wait_for(lambda: len(self.site.seen) > requests or self.crawl.poll() is not None, _PATIENCE)
 
     def suffer(self, kinds):
         """Crawls until each of these faults has struck a running crawl."""
@@ -135,14 +164,33 @@ class Trial(ExitStack):
         assert kinds == [], "these faults never struck"
 
     def _strike_while_it_runs(self, kinds):
-        deadline = time.monotonic() + 30 * len(kinds)
-        while kinds and self.crawl.poll() is None:
-            assert time.monotonic() < deadline, "the crawl neither ends nor can be struck"
-            time.sleep(self.rng.uniform(0.3, 1.5))
-            with suppress(psutil.NoSuchProcess, IndexError):  # the crawl has just ended, or has no such process now
-                if self.crawl.poll() is None:
-                    self.strike(kinds[-1])
-                    self.made[kinds.pop()] += 1
+        while kinds and (crawl_id := self._await_progress()):
+            time.sleep(self.rng.uniform(0, 0.5))
+            struck_at = self.strike(kinds[-1])
+            unfinished = "SELECT FROM crawls WHERE id = %s AND (finished_at IS NULL OR finished_at > to_timestamp(%s))"
+            if struck_at and self._sql(unfinished, crawl_id, struck_at):
+                self.made[kinds.pop()] += 1
+
+    def _await_progress(self):
+        """The crawl's id once it has recovered and fetched more, or None if it ends first.
+
+        A URL that is lost too often is given up by design, so those near that limit get through first.
+        """
+        latest = """SELECT id, fetched, (SELECT coalesce(max(losses), 0) FROM urls
+                                         WHERE crawl_id = crawls.id AND state = 'queued')
+                    FROM crawls ORDER BY id DESC LIMIT 1"""
+        deadline = time.monotonic() + _PATIENCE
+        ((_, before, _),) = self._sql(latest)
+        while self.crawl.poll() is None:
+            assert time.monotonic() < deadline, "the crawl neither ends nor goes on"
+            time.sleep(0.15)
+            ((crawl_id, fetched, losses),) = self._sql(latest)
+            if fetched > before and losses < MAX_LOSSES - 2:
+                return crawl_id
+        return None
+
+    def _sql(self, statement, *values):
+        return patiently(lambda: self.silk.sql(statement, *values))
 
     def endure(self, misbehaviours, kinds=()):
         """Crawls a wholly indexed site once while it misbehaves in each way, with some of these faults on top."""
@@ -152,72 +200,99 @@ class Trial(ExitStack):
             self.begin(pause=_PAUSE * len(faults))
             self._strike_while_it_runs(faults)
             self.site.pause = 0
-            report = json.loads(self.crawl.communicate(timeout=180)[0])
+            report = json.loads(self.crawl.communicate(timeout=_PATIENCE)[0])
             assert (report.get("removed"), report.get("added")) == (0, 0), (how, report)
             assert self.crawl.returncode == 1 or how == "sitemap", (how, report)
             rows = self.silk.rows("default")
             assert sorted(row["url"] for row in rows) == sorted(map(self.site.url, self.site.graph)), how
             assert all(row["text"].startswith("everywhere") for row in rows), how
-            assert self.watcher.errors == []
+            assert self.watcher.errors == [], self.watcher.errors
             self.site.behave()
             self.made[how] += 1
         self.begin(pause=0)
         self.verify()
 
     def strike(self, kind):
+        """Returns when the fault took effect, or None if there was nothing to strike."""
         if kind in ("worker", "indexer"):
-            role = ["crawl" if kind == "worker" else "index"]
-            workers = psutil.Process(self.crawl.pid).children()
-            self.rng.choice([member for member in workers if member.cmdline()[-1:] == role]).kill()
-        elif kind == "command":
-            for process in [own := psutil.Process(self.crawl.pid), *own.children()]:
+            return self._kill_one("crawl" if kind == "worker" else "index")
+        if kind == "command":
+            return self._kill_command()
+        with self.watcher.outage():
+            return getattr(self, f"_break_{kind}")()
+
+    def _kill_one(self, role):
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(self.crawl.pid).children()
+            if found := [child for child in children if child.cmdline()[-1:] == [role]]:
+                self.rng.choice(found).kill()
+                return time.time()
+        return None
+
+    def _kill_command(self):
+        if self.crawl.poll() is not None:
+            return None
+        for process in [own := psutil.Process(self.crawl.pid), *own.children()]:
+            with suppress(psutil.NoSuchProcess):
                 process.kill()
-            self.crawl.wait()
-            self.restart()
-        else:
-            with self.watcher.outage():
-                getattr(self, f"_break_{kind}")()
+        struck_at = time.time()
+        self.crawl.communicate()
+        self.restart()
+        return struck_at
 
     def _break_connections(self):
-        self.server.sql(
+        ended = self.server.sql(
             """SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity
                WHERE application_name = 'silkline' AND pid <> pg_backend_pid()"""
         )
+        return time.time() if ended else None
 
     def _break_postgres(self):
         self.server.kill()
+        struck_at = time.time()
         self.server.start()
+        return struck_at
 
     def _break_disk(self):
-        with suppress(OSError), (self.disk / "ballast").open("wb", buffering=0) as ballast:
+        with suppress(OSError), (self.disk / "ballast").open("ab", buffering=0) as ballast:
+            # Reserving most of it is much cheaper than writing it.
+            os.posix_fallocate(ballast.fileno(), 0, max(1, psutil.disk_usage(self.disk).free - (32 << 20)))
             while True:
                 ballast.write(bytes(1 << 20))
-        time.sleep(self.rng.uniform(1, 4))
+        struck_at = time.time()
+        time.sleep(self.rng.uniform(1, 2.5))
         (self.disk / "ballast").unlink()
         try:
             self.server.sql("SELECT")
         except DatabaseUnavailableError:  # it stops if its log cannot grow
             self._break_postgres()
+        return struck_at
 
     def fail_over(self):
-        self.begin(pause=2)  # or on a busy machine the crawl ends before the download has started
+        def are_both_running(fetched):
+            return len(self.silk.sql("SELECT FROM crawls WHERE state = 'running' AND fetched >= %s", fetched)) == 2
+
+        # A newcomer waits until the host's leased batches are done, so neither may get a head start.
+        self.site.gate.clear()
         download = self.start("download", "--depth", "none", "--sitemaps", "--out", "copy", "--refresh")
-        wait_for(lambda: self.silk.sql("SELECT count(*) FROM crawls WHERE state = 'running' AND fetched > 5") == [(2,)])
+        self.begin(pause=2 * _PAUSE)
+        wait_for(lambda: are_both_running(0), _PATIENCE)
+        self.site.gate.set()
+        wait_for(lambda: are_both_running(6), _PATIENCE)
         time.sleep(self.rng.uniform(0, 2))
         with self.watcher.outage():
-            assert (self.crawl.poll(), download.poll()) == (None, None), "the failover came too late to test anything"
+            assert are_both_running(6), "the failover came too late to test anything"
             self.server.kill()
-            self.site.pause = _PAUSE
             time.sleep(self.rng.uniform(0, 2))
             self.standby.sql("SELECT pg_promote()")
         self.made["failover"] += 1
         self.site.pause = 0
-        assert json.loads(download.communicate(timeout=120)[0]).get("pages") == len(self.site.graph)
+        assert json.loads(download.communicate(timeout=_PATIENCE)[0]).get("pages") == len(self.site.graph)
         self.verify()
 
     def verify(self):
         self.site.pause = 0
-        report = json.loads(self.crawl.communicate(timeout=180)[0])
+        report = json.loads(self.crawl.communicate(timeout=_PATIENCE)[0])
         assert (report.get("error"), report.get("indexed")) == (None, len(self.site.graph)), report
         self.silk.crawl(self.site.url(), project="reference", cookies=self.login[1:])
         if self.login:
@@ -227,10 +302,11 @@ class Trial(ExitStack):
         assert {url: text for url, text, _ in found[0]} == {
             self.site.url(at): self.site.text(at) for at in self.site.graph
         }
-        assert self.cli("check").returncode == 0
+        checked = self.cli("check")
+        assert checked.returncode == 0, checked.stdout + checked.stderr
         searches = self.watcher.searches
         wait_for(lambda: self.watcher.errors or self.watcher.searches > searches)
-        assert self.watcher.errors == []
+        assert self.watcher.errors == [], self.watcher.errors
 
     def _try_to_leak(self):
         """A published project is led to the members' pages, which the cache has just seen."""

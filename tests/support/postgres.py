@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,7 +85,8 @@ class ExternalServer:
         if self._process.poll() is None:
             self._process.send_signal(signal.SIGSTOP)  # so that it starts no more children
             for child in psutil.Process(self._process.pid).children():
-                child.kill()
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
             self._process.kill()
             self._process.wait()
             time.sleep(0.1)  # for its children to let go of the shared memory
