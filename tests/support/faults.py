@@ -25,6 +25,7 @@ from silkline.db import patiently
 from silkline.engine.api import engine_for
 from silkline.errors import DatabaseUnavailableError
 from silkline.frontier.leases import MAX_LOSSES
+from silkline.util.urls import host
 from tests.support.driving import SILKLINE, Commands, Driver, wait_for
 from tests.support.misbehaving import COOKIE, ChangingSite
 from tests.support.postgres import ExternalServer
@@ -270,16 +271,18 @@ class Trial(ExitStack):
 
     def fail_over(self):
         def are_both_running(fetched):
-            return len(self.silk.sql("SELECT FROM crawls WHERE state = 'running' AND fetched >= %s", fetched)) == 2
+            running = "SELECT id FROM crawls WHERE state = 'running' AND fetched >= %s"
+            return len(self.silk.sql(running, fetched)) == 2
 
-        # A newcomer waits until the host's leased batches are done, so neither may get a head start.
-        self.site.gate.clear()
+        # A newcomer waits until the host's leased batches are done, so the host is closed until both have begun.
+        self.silk.sql("INSERT INTO hosts (host, due_at) VALUES (%s, now() + interval '1 hour')", host(self.site.url()))
+        self.site.pause = _PAUSE
         download = self.start("download", "--depth", "none", "--sitemaps", "--out", "copy", "--refresh")
-        self.begin(pause=2 * _PAUSE)
+        self.crawl = self.start("crawl")
         wait_for(lambda: are_both_running(0), _PATIENCE)
-        self.site.gate.set()
+        self.silk.sql("UPDATE hosts SET due_at = now()")
         wait_for(lambda: are_both_running(6), _PATIENCE)
-        time.sleep(self.rng.uniform(0, 2))
+        time.sleep(self.rng.uniform(0, 0.5))
         with self.watcher.outage():
             assert are_both_running(6), "the failover came too late to test anything"
             self.server.kill()

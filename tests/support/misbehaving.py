@@ -1,6 +1,5 @@
 """A site that changes between crawls, and can go wrong in the ways that real ones do."""
 
-import threading
 import time
 from collections import Counter
 
@@ -26,8 +25,6 @@ class ChangingSite(Site):
         self.graph |= {path: ["/"] for path in self._listed}
         self.versions = Counter()
         self.pause = 0
-        self.gate = threading.Event()  # pages wait while it is clear
-        self.gate.set()
         self.behave()
 
     def text(self, path):
@@ -68,7 +65,6 @@ class ChangingSite(Site):
     def _answer(self, handler):
         path = handler.path
         if path in self.graph:
-            self.gate.wait(60)
             time.sleep(self.pause)
         if path in self._wrong:
             route = self._wrong[path]
