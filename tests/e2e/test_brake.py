@@ -71,7 +71,8 @@ def test_in_python(silk, site, method, arguments):
 
 
 def test_the_seed_function_takes_the_key(silk, site, cloud):
-    assert silk.get(cloud.call("seed", {"url": site.url(), "allow_removals": True})["crawl"]).allows_removals
+    crawl = silk.get(cloud.call("seed", {"url": site.url(), "allow_removals": True})["crawl"])
+    assert crawl.plan.unbraked_sources == (site.url(),)
 
 
 def test_the_route_is_for_those_who_manage_the_project(silk, site, web, client_of):

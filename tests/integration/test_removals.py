@@ -4,6 +4,8 @@ import gzip
 
 import pytest
 
+from silkline.engine import crawling
+from silkline.engine.request import CrawlRequest
 from tests.support.site import essay, html, redirect, reply, with_etag
 
 LOGIN = html("Please sign in <input type=password>", title="Sign in")
@@ -236,6 +238,24 @@ def test_a_broken_sitemap_keeps_its_pages_for_a_day(silk, serve, broken):
     assert "/p3" not in silk.paths()
 
 
+def test_a_notice_that_cuts_nothing_off_is_one_changed_page(silk, serve):
+    site = serve(flat(20))
+    site.routes["/sitemap.xml"] = sitemap(site, list(site.routes))
+    silk.crawl(site.url())
+    before, home = contents(silk), site.routes["/"]
+    site.routes["/"] = MAINTENANCE
+    assert (silk.crawl(site.url()).held, contents(silk)) == (0, before | {site.url(): "Down for maintenance"})
+    site.routes["/"] = home
+    assert (silk.crawl(site.url()).changed, contents(silk)) == (1, before)
+
+
+def test_a_notice_makes_the_crawl_unhealthy_though_nothing_was_last_reached_through_it(silk, crawled):
+    site = crawled(flat(2) | {"/": page("/", ["/p0", "/p1"]), "/p0": page("/p0", ["/p1"])})
+    site.routes |= {"/": page("/", ["/p0"]), "/p0": MAINTENANCE}
+    report = silk.crawl(site.url())
+    assert (report.removed, report.held, "/p0 has lost its text and links" in report.warnings[0]) == (0, 1, True)
+
+
 def test_a_sitemap_that_drops_a_page_removes_it(silk, serve):
     site = serve({path: page(path) for path in ("/", "/a", "/b")})
     for listed in (["/a", "/b"], ["/a"]):
@@ -283,6 +303,19 @@ def test_a_small_cap_on_one_source_leaves_another_alone(silk, crawled, serve):
     first, second = crawled(flat(19)), serve(flat(9))
     silk.crawl(second.url(), max_pages=3)
     assert [sum(url.startswith(site.origin) for url in contents(silk)) for site in (first, second)] == [20, 3]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["it joins", "it is joined"])
+def test_allowing_removals_covers_only_the_commands_own_sources(silk, crawled, order):
+    braked, allowed = crawled(flat(20)), crawled(flat(20))
+    for site in (braked, allowed):
+        leaves(site, lambda _: reply("", 404))
+    requests = [
+        CrawlRequest.of([site.url()], "default", allow_removals=site is allowed, delay=0) for site in (braked, allowed)
+    ]
+    (crawl_id,) = {crawling.begin(silk.installation, own, detached=True).crawl_id for own in requests[::order]}
+    assert silk.finish(crawl_id).removed == 20
+    assert [(hold.source, hold.pages) for hold in silk.holds()] == [(braked.url(), 20)]
 
 
 def test_a_hold_outlasts_crawls_of_other_sources_and_a_retry(silk, crawled, serve):

@@ -30,6 +30,7 @@ def start(
     detached: bool,
     cache_seconds: float,
     indexes: bool = True,
+    allow_removals: bool = False,
 ) -> int:
     """Returns the id of the crawl. `sources` are saved ones, with the rules for this crawl."""
     lock_frontier(cursor)
@@ -49,6 +50,8 @@ def start(
         starts[source.url] = _number_of(source.rules, rules)
 
     trusted = [source.url for source in stored_sources.of(cursor, project_id) if source.trusted]
+    # Other commands may share the crawl, and each speaks only for its own sources.
+    unbraked = {*crawl.plan.unbraked_sources, *(source.url for source in sources if allow_removals)}
     plan = Plan(
         rules=tuple(rules),
         private_endpoints=tuple(sorted({point for url in trusted for point in endpoints_of(url)})),
@@ -59,6 +62,7 @@ def start(
         languages=topic[1],
         rereads=any((other.plan.topic, other.plan.languages) != topic for other in _since_last_done(earlier)),
         caps_results=indexes and bool(project.settings.in_force.max_pages or project.owner_id),
+        unbraked_sources=tuple(sorted(unbraked)),
     )
     default = project.settings.in_force.max_pages or default_max_pages
     if new and not plan.caps_results:

@@ -86,10 +86,9 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
             default_max_pages=settings.crawler.max_pages,
             detached=detached,
             cache_seconds=settings.crawler.cache_age,
+            allow_removals=request.allow_removals,
         )
         crawls.add_notes(cursor, crawl_id, notes)
-        if request.allow_removals:
-            crawls.allow_removals(cursor, crawl_id)
     installation.wake()
     notice = f"{request.project} is private, since it has new credentials. `silkline project set --publish` opens it."
     return Ticket(crawl_id, named, notice if went_private else None)

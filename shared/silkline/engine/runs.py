@@ -148,9 +148,8 @@ def _begin(
             default_max_pages=most,
             detached=detached,
             cache_seconds=settings.crawler.cache_age,
+            allow_removals=allow_removals,
         )
-        if allow_removals:
-            crawls.allow_removals(cursor, crawl_id)
         due = current.next_run_at if on_schedule and current.next_run_at else now()
         projects.schedule(cursor, project.id, project_settings.run_after(due, now()))
     installation.wake()

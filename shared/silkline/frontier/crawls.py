@@ -45,7 +45,6 @@ class Crawl:
     depths: dict[str, int]
     started_at: datetime
     finished_at: datetime | None
-    allows_removals: bool
     holds: list[dict[str, Any]]  # each a `Hold`
     notes: list[str]
     home_id: int  # the project whose credentials and removals apply
@@ -161,11 +160,6 @@ def count_results(cursor: Cursor, crawl: Crawl, depths: Iterable[int]) -> None:
 def mark_capped(cursor: Cursor, crawl_id: int) -> None:
     """Notes that the budget cut the crawl short."""
     cursor.execute("UPDATE crawls SET capped = true WHERE id = %s", (crawl_id,))
-
-
-def allow_removals(cursor: Cursor, crawl_id: int) -> None:
-    """Turns the brake off for this crawl."""
-    cursor.execute("UPDATE crawls SET allows_removals = true WHERE id = %s", (crawl_id,))
 
 
 def save_holds(cursor: Cursor, crawl_id: int, holds: list[Hold]) -> None:

@@ -51,6 +51,7 @@ class Plan:
     languages: tuple[str, ...] = ()
     rereads: bool = False  # the topic is new, so unchanged pages are parsed and judged again
     caps_results: bool = False  # the budget counts pages that are kept, and the shallowest stay
+    unbraked_sources: tuple[str, ...] = ()  # those of the commands that allowed removals
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from silkline.crawl.prune import brake
@@ -54,8 +55,10 @@ def prune(cursor: Cursor, crawl: Crawl) -> Pruned:
         project = projects.get(cursor, crawl.project_id)
         lineage = Lineage(cursor, crawl)
         territory = Territory(cursor, crawl, lineage)
+        unbraked = set(crawl.plan.unbraked_sources)
         for case in map(brake.with_crowds, Inquiry(cursor, crawl, lineage, territory).cases().values()):
-            own = held[case.source] = brake.to_hold(case, lambda finding: _is_confirmed(crawl, finding, earlier))
+            own = [] if case.source in unbraked else brake.to_hold(case, partial(_is_confirmed, crawl, earlier))
+            held[case.source] = own
             counts.update(_apply(cursor, crawl, set(case.findings).difference(own), staged))
             notices += filter(None, [brake.hold_of(case, own, project.name if project else "")])
         doubts = {finding.entry_id for own in held.values() for finding in own if finding.kind in _NOTICES}
@@ -85,9 +88,7 @@ def _same(finding: Finding, earlier: dict[str, HeldChange]) -> HeldChange | None
     return before if before and before.finding == finding.kind else None
 
 
-def _is_confirmed(crawl: Crawl, finding: Finding, earlier: dict[str, HeldChange]) -> bool:
-    if crawl.allows_removals:
-        return True
+def _is_confirmed(crawl: Crawl, earlier: dict[str, HeldChange], finding: Finding) -> bool:
     before = _same(finding, earlier)
     if before is None or before.is_allowed:
         return before is not None

@@ -97,13 +97,16 @@ class Inquiry:
         detail = via[-1] if via else ""
         # `noindex` is a page's own word, but maintenance pages carry it too, and a start page hardly ever does.
         may_be_notice = not (new and new.withheld) or bool(via) or START_DEPTH in entry.reach.values()
+        is_dead_end = may_be_notice and new is not None and evidence.is_dead_end(old, new)
+        if is_dead_end and not via:  # even if it is no hub, it may have linked to a page that others have dropped
+            self._troubles.setdefault(self._territory.source_of(entry.id), f"{entry.url} has lost its text and links")
         if evidence.is_login(old, new, via):
             self._add(entry, Kind.LOGIN, detail=detail)
         elif old.withheld in LISTS and not (via and new and new.withheld in LISTS):
             self._add(entry, Kind.BROKEN_LIST if is_hub else Kind.REWRITTEN)
         elif via and (last.id in self._failing or (last.state == "failed" and last.status not in (404, 410))):
             self._add(entry, Kind.FAILING, detail=detail)
-        elif is_hub and may_be_notice and new and evidence.is_dead_end(old, new):
+        elif is_hub and is_dead_end:
             self._add(entry, Kind.DEAD_END, detail=detail)
         elif via:
             self._add(entry, Kind.MOVED, detail=detail, successor=hash(new.text if new and new.text else detail))

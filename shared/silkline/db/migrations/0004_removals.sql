@@ -1,7 +1,6 @@
 -- Removal needs evidence: staged changes, the brake, and the way back.
 
 ALTER TABLE crawls
-    ADD allows_removals bool NOT NULL DEFAULT false,
     ADD holds jsonb NOT NULL DEFAULT '[]', -- what the brake said of each source
     ADD notes jsonb NOT NULL DEFAULT '[]'; -- sentences for the summary
 
