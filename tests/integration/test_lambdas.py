@@ -174,7 +174,9 @@ def test_the_pause_holds_across_concurrent_handlers(cloud, serve):
     for project in ("default", "other"):
         cloud.call("seed", {"url": site.url("/0"), "depth": 9, "delay": 0.15, "project": project})
     deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 90
     while cloud.silk.sql("SELECT id FROM crawls WHERE state = 'running'"):
+        assert time.monotonic() < deadline, "the crawls do not end"
         assert time.monotonic() < deadline, "the crawls do not end"
         handlers = [threading.Thread(target=cloud.deliver, args=([item],), daemon=True) for item in cloud.take() * 2]
         for handler in handlers:

@@ -160,3 +160,8 @@ def test_an_unlisted_route_or_method_gets_our_error_body(web):
     assert "no such page" in page.select_one("[role=alert]").text
     assert page.select_one("link[rel=stylesheet]")["href"].startswith("../../static/")
     assert "DELETE" in web.delete("/").page.select_one("[role=alert]").text
+
+
+def test_an_unlisted_content_type_gets_our_error_body(web):
+    answer = web.post("/api/projects", data="<a/>", headers={"Content-Type": "application/xml"})
+    assert (answer.status_code, "application/json" in answer.json()["error"]) == (415, True)

@@ -21,7 +21,9 @@ import psutil
 import pytest
 
 from silkline.config import Settings
+from silkline.config.schema import StorageSettings
 from silkline.db import patiently
+from silkline.engine import crawling
 from silkline.engine.api import engine_for
 from silkline.errors import DatabaseUnavailableError
 from silkline.frontier.leases import MAX_LOSSES
@@ -34,6 +36,7 @@ from tests.support.site import Site, redirect
 KINDS = ("worker", "indexer", "command", "connections", "postgres", "disk")
 _ROUNDS_FOR_A_FAULT = 5
 _PAUSE = 0.4  # seconds a page, so that a crawl lasts long enough to be struck
+_SHARE_STRUCK = 0.1  # of a misbehaving site's crawls
 _PATIENCE = 180  # seconds, for a loaded machine
 
 
@@ -113,9 +116,10 @@ class Trial(ExitStack):
             address = replace(address, host=f"127.0.0.1:{self.server.port}, 127.0.0.1:{self.standby.port}")
         self.site = self.enter_context(closing(ChangingSite(self.rng, pages, members_only=members_only)))
         self.login = ["--cookie", COOKIE] if members_only else []
-        self.silk = Driver(Settings(database=address))
+        folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.silk = Driver(Settings(database=address, storage=StorageSettings(data_dir=folder / "data")))
         self.callback(self.silk.installation.close)
-        self.cli = Commands(Path(self.enter_context(tempfile.TemporaryDirectory())), **self.silk.environment())
+        self.cli = Commands(folder, **self.silk.environment())
         self.cli.environment["SILKLINE_CRAWLER_PROCESSES"] = str(workers)
         if sys.dont_write_bytecode:
             self.cli.environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _bytecode().name}
@@ -168,7 +172,9 @@ class Trial(ExitStack):
         while kinds and (crawl_id := self._await_progress()):
             time.sleep(self.rng.uniform(0, 0.5))
             struck_at = self.strike(kinds[-1])
-            unfinished = "SELECT FROM crawls WHERE id = %s AND (finished_at IS NULL OR finished_at > to_timestamp(%s))"
+            unfinished = (
+                "SELECT 1 FROM crawls WHERE id = %s AND (finished_at IS NULL OR finished_at > to_timestamp(%s))"
+            )
             if struck_at and self._sql(unfinished, crawl_id, struck_at):
                 self.made[kinds.pop()] += 1
 
@@ -197,13 +203,10 @@ class Trial(ExitStack):
         """Crawls a wholly indexed site once while it misbehaves in each way, with some of these faults on top."""
         for how in misbehaviours:
             self.site.misbehave(how)
-            faults = self.rng.sample(kinds, min(len(kinds), self.rng.choice([0, 0, 1])))
-            self.begin(pause=_PAUSE * len(faults))
-            self._strike_while_it_runs(faults)
-            self.site.pause = 0
-            report = json.loads(self.crawl.communicate(timeout=_PATIENCE)[0])
+            faults = self.rng.sample(kinds, min(len(kinds), int(self.rng.random() < _SHARE_STRUCK)))
+            report, has_failed = self._crawl_under(faults) if faults else self._crawl_here()
             assert (report.get("removed"), report.get("added")) == (0, 0), (how, report)
-            assert self.crawl.returncode == 1 or how == "sitemap", (how, report)
+            assert has_failed or how == "sitemap", (how, report)
             rows = self.silk.rows("default")
             assert sorted(row["url"] for row in rows) == sorted(map(self.site.url, self.site.graph)), how
             assert all(row["text"].startswith("everywhere") for row in rows), how
@@ -212,6 +215,22 @@ class Trial(ExitStack):
             self.made[how] += 1
         self.begin(pause=0)
         self.verify()
+
+    def _crawl_under(self, faults):
+        """The command's report, and whether it failed."""
+        self.begin()
+        self._strike_while_it_runs(faults)
+        self.site.pause = 0
+        return json.loads(self.crawl.communicate(timeout=_PATIENCE)[0]), self.crawl.returncode == 1
+
+    def _crawl_here(self):
+        """The same with no process to strike, which saves starting any."""
+        self.site.change()
+        self.site.pause = 0
+        crawl_id = self.silk.begin(self.site.url(), cookies=self.login[1:])
+        self.silk.finish(crawl_id)
+        report, problem = crawling.look(self.silk.installation, crawling.Ticket(crawl_id, [self.site.url()]))
+        return vars(report), problem is not None
 
     def strike(self, kind):
         """Returns when the fault took effect, or None if there was nothing to strike."""

@@ -93,10 +93,16 @@ def create_app(installation: Installation, default_project: str = DEFAULT_PROJEC
         app.route(route.path, methods=methods, content_types=_CONTENT_TYPES, name=route.view.__name__)(handle)
 
     def refuse_unlisted(request: Request | None, respond: Callable[[Request | None], Response]) -> Response:
-        # Not `app.routes[...]`: it is a defaultdict, which would keep every path that is tried.
-        if request is None or request.method in (methods := app.routes.get(request.path, {})):
+        if request is None:
             return respond(request)
-        return unlisted(Links(request, installation.settings.server.public_url), methods)
+        links = Links(request, installation.settings.server.public_url)
+        # Not `app.routes[...]`: it is a defaultdict, which would keep every path that is tried.
+        if request.method not in (methods := app.routes.get(request.path, {})):
+            return unlisted(links, methods)
+        response = respond(request)
+        if response.status_code == 415:  # Chalice's own refusal, in its own shape
+            return problem(links, 415, f"the Content-Type must be one of {', '.join(_CONTENT_TYPES)}")
+        return response
 
     for route in ROUTES:
         register(route)
