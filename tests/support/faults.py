@@ -3,11 +3,11 @@
 After each crawl, the pages and the scores must equal those of a crawl that nothing disturbed.
 """
 
+import compileall
 import json
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -20,6 +20,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import silkline
 from silkline.config import Settings
 from silkline.config.schema import StorageSettings
 from silkline.db import patiently
@@ -97,9 +98,9 @@ def small_disk():
 
 
 @cache
-def _bytecode():
+def _save_bytecode():
     """Where Python may not save bytecode, compiling is most of what a restarted process costs."""
-    return tempfile.TemporaryDirectory(prefix="silkline-bytecode-")
+    compileall.compile_dir(Path(silkline.__file__).parent, quiet=1)
 
 
 class Trial(ExitStack):
@@ -121,8 +122,7 @@ class Trial(ExitStack):
         self.callback(self.silk.installation.close)
         self.cli = Commands(folder, **self.silk.environment())
         self.cli.environment["SILKLINE_CRAWLER_PROCESSES"] = str(workers)
-        if sys.dont_write_bytecode:
-            self.cli.environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _bytecode().name}
+        _save_bytecode()
         self.watcher = self.enter_context(closing(Watcher(self.silk.installation.settings, members_only, search_pause)))
         self.crawl, self._commands = None, []
         threading.Thread(target=self._undo_niceness, args=(is_over := threading.Event(),), daemon=True).start()
