@@ -223,7 +223,7 @@ def test_the_first_releases_credentials_are_sorted_by_purpose_and_encrypted(new_
                    INSERT INTO sources (project_id, url, rules, origin, trusted)
                        VALUES (1, %(own)s || '/', '{"include": [], "exclude": [], "delay": 0}', 'typed', true);
                    INSERT INTO credentials VALUES (1, %(own)s, %(headers)s), (2, %(other)s, %(headers)s);
-                   INSERT INTO urls (project_id, url, origin, crawl_id, reach, depth, priority, is_sitemap, hops, state,
+                   INSERT INTO urls (project_id, url, origin, crawl_id, reach, level, promise, is_sitemap, hops, state,
                                      checked_at)
                        VALUES (2, %(other)s || '/', %(other)s, 0, '{}', 1, 0, false, 0, 'fetched', now());
                    INSERT INTO pages (project_id, url, content_type, robots_header, selectors, filetype, title,
