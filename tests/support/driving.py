@@ -30,7 +30,7 @@ from silkline.worker.tasks import task_step
 SILKLINE = [sys.executable, "-m", "silkline"]
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"

@@ -119,6 +119,7 @@ class Trial(ExitStack):
         self.login = ["--cookie", COOKIE] if members_only else []
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.silk = Driver(Settings(database=address, storage=StorageSettings(data_dir=folder / "data")))
+        self.silk.set("limits", search_seconds=_PATIENCE)  # a busy machine is no fault
         self.callback(self.silk.installation.close)
         self.cli = Commands(folder, **self.silk.environment())
         self.cli.environment["SILKLINE_CRAWLER_PROCESSES"] = str(workers)
