@@ -16,7 +16,7 @@ from silkline.cloud.installation import Deployment, deployment
 from silkline.crawl import commit
 from silkline.errors import DatabaseBusyError
 from silkline.web.app import create_app
-from tests.support.cloud import context, record
+from tests.support.cloud import HANDLERS, context, record
 from tests.support.site import breadth_first, graph_routes, html, random_graph
 
 GRAPH = random_graph(random.Random(7), 90)
@@ -163,8 +163,11 @@ def test_a_handler_short_of_time_hands_the_rest_back(cloud, serve):
     site = serve(graph_routes({"/": [f"/{n}" for n in range(12)]} | {f"/{n}": [] for n in range(12)}))
     cloud.call("seed", {"url": site.url(), "depth": 2, "delay": 0.2})
     cloud.deliver(cloud.take())
-    assert cloud.deliver(cloud.take(), seconds=1.5) == []
-    assert 0 < cloud.silk.engine.status().pending <= 12
+    # By its second request there is no time for another, but enough to finish that one.
+    short, before = context(), len(site.seen)
+    short.get_remaining_time_in_millis = lambda: 120_000 if len(site.seen) < before + 2 else 20_000
+    assert HANDLERS["crawl"].handle({"Records": cloud.take()}, short)["batchItemFailures"] == []
+    assert 0 < cloud.silk.engine.status().pending <= 10
     cloud.run()
     assert (len(cloud.silk.paths()), len(site.seen)) == (13, 14)
 
@@ -174,9 +177,7 @@ def test_the_pause_holds_across_concurrent_handlers(cloud, serve):
     for project in ("default", "other"):
         cloud.call("seed", {"url": site.url("/0"), "depth": 9, "delay": 0.15, "project": project})
     deadline = time.monotonic() + 60
-    deadline = time.monotonic() + 90
     while cloud.silk.sql("SELECT id FROM crawls WHERE state = 'running'"):
-        assert time.monotonic() < deadline, "the crawls do not end"
         assert time.monotonic() < deadline, "the crawls do not end"
         handlers = [threading.Thread(target=cloud.deliver, args=([item],), daemon=True) for item in cloud.take() * 2]
         for handler in handlers:

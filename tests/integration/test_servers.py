@@ -8,7 +8,8 @@ import time
 import pytest
 
 from silkline.crawl.report import start_problem
-from silkline.frontier import leases
+from silkline.frontier import leases, lock_frontier
+from silkline.frontier.leasing import lease
 from silkline.indexing import parsing
 from tests.support.postgres import free_port
 from tests.support.site import endless, graph_routes, hang_up, html, in_turn, redirect, reply
@@ -102,9 +103,9 @@ def test_a_page_that_cannot_be_handled_costs_no_other(silk, serve):
 
 
 def test_a_fault_in_our_own_code_fails_one_page(silk, serve, monkeypatch):
-    read = parsing.read
+    parse = parsing.parse
     monkeypatch.setattr(
-        parsing, "read", lambda raw, url, **more: 1 / 0 if url.endswith("/1") else read(raw, url=url, **more)
+        parsing, "parse", lambda raw, url, **more: 1 / 0 if url.endswith("/1") else parse(raw, url=url, **more)
     )
     site = serve(graph_routes(STAR))
     assert silk.crawl(site.url()).indexed == 5
@@ -146,8 +147,11 @@ def test_an_expired_lease_goes_to_another_worker_and_its_late_result_is_dropped(
     site = serve()
 
     def outlive_lease(handler):
-        silk.sql("UPDATE leases SET expires_at = now() - interval '1 second'")
-        silk.visit(silk.lease())
+        with silk.database.transaction() as cursor:  # one, or its holder could renew the lease in between
+            lock_frontier(cursor)
+            cursor.execute("UPDATE leases SET expires_at = now() - interval '1 second'")
+            batches = lease(cursor, 1)
+        silk.visit(batches)
         reply(html("late"))(handler)
 
     site.routes["/"] = in_turn(outlive_lease, html("prompt"))
