@@ -1,4 +1,4 @@
-"""Reads documents from CSV or JSON Lines, as people and their programs save them, a row at a time."""
+"""Reads records from CSV or JSON Lines, as people and their programs save them, a row at a time."""
 
 import csv
 import gzip
@@ -21,17 +21,25 @@ _TOO_LONG = f"it is longer than {MAX_ROW_LENGTH:,} characters: split or shorten 
 _STRAY_QUOTE = "its quotation marks do not pair up: double those inside a quoted value"
 _HEADER_WITHIN_LINES = 30
 _SEPARATORS = ",;\t|"
-_NAMES = {
-    "url": "url",
-    "id": "id",
-    "_id": "id",
-    "title": "title",
-    "text": "text",
-    "body": "body",
-    "date": "date",
-    "lang": "lang",
-    "language": "lang",
-}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What one kind of file holds."""
+
+    names: dict[str, str]  # from each heading or key that people use, to ours
+    needed: tuple[set[str], ...]  # a header has one of each
+    described: str
+
+    def of(self, heading: str) -> str:
+        return self.names.get(heading.strip().casefold(), "")
+
+
+DOCUMENTS = Columns(
+    {name: name for name in ("url", "id", "title", "text", "body", "date", "lang")} | {"_id": "id", "language": "lang"},
+    ({"url", "id"}, {"title", "text", "body"}),
+    "a `url` or `id` column and a `title`, `text` or `body` column",
+)
 
 
 @dataclass(frozen=True)
@@ -49,22 +57,21 @@ class _LongLine(str):
     quotes = 0
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, known: Columns = DOCUMENTS) -> Iterator[Row]:
     try:
         with closing(_lines(path)) as lines, closing(_lines(path)) as lines_ahead:
             head = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
             is_json = any(line.lstrip().startswith("{") for line in head[:3]) or ".json" in path.name.lower()
-            header = _find_header(head)
+            header = _find_header(head, known)
             if header is not None:
-                yield from _csv_rows(itertools.chain(head[header[0] + 1 :], lines), lines_ahead, *header)
+                yield from _csv_rows(itertools.chain(head[header[0] + 1 :], lines), lines_ahead, known, *header)
             elif next(filter(None, map(str.lstrip, head)), "").startswith("["):
                 raise UsageError(f"{path} is one JSON array: save it as JSON Lines, an object on each line")
             elif is_json:
-                yield from _json_rows(itertools.chain(head, lines))
+                yield from _json_rows(itertools.chain(head, lines), known)
             else:
                 raise UsageError(
-                    f"{path} has no header that names a `url` or `id` column and a `title`, `text` or `body` column: "
-                    "add one, and save it as CSV or JSON Lines"
+                    f"{path} has no header that names {known.described}: add one, and save it as CSV or JSON Lines"
                 )
     except (OSError, EOFError, zlib.error) as error:
         raise SilklineError(
@@ -100,24 +107,20 @@ def _lines(path: Path) -> Generator[str, None, None]:
             yield long
 
 
-def _column(name: str) -> str:
-    return _NAMES.get(name.strip().casefold(), "")
-
-
-def _find_header(head: list[str]) -> tuple[int, str, list[str]] | None:
+def _find_header(head: list[str], known: Columns) -> tuple[int, str, list[str]] | None:
     """Its place, its separator and its columns. A title or a `sep=` line may stand above it."""
     for place, line in enumerate(head):
         for separator in _SEPARATORS if len(line) < 10_000 and not line.lstrip().startswith(("{", "[")) else ():
             columns = [
-                _column(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                known.of(name) for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             ]
-            if {"url", "id"} & set(columns) and {"title", "text", "body"} & set(columns):
+            if all(some & set(columns) for some in known.needed):
                 return place, separator, columns
     return None
 
 
 def _csv_rows(
-    lines: Iterator[str], lines_ahead: Iterator[str], place: int, separator: str, columns: list[str]
+    lines: Iterator[str], lines_ahead: Iterator[str], known: Columns, place: int, separator: str, columns: list[str]
 ) -> Iterator[Row]:
     """A second reading of the file looks ahead, so that no line is held until its row is known to be sound."""
     if twice := [name for name in columns if name and columns.count(name) > 1]:
@@ -142,7 +145,7 @@ def _csv_rows(
             yield Row(number, {}, _STRAY_QUOTE)
         elif any(cell.strip() for cell in cells[len(columns) :]):
             yield Row(number, {}, f"it has more values than the header: quote a value that holds {separator!r}")
-        elif any(cell.strip() for cell in cells) and [_column(cell[:20]) for cell in cells] != columns:
+        elif any(cell.strip() for cell in cells) and [known.of(cell[:20]) for cell in cells] != columns:
             yield Row(number, dict(zip(columns, cells, strict=False)))
 
 
@@ -178,7 +181,7 @@ def _joined(first: str, others: Iterator[str]) -> str | None:
     return whole.getvalue() if length < MAX_ROW_LENGTH else None
 
 
-def _json_rows(lines: Iterator[str]) -> Iterator[Row]:
+def _json_rows(lines: Iterator[str], known: Columns) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if isinstance(line, _LongLine):
             yield Row(number, {}, _TOO_LONG)
@@ -188,6 +191,6 @@ def _json_rows(lines: Iterator[str]) -> Iterator[Row]:
             except (ValueError, RecursionError):
                 value = None
             if isinstance(value, dict):
-                yield Row(number, {_column(name): item for name, item in value.items()})
+                yield Row(number, {known.of(name): item for name, item in value.items()})
             else:
                 yield Row(number, {}, "it is not a JSON object on one line")
