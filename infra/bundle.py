@@ -9,16 +9,20 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from infra import libraries, template
 from infra.libraries import ROOT
 from silkline.config import Settings
+from silkline.embedding import model_files
+from silkline.embedding.model_files import ModelUnavailableError
 from silkline.errors import SilklineError
 
 # The others describe this machine, or reach the functions as variables.
 _BUNDLED_SECTIONS = ("crawler", "limits", "search", "server", "seeds", "accounts", "mail")
+_OWN_MODEL = "models/own"
+_MAX_BYTES = 250 << 20
 _NO_CACHES = shutil.ignore_patterns("__pycache__")
 
 
@@ -33,10 +37,37 @@ def package(settings: Settings, version: str, out: Path) -> None:
         shutil.unpack_archive(packaged / "deployment.zip", contents)
         shutil.copytree(ROOT / "shared/silkline", contents / "silkline", ignore=_NO_CACHES)
         shutil.copytree(ROOT / "functions", contents / "functions", ignore=_NO_CACHES)
-        _write_settings(settings, contents / "config.ini")
+        _write_settings(_with_model(settings, contents), contents / "config.ini")
         _compile(contents, version)
+        _check_size(contents)
         _zip(contents, out / "deployment.zip")
         shutil.copy(packaged / "sam.json", out / "template.json")
+
+
+def _with_model(settings: Settings, contents: Path) -> Settings:
+    """Puts the model in a folder of its own name, so that functions and workers elsewhere know it by one name."""
+    name, files = settings.search.model, None
+    try:
+        files = name and model_files.locate(name, may_download=True)
+    except ModelUnavailableError as error:
+        print(f"Note: the stack will search by words alone, since {error}.", file=sys.stderr)
+    if not files:
+        shutil.rmtree(contents / "onnxruntime")
+        return replace(settings, search=replace(settings.search, model="none"))
+    name = name if isinstance(name, str) else _OWN_MODEL
+    (contents / name).mkdir(parents=True)
+    shutil.copyfile(files.tokenizer, contents / name / model_files.TOKENIZER)
+    shutil.copyfile(files.weights, contents / name / "model.onnx")
+    return replace(settings, search=replace(settings.search, model=name))
+
+
+def _check_size(contents: Path) -> None:
+    size = sum(path.stat().st_size for path in contents.rglob("*") if path.is_file())
+    if size > _MAX_BYTES:
+        raise SilklineError(
+            f"the functions would take {size >> 20} MB, and Lambda allows {_MAX_BYTES >> 20}: "
+            "set [search] model to a smaller one, or to none"
+        )
 
 
 def _chalice_package(settings: Settings, version: str, scratch: Path) -> Path:

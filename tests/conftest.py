@@ -10,8 +10,10 @@ from aiosmtpd.controller import Controller
 
 from infra.emulator import client_environment
 from silkline.config import Settings
+from silkline.config.schema import SearchSettings
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.pool import connect
+from silkline.embedding.model_files import locate
 from silkline.engine import accounts
 from tests.support.driving import Commands, Driver
 from tests.support.postgres import ExternalServer, free_port
@@ -22,6 +24,7 @@ from tests.support.web import PASSWORD, Browser, start_app
 for name in [name for name in os.environ if name.startswith(("SILKLINE_", "AWS_"))]:
     del os.environ[name]
 os.environ.update(client_environment("http://127.0.0.1:9"))
+os.environ["SILKLINE_SEARCH_MODEL"] = "none"  # but for the tests of search by meaning
 
 
 @pytest.fixture(scope="session")
@@ -51,9 +54,16 @@ def new_database(postgres):
 
 @pytest.fixture
 def silk(new_database):
-    driver = Driver(Settings(database=new_database()))
+    driver = Driver(Settings(database=new_database(), search=SearchSettings(model=None)))
     yield driver
     driver.installation.close()
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The default model's name. It is fetched once, and then read from Hugging Face's cache."""
+    locate(SearchSettings.model, may_download=True)
+    return SearchSettings.model
 
 
 @pytest.fixture

@@ -21,3 +21,10 @@ class DocumentValues(NamedTuple):
     text_key: int = 0  # 0 for a short text
     sketch: tuple[int, int] = (0, 0)
     deference: int = 0  # of several duplicates, the one with the least is shown
+    # By these, a page gets its standing, and is folded with its translations.
+    names: tuple[int, int] = (0, 0)  # keys of what its title and its file name call it
+    translation_key: int = 0
+    locale: int = 0
+    link_share: int = 0
+    code_share: int = 0
+    series: int = 0

@@ -133,8 +133,13 @@ def _serve(
     invocation: Invocation, host: str | None, port: int | None, project: str, request: dict[str, Any] | None
 ) -> None:
     from silkline.web.server import serving
+    from silkline.worker.embedding import embedding_behind
 
-    with serving(invocation.installation, host, port, project) as address:
+    installation = invocation.installation
+    with (
+        serving(installation, host, port, project) as address,
+        embedding_behind(installation.database, installation.settings, say),
+    ):
         _work(invocation, address, project, request)
 
 

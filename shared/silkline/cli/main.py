@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from silkline.cli import crawling, database, files, pages, projects, searching, users
+from silkline.cli import crawling, database, files, pages, projects, relevance, searching, users
 from silkline.cli.common import config_option, say
 from silkline.engine.crawling import CrawlError
 from silkline.errors import SilklineError, UsageError
@@ -27,6 +27,8 @@ _INTERRUPTED = 130
         searching.search,
         crawling.serve,
         searching.status,
+        relevance.embed,
+        relevance.evaluate,
         projects.project,
         files.export,
         files.import_file,

@@ -78,10 +78,11 @@ def await_backlog(invocation: Invocation, project: str) -> None:
 def worker(invocation: Invocation) -> None:
     """Join running crawls and start due ones, from any machine that reaches the database. Safe to kill."""
     from silkline.engine.runs import attend_in_thread
+    from silkline.worker.embedding import embedding_behind
 
     database = invocation.installation.database
     attend_in_thread(invocation.installation)
     say("Working until you press Ctrl-C.")
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), embedding_behind(database, invocation.installation.settings, say):
         run_all(database, invocation.installation.settings, always=True)
     invocation.output({"stopped": True}, lambda: "Stopped.")

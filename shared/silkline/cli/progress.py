@@ -1,12 +1,16 @@
-"""Shows a crawl's progress on standard error: a live bar on a terminal, else a line now and then."""
+"""Shows progress on standard error: a live bar on a terminal, else a line now and then."""
 
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from silkline.cli.common import counted, say
 from silkline.crawl.report import CrawlReport
+
+if TYPE_CHECKING:
+    from silkline.engine.embedding import EmbedReport
 
 _RATE_SECONDS = 5
 _LOG_SECONDS = 5
@@ -32,14 +36,36 @@ class _Describer:
 @contextmanager
 def showing_progress() -> Iterator[Callable[[CrawlReport], None]]:
     describe = _Describer()
+    with _display() as show:
+
+        def see(report: CrawlReport) -> None:
+            done = report.fetched + report.failed + report.skipped
+            show(describe(report), done, report.pending, report.seconds)
+
+        yield see
+
+
+@contextmanager
+def showing_embedding() -> Iterator[Callable[["EmbedReport"], None]]:
+    with _display() as show:
+
+        def see(report: "EmbedReport") -> None:
+            line = f"{counted(report.embedded, 'page')} embedded, {report.unembedded:,} to go"
+            show(line, report.embedded, report.unembedded, report.seconds)
+
+        yield see
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[str, int, int, float], None]]:
+    """It is given a line, how much is done and how much is left, and the seconds so far."""
     if not sys.stderr.isatty():
         next_line = _LOG_SECONDS / 2
 
-        def log(report: CrawlReport) -> None:
+        def log(line: str, _done: int, _left: int, seconds: float) -> None:
             nonlocal next_line
-            line = describe(report)
-            if report.seconds >= next_line:
-                next_line = report.seconds + _LOG_SECONDS
+            if seconds >= next_line:
+                next_line = seconds + _LOG_SECONDS
                 say(line)
 
         yield log
@@ -56,9 +82,4 @@ def showing_progress() -> Iterator[Callable[[CrawlReport], None]]:
     )
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task("starting", total=None)
-
-        def draw(report: CrawlReport) -> None:
-            done = report.fetched + report.failed + report.skipped
-            display.update(task, description=describe(report), completed=done, total=done + report.pending + 1)
-
-        yield draw
+        yield lambda line, done, left, _: display.update(task, description=line, completed=done, total=done + left + 1)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1, required=True)
 @click.option("--project", multiple=True, default=[DEFAULT_PROJECT], metavar="NAME", help="Repeatable; * is all.")
-@click.option("--rank", type=click.Choice(RANKS, case_sensitive=False), help="Ranking. Default: bm25.")
+@click.option("--rank", type=click.Choice(RANKS, case_sensitive=False), help="Ranking. Default: auto.")
 @click.option(
     "--match",
     type=click.Choice(MATCHES, case_sensitive=False),
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @click.option(
     "--sort", type=click.Choice(SORTS, case_sensitive=False), default="relevance", help="Order of the results."
 )
+@click.option("--prefer-lang", metavar="CODE", help="Of a page's translations, show the one in this language.")
 @click.option("--facets", is_flag=True, help="Count the results by site, language and type.")
 @click.option("--explain", is_flag=True, help="Show why each page scored as it did.")
 @remote_option
@@ -36,16 +37,20 @@ def search(invocation: Invocation, query: tuple[str, ...], project: tuple[str, .
     """Search the index. Quote a query that has -word in it."""
     for mistake in (word for word in query[1:] if word.startswith("--") and " " not in word):
         raise click.NoSuchOption(mistake)
+    if given["prefer_lang"] is None:  # which a stack of an earlier release would refuse
+        del given["prefer_lang"]
     found = invocation.call("search", query=" ".join(query), project=",".join(project), **given)
     invocation.output(found, lambda: _results_text(dotted(found), given["offset"]))
     if not found["total"] and project == (DEFAULT_PROJECT,):
         filled = [own["name"] for own in invocation.call("project_list") if own["documents"]]
-        if filled and DEFAULT_PROJECT not in filled:
-            say(f"The default project is empty. Name another with --project: {', '.join(filled[:10])}")
+        if others := [name for name in filled if name != DEFAULT_PROJECT]:
+            state = "Only the default project was searched" if others != filled else "The default project is empty"
+            say(f"{state}. Name another with --project: {', '.join(others[:10])}")
 
 
 def _results_text(found: SearchResults, offset: int) -> str:
-    lines = [f"Did you mean: {plain(found.suggestion)}"] if found.suggestion else []
+    lines = [plain(notice) for notice in getattr(found, "notices", ())]
+    lines += [f"Did you mean: {plain(found.suggestion)}"] if found.suggestion else []
     if not found.total:
         return "\n".join([f"No page matches {plain(found.query)!r}.", *lines])
     if found.relaxed:
@@ -89,6 +94,9 @@ def _status_text(status: "Status") -> str:
         lines.append(f"Set aside, since {problem}")
     if left := getattr(status, "upgrading", 0):
         lines.append(f"Upgrading the index: {counted(left, 'page')} to go, while `serve`, `run` or `worker` runs")
+    if left := getattr(status, "unembedded", 0):
+        advice = status.embedding_problem or "`silkline embed` does them now, and `serve`, `run` or `worker` meanwhile"
+        lines.append(f"Unembedded: {counted(left, 'page')}, found by words alone; {advice}")
     lines += [f"Held: {hold.message}" for hold in getattr(status, "holds", ())]
     lines += [f"Source: {url}" for url in status.sources[:10]]
     if len(status.sources) > 10:

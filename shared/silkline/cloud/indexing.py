@@ -9,6 +9,7 @@ from silkline.cloud.installation import Deployment
 from silkline.crawl import finish
 from silkline.frontier import signals
 from silkline.indexing import indexer
+from silkline.indexing.embedder import embed_step
 from silkline.indexing.upgrading import upgrade_step
 from silkline.projects import setbacks
 
@@ -39,9 +40,11 @@ def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[],
             log.info("merged segments", extra={"ids": {"project_id": project_id}})
     while seconds_left() > reserve and (close_step() or index_step() or upgrade()):
         pass
+    deployment.wake_jobs()  # a closed crawl may have a report to mail
+    while seconds_left() > reserve and embed_step(database, deployment.settings):
+        pass
     if seconds_left() <= reserve:
         deployment.wake_indexer()
-    deployment.wake_jobs()  # a closed crawl may have a report to mail
     report_health(deployment, IndexBatches=steps)
 
 

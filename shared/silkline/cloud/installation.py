@@ -58,9 +58,9 @@ class Deployment(Installation):
         dispatch(self.database, self.queue, self.settings.aws.crawl_concurrency * names.MESSAGES_PER_CALL)
 
     def wake_indexer(self) -> None:
-        from silkline.worker.demand import has_indexing
+        from silkline.worker.demand import has_embedding, has_indexing
 
-        self._start_once("index", has_indexing, 1)
+        self._start_once("index", lambda cursor: has_indexing(cursor) or has_embedding(cursor, self.settings), 1)
 
     def _start_once(self, role: str, is_needed: Callable[[Cursor], object], copies: int) -> None:
         """The function clears its wake-up when it runs out of work."""

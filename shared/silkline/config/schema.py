@@ -96,7 +96,8 @@ class ServerSettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    rank: Rank = _setting("bm25", values.choice(*RANKS))
+    rank: Rank = _setting("auto", values.choice(*RANKS))
+    model: Path | str | None = _setting("Xenova/all-MiniLM-L6-v2", values.model)
     results: int = _setting(10, values.whole(1, MAX_LIMIT))
 
 

@@ -134,6 +134,14 @@ def path_or_address(text: str) -> Path | str:
     return web_addresses(text)[0] if text.lower().startswith(("http://", "https://")) else Path(text)
 
 
+def model(text: str) -> Path | str | None:
+    """A repository on Hugging Face, a folder, or None."""
+    if text.lower() in ("none", "no", "off", "false"):
+        return None
+    repository = re.fullmatch(r"(?:(?:https://)?huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)/?", text)
+    return repository[1] if repository else Path(text)
+
+
 def origins(text: str) -> tuple[str, ...]:
     return tuple(item if item == "*" else urls.origin(web_addresses(item)[0]) for item in lines(text))
 

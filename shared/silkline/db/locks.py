@@ -16,6 +16,7 @@ class Lock(IntEnum):
     CONNECTION = 0x511C7  # by place in the Lambdas' budget
     ACCOUNTS = 0x511C8
     ATTEMPT = 0x511C9  # by project and step
+    EMBEDDING = 0x511CA  # by project
 
 
 def lock(cursor: Cursor, kind: Lock, key: int = 0) -> None:

@@ -18,15 +18,18 @@ from silkline.engine import rights
 from silkline.engine.arguments import checks_arguments
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest, Strings, as_tuple
+from silkline.model.language_tags import preferred_tags
 from silkline.model.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, Format, Match, Rank, Sort
 from silkline.model.project_settings import ProjectSettings
 from silkline.model.results import SearchResults
 from silkline.model.rules import Scope
 
 if TYPE_CHECKING:
+    from silkline.corpus.evaluation import Evaluation
     from silkline.corpus.reports import Report
     from silkline.crawl.report import CrawlReport
     from silkline.crawl.why import Explanation
+    from silkline.engine.embedding import EmbedReport
     from silkline.engine.importing import ImportReport
     from silkline.engine.projects import ProjectDetails, ProjectSummary
     from silkline.engine.status import Status
@@ -134,10 +137,12 @@ class Engine:
         facets: bool = False,
         explain: bool = False,
         correct: bool = False,
+        prefer_lang: str | None = None,
     ) -> SearchResults:
         """`project` may be several, or * for all.
 
         With `correct`, a query that finds nothing gives the results of its `suggestion`.
+        `prefer_lang` chooses among a page's translations. It is written like Accept-Language: "de, en;q=0.5".
         """
         from silkline.search.request import Request
 
@@ -155,6 +160,7 @@ class Engine:
             facets=facets,
             explain=explain,
             correct=correct,
+            languages=preferred_tags(prefer_lang or ""),
         )
         searcher = self._installation.searcher
         return self._searching(project, lambda cursor, generations: searcher.search(cursor, generations, request))
@@ -191,7 +197,30 @@ class Engine:
 
         with self._installation.database.snapshot() as cursor:
             found = rights.readable(cursor, self._user, project)
-            return status_of(cursor, project, found.id if found else None)
+            return status_of(cursor, self._installation.settings, project, found.id if found else None)
+
+    def embed(
+        self, project: Strings = EVERY_PROJECT, *, progress: Callable[["EmbedReport"], None] | None = None
+    ) -> "EmbedReport":
+        """Gives every page its vectors, for search by meaning. The first call fetches the model."""
+        from silkline.engine import embedding
+
+        return embedding.run(partial(embedding.step, self._installation, ",".join(as_tuple(project))), progress)
+
+    def evaluate(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        project: Strings = DEFAULT_PROJECT,
+        rank: Rank | None = None,
+        match: Match = "auto",
+    ) -> "Evaluation":
+        """Measures the ranking on a JSON Lines or CSV file of queries and their right pages."""
+        from silkline.corpus import evaluation
+
+        search = partial(self.search, project=as_tuple(project), rank=rank, match=match, limit=evaluation.DEPTH)
+        queries = evaluation.read_queries(Path(path))
+        return evaluation.evaluate(queries, lambda query: [hit.url for hit in search(query).results])
 
     def why(self, url: str, *, project: str = DEFAULT_PROJECT) -> "Explanation":
         """Why a page is or is not in the index."""

@@ -83,7 +83,7 @@ class Installation:
     def searcher(self) -> "SearchBackend":
         from silkline.search.searcher import Searcher
 
-        return Searcher(self.settings.limits.query_clauses)
+        return Searcher(self.settings.limits.query_clauses, self.settings.search.model)
 
     def wake(self) -> None:
         """Says that there is new work. Local workers need no telling, because they poll."""

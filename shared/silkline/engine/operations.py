@@ -67,6 +67,7 @@ _OPERATIONS: dict[str, Callable[..., object]] = {
     "remove": _in("pages", "remove"),
     "undo": _as_operator("undo", "run"),
     "reindex": _in("pages", "reindex"),
+    "embed": _in("embedding", "step"),
     "backlog": _in("pages", "backlog"),
     "check": _in("maintenance", "check"),
     "repair": _in("maintenance", "repair"),

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from silkline.config import Settings
 from silkline.corpus.reports import Cause
 from silkline.crawl.report import CrawlReport, report_of
 from silkline.db import Cursor
 from silkline.frontier import crawls, entries, holds, signals, workers
 from silkline.frontier.holds import Hold
-from silkline.index import outdated, queue, segments
+from silkline.index import outdated, queue, segments, vector_sets
 from silkline.index.blocks import DamagedIndexError
 from silkline.projects import setbacks, sources
 
@@ -35,6 +36,8 @@ class Status:
     dead_letters: int  # queue messages, of any project, given up since the last retry
     upgrading: int = 0  # pages that an earlier release indexed, and that have yet to be indexed again
     set_aside: str | None = None  # why its indexing has stopped, and how to mend it
+    unembedded: int = 0  # pages that a search by meaning cannot find yet
+    embedding_problem: str | None = None  # why they stay so
     holds: list[Hold] = field(default_factory=list)  # for each source, what the brake keeps as it was
 
 
@@ -45,13 +48,28 @@ def _outdated_pages(cursor: Cursor, project_id: int) -> int:
         return 0
 
 
-def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
+def _documents(cursor: Cursor, project_id: int) -> int:
+    return sum(summary.live_documents for summary in segments.summaries(cursor, project_id))
+
+
+def unembedded(cursor: Cursor, settings: Settings, project_id: int) -> tuple[int, str | None]:
+    """How many pages wait for vectors, and what stops them from getting any."""
+    if settings.search.model is None:
+        return 0, None
+    return vector_sets.progress(cursor, project_id, str(settings.search.model)) or (
+        _documents(cursor, project_id),
+        None,
+    )
+
+
+def status_of(cursor: Cursor, settings: Settings, name: str, project_id: int | None) -> Status:
     project_id = project_id or 0
     crawl = crawls.latest(cursor, project_id)
     failures = entries.failures(cursor, project_id, crawl.id, _COMMONEST_FAILURES) if crawl and crawl.failed else []
+    lacking, problem = unembedded(cursor, settings, project_id)
     return Status(
         project=name,
-        documents=sum(summary.live_documents for summary in segments.summaries(cursor, project_id)),
+        documents=_documents(cursor, project_id),
         pending=crawl.pending if crawl and not crawl.is_over else 0,
         indexing=queue.waiting(cursor, project_id),
         workers=[WorkerStatus(**worker._asdict()) for worker in workers.alive(cursor)],
@@ -61,5 +79,7 @@ def status_of(cursor: Cursor, name: str, project_id: int | None) -> Status:
         dead_letters=signals.dead_letters(cursor),
         upgrading=_outdated_pages(cursor, project_id),
         set_aside=setbacks.advice(cursor, project_id),
+        unembedded=lacking,
+        embedding_problem=problem if lacking else None,
         holds=holds.in_force(cursor, project_id),
     )

@@ -27,8 +27,16 @@ FINGERPRINTS: Columns = {
     "sketch": ("<u8", (2,)),
     "deference": ("<u4", ()),
 }
+STANDING: Columns = {
+    "names": ("<u4", (2,)),
+    "translation_key": ("<u8", ()),
+    "locale": ("<u4", ()),
+    "link_share": ("<u4", ()),
+    "code_share": ("<u4", ()),
+    "series": ("<u8", ()),
+}
 ORIGINS: Columns = {"version": ("<u4", ())}  # of the index, when the document was analysed
-_ALL: Columns = {**PAGES, **FACTS, **FINGERPRINTS, **ORIGINS}
+_ALL: Columns = {**PAGES, **FACTS, **FINGERPRINTS, **STANDING, **ORIGINS}
 
 
 class DocValues:
@@ -71,9 +79,13 @@ class DocValues:
         return compress(b"".join(to_planes(row) if row.itemsize == 4 else row.tobytes() for row in rows))
 
     @classmethod
-    def unpack(cls, size: int, groups: Iterable[tuple[Columns, Buffer]]) -> Self:
-        columns = {}
+    def unpack(cls, size: int, groups: Iterable[tuple[Columns, Buffer | None]]) -> Self:
+        """A group that an earlier format lacks is None, and comes out as zeros."""
+        columns: dict[str, NDArray[Any]] = {}
         for group, packed in groups:
+            if packed is None:
+                columns |= {name: np.zeros((*shape, size), kind) for name, (kind, shape) in group.items()}
+                continue
             data = memoryview(decompress(packed))
             for name, (kind, shape) in group.items():
                 columns[name] = np.empty((*shape, size), kind)

@@ -40,10 +40,11 @@ def work_out(cursor: Cursor, parts: Sequence[Segment], deleted: dict[int, Mask])
     precedence[duplicates[order]] = np.arange(len(duplicates))
     # Anchor text goes by URL, so it outlasts a new version of its page.
     linked = DocValues.join([part.doc_values for part in parts if part.holds_links], ["url_key"])["url_key"]
-    return Layout(groups, precedence, _find(linked, own["url_key"], live))
+    return Layout(groups, precedence, find_live(linked, own["url_key"], live))
 
 
-def _find(wanted: Ints, keys: Ints, live: Mask) -> Ints:
+def find_live(wanted: Ints, keys: Ints, live: Mask) -> Ints:
+    """For each wanted key, the live document that has it, or -1."""
     found = np.full(len(wanted), -1, np.int32)
     if len(wanted) and live.any():
         order = live.nonzero()[0]

@@ -21,7 +21,7 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
 from silkline.index.blocks import CHUNK_POSITIONS, OpenBlock, chunk_number, unpack_chunks
-from silkline.index.doc_values import FACTS, PAGES, DocValues
+from silkline.index.doc_values import FACTS, PAGES, STANDING, DocValues
 from silkline.index.postings import Postings, combine
 from silkline.index.segments import Segment, Summary
 from silkline.util.arrays import Ints, from_gaps
@@ -82,7 +82,7 @@ def merge(cursor: Cursor, project_id: int, ids: list[int]) -> None:
     inputs = segments.load(cursor, ids)
     deleted = segments.deletions(cursor, [project_id])
     kept = [~deleted[segment.id] for segment in inputs]
-    doc_values, facet_table = segments.join_doc_values(inputs, PAGES, FACTS)
+    doc_values, facet_table = segments.join_doc_values(inputs, PAGES, FACTS, STANDING)
     doc_values = DocValues(doc_values.columns | segments.fingerprints(cursor, inputs).columns).where(
         np.concatenate(kept)
     )

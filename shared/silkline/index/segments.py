@@ -12,7 +12,7 @@ from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
 from silkline.db.prepared import Prepared, array
 from silkline.index.blocks import CHUNK_POSITIONS, chunk_number, pack_blocks, pack_chunks, reporting_damage
-from silkline.index.doc_values import FACTS, FINGERPRINTS, ORIGINS, PAGES, Columns, DocValues
+from silkline.index.doc_values import FACTS, FINGERPRINTS, ORIGINS, PAGES, STANDING, Columns, DocValues
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
 from silkline.model.stored_formats import VERSIONS, Stored, readable
@@ -84,7 +84,7 @@ class SegmentWriter:
             *(
                 int(doc_values["page"].min()),
                 int(doc_values["page"].max()),
-                *map(doc_values.pack, (PAGES, FACTS, FINGERPRINTS)),
+                *map(doc_values.pack, (PAGES, FACTS, FINGERPRINTS, STANDING)),
             ),
             *(compress(json.dumps(facet_table).encode()), compress("\n".join(self._term_index).encode())),
             *(VERSIONS[Stored.INDEX], doc_values.pack(ORIGINS), int(doc_values["version"].min())),
@@ -92,7 +92,8 @@ class SegmentWriter:
         columns = (
             "id bigint, project_id int, holds_links bool, documents int, live_documents int, positions bigint, "
             "first_page_id bigint, last_page_id bigint, page_ids bytea, facts bytea, fingerprints bytea, "
-            "facet_table bytea, term_index bytea, format smallint, versions bytea, oldest_version smallint"
+            "standing bytea, facet_table bytea, term_index bytea, format smallint, versions bytea, "
+            "oldest_version smallint"
         )
         copy_rows(self._cursor, "segments", columns, [row])
 
@@ -125,13 +126,13 @@ def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
     found = []
     for segment_id in sorted(ids):  # one at a time, to bound memory
         cursor.execute(
-            """SELECT format, holds_links, positions, documents, page_ids, facts, facet_table, term_index
+            """SELECT format, holds_links, positions, documents, page_ids, facts, standing, facet_table, term_index
                FROM segments WHERE id = %s""",
             (segment_id,),
         )
-        format, holds_links, positions, size, page_ids, facts, facet_table, term_index = _the_row(cursor)
+        format, holds_links, positions, size, page_ids, facts, standing, facet_table, term_index = _the_row(cursor)
         readable(Stored.INDEX, format)
-        doc_values = DocValues.unpack(size, [(PAGES, page_ids), (FACTS, facts)])
+        doc_values = DocValues.unpack(size, [(PAGES, page_ids), (FACTS, facts), (STANDING, standing)])
         own_facets = [Facets(*facets) for facets in json.loads(decompress(facet_table))]
         found.append(
             Segment(segment_id, holds_links, positions, doc_values, own_facets, _unpack_term_index(term_index))

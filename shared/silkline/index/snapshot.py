@@ -9,9 +9,10 @@ import numpy as np
 from silkline.analysis.document import Field
 from silkline.analysis.stemming import stemming_language
 from silkline.index.blocks import CHUNK_POSITIONS
-from silkline.index.doc_values import FACTS, PAGES
-from silkline.index.layouts import Layout
+from silkline.index.doc_values import FACTS, PAGES, STANDING
+from silkline.index.layouts import Layout, find_live
 from silkline.index.segments import Segment, join_doc_values
+from silkline.index.standing import Standing
 from silkline.ranking import formulas
 from silkline.util.arrays import Floats, Ints, Mask, run_starts
 
@@ -22,7 +23,7 @@ class Snapshot:
         page_segments = [segment for segment in segments if not segment.holds_links]
         anchor_segments = [segment for segment in segments if segment.holds_links]
         segments = page_segments + anchor_segments
-        self.doc_values, self.facet_table = join_doc_values(page_segments, PAGES, FACTS)
+        self.doc_values, self.facet_table = join_doc_values(page_segments, PAGES, FACTS, STANDING)
         self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *(deleted[s.id] for s in page_segments)])
         self.size = len(self.live)
         self.live_count = int(self.live.sum())
@@ -41,6 +42,21 @@ class Snapshot:
         self.numbers[self.numbers < 0] = self.size
         self.term_indexes = [(segment.id, segment.term_index) for segment in segments]
         self.page_segment_ids = [segment.id for segment in page_segments]
+
+    def documents_of(self, page_ids: Ints) -> Ints:
+        """For each page its live document, or `size`."""
+        found = find_live(page_ids, self.pages, self.live)
+        return np.where(found < 0, self.size, found)
+
+    @cached_property
+    def standing(self) -> Standing:
+        return Standing(self.doc_values, self.live)
+
+    @cached_property
+    def duplicates(self) -> Ints:
+        """The documents that have a duplicate, by group, with the one to show first in each."""
+        found = (self.duplicate_groups >= 0).nonzero()[0]
+        return found[self.precedence[found].argsort()]
 
     @cached_property
     def occurrence_weights(self) -> Floats:

@@ -1,30 +1,21 @@
 """Turns a page's content into the rows that are stored for it, and queues them for the index."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from urllib.parse import unquote
 
-from silkline.analysis import minhash
 from silkline.analysis.document import Document, Field
-from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.analysis.languages import language_of
 from silkline.db import Cursor
 from silkline.extraction.model import Content
-from silkline.index import queue
-from silkline.model import rules
+from silkline.index import queue, vectors
+from silkline.indexing.describing import describe, path_text
 from silkline.model.links import pack_links
 from silkline.pages import store as pages
 from silkline.pages.store import Edition, NewPage
 from silkline.pages.text import pack_text
 from silkline.projects import store as projects
-from silkline.util import urls
-from silkline.util.cleaning import clean_text
 from silkline.util.compression import compress
-
-_PAGE_ENDING = re.compile(r"(?:/index)?\.(?:s?html?|php|aspx?|jsp|pdf|txt)$")
-_NOT_CANONICAL = 10_000  # more than any URL's length
 
 
 @dataclass(frozen=True)
@@ -46,16 +37,10 @@ def prepare(
         content = replace(content, text="", sections=[], row_labels="")
     language = language_of(content.text or content.title, content.language)
     day = day_of(content, modified)
-    is_web = url.startswith(("http://", "https://")) and "/" in url[8:]
-    values = DocumentValues(
-        Facets(rules.site(url) if is_web else "", language, filetype), day.toordinal(), minhash.short_hash(url)
-    )
-    if edition.body_hash is not None and not content.withheld:
-        values = _with_fingerprints(values, url, content)
+    values = describe(url, content, language, filetype, day, is_fetched=edition.body_hash is not None)
     # A description is seldom in the text, and often says it better.
     headings = " ".join([content.description, *(section.heading for section in content.sections)])
-    address = clean_text(unquote(_PAGE_ENDING.sub("", urls.path(url)))) if is_web else ""
-    texts = {Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text, Field.URL: address}
+    texts = {Field.TITLE: content.title, Field.HEADINGS: headings, Field.BODY: content.text, Field.URL: path_text(url)}
     document, starts = Document.of(texts | {Field.LABELS: content.row_labels}, values)
     text, frame_ends = pack_text(content.text, starts, content.sections)
     page = NewPage(
@@ -75,18 +60,6 @@ def prepare(
     return Prepared(page, None if content.withheld else document.pack())
 
 
-def _with_fingerprints(values: DocumentValues, url: str, content: Content) -> DocumentValues:
-    address = content.canonical or url
-    return values._replace(
-        title_key=minhash.title_key(content.title),
-        address_key=minhash.short_hash(address),
-        text_key=minhash.text_key(content.text),
-        # Pages with no text at all, as in a JavaScript app, are not known to be alike.
-        sketch=minhash.sketch(content.text or url),
-        deference=len(url) + (_NOT_CANONICAL if address != url else 0),
-    )
-
-
 def replace_pages(
     cursor: Cursor, project_id: int, new: Iterable[Prepared], gone: Iterable[str] = (), *, as_history: bool = True
 ) -> dict[str, bool]:
@@ -101,4 +74,5 @@ def replace_pages(
         queue.Change(old.get(url, (None,))[0], *added.get(url, (None, None))) for url in dict.fromkeys([*added, *old])
     ]
     queue.enqueue(cursor, project_id, changes)
+    vectors.forget(cursor, project_id, old.keys() - added.keys())
     return {url: was_indexed for url, (_, was_indexed) in old.items()}

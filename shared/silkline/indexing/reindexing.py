@@ -46,16 +46,17 @@ def reindex_some(cursor: Cursor, settings: Settings, project_id: int, page_ids: 
     replace_pages(cursor, project_id, new, as_history=False)
 
 
-def read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
-    content = None
-    # A page that is past today's limits, or whose bytes are damaged, keeps what was read before.
+def content_of(cursor: Cursor, old: Version, settings: Settings) -> Content:
+    """A page that is past today's limits, or whose bytes are damaged, keeps what was parsed before."""
     with suppress(UnreadableError, ZstdError):
         if (raw := versions.body(cursor, old.edition)) is not None:
             selectors = Selectors.from_text(old.edition.selectors)
-            content = read_edition(raw, old.url, cast(Format, old.filetype), old.edition, selectors, settings)
-    content = content or Content(
-        old.title, old.text, description=old.description, language=old.language, published=old.day
-    )
+            return read_edition(raw, old.url, cast(Format, old.filetype), old.edition, selectors, settings)
+    return Content(old.title, old.text, description=old.description, language=old.language, published=old.day)
+
+
+def read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
+    content = content_of(cursor, old, settings)
     content.links = old.links
     prepared = prepare(old.url, content, old.edition, None, filetype=old.filetype, modified=old.day)
     return replace(prepared, page=replace(prepared.page, fetched_at=old.fetched_at))

@@ -2,11 +2,12 @@
 
 from typing import Literal, get_args
 
-Rank = Literal["bm25", "tfidf", "frequency"]
+Rank = Literal["auto", "meaning", "bm25", "tfidf", "frequency"]
 Match = Literal["auto", "all", "any"]
 Sort = Literal["relevance", "date"]
 SORTS: tuple[Sort, ...] = get_args(Sort)
 RANKS: tuple[Rank, ...] = get_args(Rank)
+HYBRID_RANKS: tuple[Rank, ...] = ("auto", "meaning")  # their side by words is bm25
 MATCHES: tuple[Match, ...] = get_args(Match)
 
 Data = Literal["results", "sources", "logs", "links", "domains"]

@@ -11,6 +11,7 @@ class Stored(StrEnum):
     TEXT = "text"
     LINKS = "links"
     LAYOUT = "layout"
+    VECTORS = "vectors"  # their rows, and how a page is cut into passages
 
 
 # What this release writes. It reads every earlier version, and rebuilds an index of an earlier one.
@@ -19,6 +20,7 @@ VERSIONS: dict[str, int] = {
     Stored.TEXT: 2,
     Stored.LINKS: 1,
     Stored.LAYOUT: 2,
+    Stored.VECTORS: 1,
 }
 
 # The mark and a byte of version stand before the frame. Version 1 is a bare frame, which never begins so.

@@ -9,42 +9,64 @@ from dataclasses import dataclass
 import numpy as np
 
 from silkline.index.snapshot import Snapshot
+from silkline.model.options import HYBRID_RANKS
+from silkline.model.results import Factor
 from silkline.ranking import formulas
+from silkline.search import folding
 from silkline.search.lexical.retriever import LexicalMatches
 from silkline.search.request import Request
-from silkline.util.arrays import Floats, Ints, changes
+from silkline.search.retrieval import Evidence
+from silkline.util.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Every result, in no order, and the retrievers that can say more about each."""
+    """Every result, in no order, and what can say more about each."""
 
     documents: Ints
     scores: Floats
     relaxed: bool
     words: LexicalMatches
+    evidence: Evidence
+    notices: tuple[str, ...] = ()
 
 
 def fuse(snapshot: Snapshot, request: Request, words: LexicalMatches) -> Ranking:
-    documents, scores = without_duplicates(snapshot, words.documents, words.scores)
+    """By words alone. In `auto`, a page's standing counts too, and translations are folded."""
+    documents, scores = folding.without_duplicates(snapshot, words.documents, words.score(words.documents))
+    factors: Floats = np.ones(len(documents))
+    evidence: Evidence = words
+    if request.rank in HYBRID_RANKS:
+        documents, scores = folding.without_translations(snapshot, documents, scores, scores, request.languages)
+        factors, evidence = snapshot.standing.of(documents, words.name_key), _WithStanding(snapshot, words)
     if words.has_second_phase and request.sort == "relevance" and request.limit and request.offset < formulas.RESCORED:
-        shortlist = best(snapshot, documents, scores, formulas.RESCORED)
+        shortlist = best(snapshot, documents, scores * factors, formulas.RESCORED)
         scores[shortlist] += words.rescore(documents[shortlist])
-    return Ranking(documents, scores, words.relaxed, words)
+    return Ranking(documents, scores * factors, words.relaxed, words, evidence)
 
 
-def without_duplicates(snapshot: Snapshot, documents: Ints, scores: Floats) -> tuple[Ints, Floats]:
-    """Of matching duplicates, the one that defers least stays, with the best score among them."""
-    groups = snapshot.duplicate_groups.take(documents)
-    duplicates = (groups >= 0).nonzero()[0]
-    if len(duplicates) < 2:
-        return documents, scores
-    duplicates = duplicates[snapshot.precedence[documents[duplicates]].argsort()]
-    firsts = changes(groups[duplicates])
-    kept = groups < 0
-    kept[duplicates[firsts]] = True
-    scores[duplicates[firsts]] = np.maximum.reduceat(scores[duplicates], firsts)
-    return documents[kept], scores[kept]
+@dataclass(frozen=True)
+class _WithStanding:
+    snapshot: Snapshot
+    words: LexicalMatches
+
+    def focuses(self, documents: Ints) -> list[int]:
+        return self.words.focuses(documents)
+
+    def explain(self, documents: Ints) -> list[list[Factor]]:
+        return [
+            own + standing_factor(self.snapshot, self.words.name_key, document, sum(factor.value for factor in own))
+            for document, own in zip(documents.tolist(), self.words.explain(documents), strict=True)
+        ]
+
+
+def standing_factor(snapshot: Snapshot, name_key: int, document: int, score: float) -> list[Factor]:
+    """What its standing adds to this score or takes from it, if anything. The details multiply."""
+    documents = np.array([document])
+    parts = snapshot.standing.parts(documents) | {"being named so": snapshot.standing.by_name(documents, name_key)}
+    details = [Factor(f"times, for {name}", float(own[0]), []) for name, own in parts.items() if own[0] != 1]
+    change = score * (float(snapshot.standing.of(documents, name_key)[0]) - 1)
+    return [Factor("standing of the page", change, details)] if details else []
 
 
 def best(snapshot: Snapshot, documents: Ints, scores: Floats, count: int, *, newest: bool = False) -> Ints:

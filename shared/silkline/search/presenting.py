@@ -31,15 +31,15 @@ def hits(view: View, ranking: Ranking, request: Request) -> list[Hit]:
     end, newest = request.offset + request.limit, request.sort == "date"
     shown = best(view.snapshot, ranking.documents, ranking.scores, end, newest=newest)[request.offset :]
     documents, scores = ranking.documents[shown], ranking.scores[shown]
-    focuses, forms = ranking.words.focuses(documents), ranking.words.forms
+    focuses, forms = ranking.evidence.focuses(documents), ranking.words.forms
     steps = (slice(first, first + _HITS_PER_STEP) for first in range(0, len(documents), _HITS_PER_STEP))
     found = [hit for step in steps for hit in _hits(view, documents[step], scores[step], focuses[step], forms)]
-    return list(map(_explained, found, ranking.words.explain(documents))) if request.explain else found
+    return list(map(_explained, found, ranking.evidence.explain(documents))) if request.explain else found
 
 
 def _explained(hit: Hit, factors: list[Factor]) -> Hit:
-    if (rest := hit.score - sum(factor.value for factor in factors)) > 1e-6:
-        factors.append(Factor("a copy of the page, or its exact address", rest, []))
+    if abs(rest := hit.score - sum(factor.value for factor in factors)) > 1e-5 * max(hit.score, 1):
+        factors.append(Factor("a copy or translation of the page, or its exact address", rest, []))
     return replace(hit, explanation=factors)
 
 

@@ -20,6 +20,7 @@ class Request:
     facets: bool = False
     explain: bool = False
     correct: bool = False
+    languages: tuple[str, ...] = ()  # the visitor's, the first choice first
 
     def __post_init__(self) -> None:
         for name, choices in (("rank", RANKS), ("match", MATCHES), ("sort", SORTS)):

@@ -1,34 +1,27 @@
 """The seam between a search and each way of finding documents."""
 
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from silkline.index.reading import View
 from silkline.model.results import Factor
 from silkline.query.parsing import Query
 from silkline.search.request import Request
-from silkline.util.arrays import Floats, Ints
+from silkline.util.arrays import Ints
+
+Matches_co = TypeVar("Matches_co", covariant=True)
 
 
-class Retrieved(Protocol):
-    """What one retriever found. It scores in two phases: all that it finds cheaply, and a shortlist with care."""
+class Retriever(Protocol[Matches_co]):
+    """Its matches work in two phases: they find documents cheaply, and look closely at a shortlist."""
 
-    @property
-    def documents(self) -> Ints:
-        """Live and within the filters, in rising order."""
+    def retrieve(self, view: View, query: Query, request: Request) -> Matches_co: ...
 
-    @property
-    def scores(self) -> Floats:
-        """One for each of `documents`. Higher is better."""
 
-    def rescore(self, documents: Ints) -> Floats:
-        """What a closer look adds to the scores of a few documents. It is never negative."""
+class Evidence(Protocol):
+    """What a way of ranking can say of the few documents that are shown."""
 
     def focuses(self, documents: Ints) -> list[int]:
         """For each document, the position of the word at which its best passage starts."""
 
     def explain(self, documents: Ints) -> list[list[Factor]]:
         """For each document, the parts of its score."""
-
-
-class Retriever(Protocol):
-    def retrieve(self, view: View, query: Query, request: Request) -> Retrieved: ...

@@ -2,34 +2,44 @@
 
 import time
 from dataclasses import replace
+from pathlib import Path
 
 from silkline.db import Cursor
 from silkline.index.reading import Generations, IndexReader, View
+from silkline.model.options import HYBRID_RANKS
 from silkline.model.results import SearchResults
 from silkline.search import presenting, suggesting
 from silkline.search.fusion import Ranking, fuse
+from silkline.search.hybrid import fuse_with_meaning
 from silkline.search.interpreting import interpret
-from silkline.search.lexical.retriever import LexicalRetriever
+from silkline.search.lexical.retriever import LexicalMatches, LexicalRetriever
 from silkline.search.lexical.term_scorers import TermScorers
 from silkline.search.request import Request
+from silkline.search.retrieval import Retriever
+from silkline.search.semantic import Meaning, SemanticMatches
+
+_NO_VECTORS = "Ranked by words, since no page here has vectors for this query: see `silkline status`."
 
 
 class Searcher:
-    def __init__(self, max_clauses: int) -> None:
+    def __init__(self, max_clauses: int, model_name: Path | str | None) -> None:
         self._max_clauses = max_clauses
         self._reader = IndexReader()
         self._scorers = TermScorers()
-        self._lexical = LexicalRetriever(self._scorers)
+        self._lexical: Retriever[LexicalMatches] = LexicalRetriever(self._scorers)
+        self._meaning = Meaning(model_name)
 
     def search(self, cursor: Cursor, generations: Generations, request: Request) -> SearchResults:
         began = time.perf_counter()
         view = self._reader.open(cursor, generations)
-        ranking, notices = self._rank(view, request)
+        semantic = self._meaning.open(view, [own for own, _ in generations]) if request.rank in HYBRID_RANKS else None
+        ranking = self._rank(view, request, semantic)
         suggestion, corrected = None, False
-        if guess := suggesting.respell(view, self._scorers, request.query, ranking.words.by_leaf):
-            instead, _ = self._rank(view, replace(request, query=guess))
-            suggestion = guess if len(instead.documents) else None
-            has_failed = not len(ranking.documents) or (ranking.relaxed and not instead.relaxed)
+        is_real_word = semantic.model.knows_word if semantic else lambda _: False
+        if guess := suggesting.respell(view, self._scorers, request.query, ranking.words.by_leaf, is_real_word):
+            instead = self._rank(view, replace(request, query=guess), semantic)
+            suggestion = guess if len(instead.words.documents) else None
+            has_failed = not len(ranking.words.documents) or (ranking.relaxed and not instead.relaxed)
             if suggestion and request.correct and has_failed:
                 ranking, corrected = instead, True
         return SearchResults(
@@ -40,13 +50,20 @@ class Searcher:
             corrected=corrected,
             results=presenting.hits(view, ranking, request),
             facets=presenting.facets(view.snapshot, ranking.documents) if request.facets else None,
-            notices=list(notices),
+            notices=list(ranking.notices),
             took_ms=round((time.perf_counter() - began) * 1000, 2),
         )
 
-    def _rank(self, view: View, request: Request) -> tuple[Ranking, tuple[str, ...]]:
+    def _rank(self, view: View, request: Request, semantic: Retriever[SemanticMatches] | None) -> Ranking:
         reading = interpret(view, self._scorers, request, self._max_clauses)
-        return fuse(view.snapshot, request, self._lexical.retrieve(view, reading.query, request)), reading.notices
+        words = self._lexical.retrieve(view, reading.query, request)
+        ranking, notices = None, reading.notices
+        if semantic and any(map(str.isalpha, reading.query.prose)):
+            ranking = fuse_with_meaning(view.snapshot, request, words, semantic.retrieve(view, reading.query, request))
+        if ranking is None:
+            ranking = fuse(view.snapshot, request, words)
+            notices += (_NO_VECTORS,) if request.rank == "meaning" else ()
+        return replace(ranking, notices=notices + ranking.notices)
 
     def suggest(self, cursor: Cursor, generations: Generations, text: str) -> list[str]:
         return suggesting.complete(self._reader.open(cursor, generations), self._scorers, text)

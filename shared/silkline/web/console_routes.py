@@ -141,6 +141,7 @@ def project_page(context: RequestContext, name: str) -> Response:
             project=project,
             report=projects.report(installation, user, name) if project.runs else None,
             why=why,
+            index=context.engine.status(name),
             run_to_undo=undo.next_run(installation, user, name),
             warnings=[own.text for own in latest if own.text.startswith(events.COULD_NOT_START)]
             + [own.text for own in project.history[:3] if own.text.startswith(events.LEFT_OUT)],

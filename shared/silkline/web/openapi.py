@@ -33,6 +33,7 @@ PARAMETERS: dict[str, Json] = {
     "offset": _value("integer", "Results to skip", minimum=0, maximum=999_999_999),
     "site": _value("string", "Only this site and its subdomains"),
     "lang": _value("string", "Only this language"),
+    "prefer_lang": _value("string", "Of a page's translations, the one to show. Default: Accept-Language"),
     "filetype": _value("string", "Only this type: html, pdf or txt"),
     "facets": _value("boolean", "Count the results by site, language and type"),
     "explain": _value("boolean", "Say why each page scored as it did"),

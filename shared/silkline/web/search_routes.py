@@ -29,7 +29,11 @@ class Suggestions:
 def search_page(context: RequestContext) -> Response:
     """The front page, or with `q` the results."""
     query = context.params.text("q").strip()
-    kept = {name: context.params.text(name) for name in ("project", *_CHOICES, *_FILTERS) if context.params.text(name)}
+    kept = {
+        name: context.params.text(name)
+        for name in ("project", "prefer_lang", *_CHOICES, *_FILTERS)
+        if context.params.text(name)
+    }
     user = context.caller.user
     names = context.installation.database.reading(lambda cursor: [own.name for own in rights.visible(cursor, user)])
     others = [name for name in names if name != context.project]
@@ -86,10 +90,11 @@ def search(context: RequestContext) -> Response:
 def _search(context: RequestContext, query: str, project: str, **options: Any) -> SearchResults:
     options |= {name: context.params.text(name).lower() for name in (*_CHOICES, *_FILTERS) if context.params.text(name)}
     # The page repeats these in every link, which the deadline does not cover.
-    for name in ("project", *_FILTERS):
+    for name in ("project", "prefer_lang", *_FILTERS):
         if len(context.params.text(name)) > MAX_LENGTH:
             raise UsageError(f"{name} has {len(context.params.text(name)):,} characters: shorten it to {MAX_LENGTH:,}")
-    return context.engine.search(query, project=project, **options)
+    languages = context.params.text("prefer_lang") or context.request.headers.get("accept-language")
+    return context.engine.search(query, project=project, prefer_lang=languages, **options)
 
 
 def suggest(context: RequestContext) -> Response:
@@ -114,7 +119,7 @@ def opensearch(context: RequestContext) -> Response:
     return reply(description, "application/opensearchdescription+xml")
 
 
-_SEARCH_TAKES = "q project rank match sort limit offset site lang filetype facets explain correct"
+_SEARCH_TAKES = "q project rank match sort limit offset site lang filetype facets explain correct prefer_lang"
 ROUTES = [
     Route("GET POST", "/", search_page, access="search"),
     Route(

@@ -1,14 +1,19 @@
 """Whether there is anything for workers to do."""
 
+from silkline.config import Settings
 from silkline.db import Cursor
 from silkline.frontier import crawls, tasks
-from silkline.index import outdated, queue
+from silkline.index import outdated, queue, vector_sets
 from silkline.indexing.isolation import not_set_aside
 
 
 def has_indexing(cursor: Cursor) -> bool:
     closing = [crawl.project_id for crawl in crawls.in_state(cursor, "closing")]
     return bool(not_set_aside(cursor, closing + queue.projects_waiting(cursor) + outdated.projects(cursor)))
+
+
+def has_embedding(cursor: Cursor, settings: Settings) -> bool:
+    return bool(settings.search.model and vector_sets.projects_due(cursor, str(settings.search.model)))
 
 
 def is_needed(cursor: Cursor) -> bool:

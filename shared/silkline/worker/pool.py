@@ -1,6 +1,7 @@
 """The processes that crawl on this machine: one for each core, and an indexer."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -9,7 +10,7 @@ from silkline.db import Database
 from silkline.errors import SilklineError
 from silkline.util import processes
 
-Role = Literal["crawl", "index"]
+Role = Literal["crawl", "index", "embed"]
 DATABASE_LOST = 75  # the exit status of a process that only needs starting again
 _MAX_DEFAULT_PROCESSES = 16
 _MAX_CRASHES_A_MINUTE = 20  # of any one process
@@ -23,12 +24,13 @@ class WorkerOptions:
 
 
 class WorkerPool:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, roles: Sequence[Role] = ()) -> None:
+        """`roles` are in place of the usual ones."""
         self._settings = settings
         self._awaiting_options: list[processes.Helper] = []
         crawlers = settings.crawler.processes or min(processes.cores(), _MAX_DEFAULT_PROCESSES)
-        self._roles: list[Role] = ["crawl"] * crawlers
-        self._roles.append("index")
+        crawling: list[Role] = ["crawl"] * crawlers
+        self._roles: Sequence[Role] = roles or [*crawling, "index"]
         self._processes: dict[int, processes.Helper] = {}
         self._crashes: list[list[float]] = [[] for _ in self._roles]
         self._restart_at = 0.0

@@ -26,7 +26,9 @@ _POLL_SECONDS = 0.04
 _TASK_POLL_SECONDS = 1.0
 _GRACE_SECONDS = 3.0
 _FULL_DISK_SECONDS = 5.0
-_NICENESS = 10  # searches come first
+# Searches come first, and vectors last.
+_NICENESS = {"crawl": 10, "index": 10, "embed": 19}
+_MODULES = {"crawl": "crawl.visit", "index": "crawl.finish", "embed": "indexing.embedder"}
 
 
 def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: threading.Event) -> None:
@@ -93,6 +95,14 @@ def _index(database: Database, settings: Settings, stop: threading.Event) -> Non
                     break
 
 
+def _embed(database: Database, settings: Settings, stop: threading.Event) -> None:
+    from silkline.indexing.embedder import embed_step
+
+    while not stop.is_set():
+        if not embed_step(database, settings):
+            stop.wait(_TASK_POLL_SECONDS)
+
+
 def _repeat_in_thread(step: Callable[[], object], stop: threading.Event) -> None:
     def loop() -> None:
         while not stop.is_set():
@@ -123,8 +133,8 @@ def main() -> NoReturn:
     logging.basicConfig(format="silkline: %(message)s")
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings repeat what servers send
     role = sys.argv[1]
-    os.nice(_NICENESS)
-    importlib.import_module("silkline.crawl.visit" if role == "crawl" else "silkline.crawl.finish")
+    os.nice(_NICENESS[role])
+    importlib.import_module(f"silkline.{_MODULES[role]}")
     try:
         options: WorkerOptions = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):
@@ -136,5 +146,5 @@ def main() -> NoReturn:
     if role == "crawl":
         _exit_on_error(lambda: _crawl(database, options.settings, options.crawl_id, stop))
     else:
-        _exit_on_error(lambda: _index(database, options.settings, stop))
+        _exit_on_error(lambda: (_index if role == "index" else _embed)(database, options.settings, stop))
     os._exit(0)

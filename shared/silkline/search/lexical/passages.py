@@ -10,7 +10,7 @@ from silkline.index import deadline
 from silkline.ranking import formulas
 from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
 from silkline.search.lexical.term_scorers import TermMatches
-from silkline.util.arrays import Ints, changes
+from silkline.util.arrays import Floats, Ints, changes
 
 _WINDOW_WORDS = 20
 # A passage starts at one of a word's first so many occurrences in the page.
@@ -35,3 +35,22 @@ def best_positions(numbers: Ints, words: Sequence[TermMatches], positions: Seque
             position = int(starts[first + scores[first:last].argmax()])
             best[position >> DOCUMENT_SHIFT] = position & ((1 << FIELD_SHIFT) - 1)
     return list(best.values())
+
+
+def coverages(
+    numbers: Ints, starts: Ints, ends: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int
+) -> tuple[Floats, Ints]:
+    """For stretches of text, the share of the words that each has, by rarity, and where the rarest of them stands."""
+    bodies = numbers << DOCUMENT_SHIFT | 1 << FIELD_SHIFT
+    lows, highs = bodies + starts, bodies + ends
+    shares, total, firsts = np.zeros(len(starts)), 1e-9, lows
+    distinct = {id(word): (word, own) for word, own in zip(words, positions, strict=True)}.values()
+    for word, own in sorted(distinct, key=lambda pair: -len(pair[0].documents)):
+        total += (rarity := formulas.idf(len(word.documents), all_pages))
+        if len(own):
+            deadline.check()
+            following = own.take(own.searchsorted(lows), mode="clip")
+            is_inside = (following >= lows) & (following < highs)
+            shares += rarity * is_inside
+            firsts = np.where(is_inside, following, firsts)
+    return shares / total, firsts - bodies

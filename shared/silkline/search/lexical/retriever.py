@@ -1,17 +1,22 @@
 """Finds and scores the documents that have a query's words."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from silkline.analysis.shape import name_key
 from silkline.index.reading import View
+from silkline.model.options import HYBRID_RANKS
 from silkline.model.results import Factor
 from silkline.query.parsing import Query
-from silkline.query.tree import Filter, Group, Leaf, leaves
-from silkline.search.lexical import scoring
+from silkline.query.tree import Filter, Group, Leaf, Node, leaves
+from silkline.ranking import formulas
+from silkline.search.lexical import requiring, scoring
 from silkline.search.lexical.explaining import explanations
 from silkline.search.lexical.matching import matching, passing
-from silkline.search.lexical.passages import best_positions
+from silkline.search.lexical.passages import best_positions, coverages
 from silkline.search.lexical.positions import Positions
 from silkline.search.lexical.proximity import proximity
 from silkline.search.lexical.term_scorers import TermMatches, TermScorers
@@ -23,30 +28,73 @@ _ADDRESS_BONUS = 1000
 
 
 class LexicalMatches:
-    """A `Retrieved` whose second phase reads the words' positions."""
+    """A query's matches by words. It scores in two phases: any document cheaply, and a shortlist by its positions."""
 
     def __init__(self, view: View, query: Query, request: Request, found: Mapping[Leaf, TermMatches]) -> None:
         self._view, self._root, self._request, self._found = view, query.root, request, found
         positive = [leaf for leaf, negated in leaves(query.root) if not negated]
         self.by_leaf = {leaf: found[leaf] for leaf in positive}
-        self._weighted = scoring.weigh(positive, found, view.snapshot, request.rank)
+        self.name_key = name_key(query.prose)
+        self._preferred = {
+            leaf: scoring.with_floor(found[leaf], view.snapshot) for leaf in requiring.preferred(query.root)
+        }
+        self._weighted = scoring.weigh(positive, {**found, **self._preferred}, view.snapshot, request.rank)
         self._located = scoring.words_to_locate(self._weighted)
         self._positions: Positions | None = None
         self._bonuses: dict[int, float] = {}
 
-        mask = self._matching(any_word=request.match == "any")
-        may_relax = request.match == "auto" and request.rank != "frequency" and not mask.any()
-        self.documents: Ints = (self._matching(any_word=True) if may_relax else mask).nonzero()[0].astype(np.int32)
-        self.relaxed = may_relax and len(self.documents) > 0
-        self.scores = self.score(self.documents)
+        self._subject = query.root and requiring.without_function_words(query.root, view.snapshot.main_languages)
+        may_relax = request.match == "auto" and request.rank != "frequency"
+        self._wanted = self._subject if may_relax else self._root
+        is_loose = request.match == "any" or (may_relax and not self.exact.any())
+        self.documents: Ints = (self.any_word if is_loose else self.exact).nonzero()[0].astype(np.int32)
+        self.relaxed = may_relax and is_loose and len(self.documents) > 0
 
-    def _matching(self, *, any_word: bool) -> Mask:
+    @cached_property
+    def exact(self) -> Mask:
+        return self._matching(self._wanted, any_word=False)
+
+    @cached_property
+    def any_word(self) -> Mask:
+        return self._matching(self._wanted, any_word=True)
+
+    @cached_property
+    def allowed(self) -> Mask:
+        """The documents that may be found by meaning, and the matches by words."""
+        binding = self._root and requiring.binding(self._root)
+        mask = self._matching(binding, any_word=False) if binding else self._filtered(self._view.snapshot.live)
+        mask[self.documents] = True
+        return mask
+
+    @cached_property
+    def subject_words(self) -> list[str]:
+        return [word.text for word in requiring.plain_words(self._subject)] if self._subject else []
+
+    @property
+    def perfect_score(self) -> float:
+        """What a page that is full of every word would approach."""
+        pages = self._view.snapshot.live_count
+        return sum(own.weight * formulas.idf(len(own.found.documents), pages) for own in self._weighted) * (
+            formulas.K1 + 1
+        )
+
+    def verbatim(self, documents: Ints) -> Floats:
+        """The share of the query, by rarity, that each has as a name or as pasted text, just as it was typed."""
+        pages, shares = self._view.snapshot.live_count, np.zeros(len(documents))
+        for own in self._preferred.values():
+            shares += formulas.idf(len(own.documents), pages) * (own.scores_at(documents) > 0)
+        return shares * (formulas.K1 + 1) / max(self.perfect_score, 1e-9)
+
+    def _matching(self, node: Node | None, *, any_word: bool) -> Mask:
         snapshot = self._view.snapshot
-        if self._root is None:
+        if node is None:
             return np.zeros(snapshot.size, np.bool_)
-        mask = matching(self._root, self._found, snapshot, any_word=any_word) & snapshot.live
+        return self._filtered(matching(node, self._found, snapshot, any_word=any_word))
+
+    def _filtered(self, mask: Mask) -> Mask:
+        mask = mask & self._view.snapshot.live
         for wanted in self._request.filters:
-            mask &= passing(wanted, snapshot)
+            mask &= passing(wanted, self._view.snapshot)
         return mask
 
     def score(self, documents: Ints) -> Floats:
@@ -60,6 +108,7 @@ class LexicalMatches:
         return self._request.rank == "bm25" and len(self._located) > 1
 
     def rescore(self, documents: Ints) -> Floats:
+        """What a closer look adds to the scores of a few documents. It is never negative."""
         positions, bonuses = self._positions_in(documents), np.zeros(len(documents))
         totals = positions.totals()
         for step in positions.steps:
@@ -80,6 +129,16 @@ class LexicalMatches:
             for step in positions.steps
             for focus in best_positions(np.arange(step.stop - step.start), self._located, positions.of(step), pages)
         ]
+
+    def coverages(self, documents: Ints, owners: Ints, starts: Ints, ends: Ints) -> tuple[Floats, Ints]:
+        """For stretches of the documents that were just rescored, which `owners` numbers. See `passages.coverages`."""
+        positions, pages = self._positions or self._positions_in(documents), self._view.snapshot.live_count
+        shares, firsts = np.zeros(len(owners)), starts.copy()
+        for step in positions.steps:
+            own = (owners >= step.start) & (owners < step.stop)
+            stretches = owners[own] - step.start, starts[own], ends[own]
+            shares[own], firsts[own] = coverages(*stretches, self._located, positions.of(step), pages)
+        return shares, firsts
 
     def _positions_in(self, documents: Ints) -> Positions:
         return Positions(self._view, documents, [word.occurrences for word in self._located])
@@ -105,5 +164,6 @@ class LexicalRetriever:
         self._scorers = scorers
 
     def retrieve(self, view: View, query: Query, request: Request) -> LexicalMatches:
+        request = replace(request, rank="bm25") if request.rank in HYBRID_RANKS else request
         found = self._scorers.find(view, (leaf for leaf, _ in leaves(query.root)), request.rank)
         return LexicalMatches(view, query, request, found)

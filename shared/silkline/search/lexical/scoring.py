@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,11 @@ def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, TermMatches], snapshot: S
         return times * (formulas.FUNCTION_WORD_WEIGHT if rank == "bm25" and leaf in slight else 1)
 
     return [Weighted(leaf, found[leaf], weight(leaf), leaf in slight) for leaf in distinct]
+
+
+def with_floor(found: TermMatches, snapshot: Snapshot) -> TermMatches:
+    """One mention is worth as much in a very long page as in an average one. That is where options are listed."""
+    return replace(found, scores=np.maximum(found.scores, formulas.idf(len(found.documents), snapshot.live_count)))
 
 
 def score(documents: Ints, weighted: Sequence[Weighted]) -> Floats:
