@@ -238,6 +238,14 @@ def test_a_broken_sitemap_keeps_its_pages_for_a_day(silk, serve, broken):
     assert "/p3" not in silk.paths()
 
 
+def test_a_notice_with_a_few_links_to_which_all_redirect_is_not_added(silk, crawled):
+    site = crawled(flat(20))
+    before = contents(silk)
+    everything(site, redirect("/sorry", 302))
+    site.routes["/sorry"] = html("Back soon", ["/p0", "/p1", "/p2", "/p3"])
+    assert ("5 URLs now redirect to" in silk.crawl(site.url()).warnings[0], contents(silk)) == (True, before)
+
+
 def test_a_notice_that_cuts_nothing_off_is_one_changed_page(silk, serve):
     site = serve(flat(20))
     site.routes["/sitemap.xml"] = sitemap(site, list(site.routes))

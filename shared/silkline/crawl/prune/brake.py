@@ -65,10 +65,12 @@ class Case:
 
 def with_crowds(case: Case) -> Case:
     counts = Counter(finding.successor for finding in case.findings if finding.is_indexed)
+    # A notice that replaces every page also hides most of them from the crawl.
+    reached = case.size - sum(own.is_indexed and own.kind is Kind.UNREACHED for own in case.findings)
     crowds = {
         successor
         for successor, count in counts.items()
-        if successor is not None and (count > MAX_PAGES or (count >= _SMALLEST_CROWD and count * 2 > case.size))
+        if successor is not None and (count > MAX_PAGES or (count >= _SMALLEST_CROWD and count * 2 > reached))
     }
     marked = [replace(own, kind=Kind.CROWDED) if own.successor in crowds else own for own in case.findings]
     return replace(case, findings=marked)
