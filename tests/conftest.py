@@ -10,7 +10,7 @@ from aiosmtpd.controller import Controller
 
 from infra.emulator import client_environment
 from silkline.config import Settings
-from silkline.config.schema import SearchSettings
+from silkline.config.schema import SearchSettings, StorageSettings
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.pool import connect
 from silkline.embedding.model_files import locate
@@ -53,8 +53,9 @@ def new_database(postgres):
 
 
 @pytest.fixture
-def silk(new_database):
-    driver = Driver(Settings(database=new_database(), search=SearchSettings(model=None)))
+def silk(new_database, tmp_path):
+    storage = StorageSettings(data_dir=tmp_path / "data")  # for the key, which `cli` shares
+    driver = Driver(Settings(database=new_database(), storage=storage, search=SearchSettings(model=None)))
     yield driver
     driver.installation.close()
 

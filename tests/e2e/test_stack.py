@@ -11,6 +11,7 @@ import pytest
 
 from infra.emulator import ministack
 from silkline.db.pool import connect
+from tests.support import helpdesk
 from tests.support.driving import Commands, wait_for
 from tests.support.logins import members_only
 from tests.support.postgres import free_port
@@ -22,14 +23,15 @@ pytestmark = pytest.mark.xdist_group("stack")
 
 
 @pytest.fixture(scope="module")
-def stack(postgres, tmp_path_factory):
+def stack(postgres, model, tmp_path_factory):
     with closing(connect(postgres)) as admin:
         admin.cursor().execute("CREATE DATABASE stack")
     with ExitStack() as cleanup:
         endpoint = os.environ.get("TEST_AWS_ENDPOINT")
         endpoint = endpoint or cleanup.enter_context(ministack(free_port(), tmp_path_factory.mktemp("ministack")))
         address = replace(postgres, name="stack", password=postgres.password or "unchecked-but-secret")
-        deployed = DeployedStack(endpoint, address, "silkline-test", SILKLINE_CRAWLER_DELAY="0.02")
+        settings = {"SILKLINE_CRAWLER_DELAY": "0.02", "SILKLINE_SEARCH_MODEL": model}
+        deployed = DeployedStack(endpoint, address, "silkline-test", **settings)
         deployed.deploy()
         deployed.password = address.password
         yield deployed
@@ -63,6 +65,15 @@ def test_one_seed_call_crawls_a_site_and_the_api_serves_it(stack, serve):
         target = urljoin(results.url, element["href"])
         assert target.startswith(stack.outputs["url"])
         assert web.get(target).ok
+
+
+def test_the_functions_embed_and_search_by_meaning(stack, laptop, serve):
+    site = serve(helpdesk.routes())
+    assert laptop("crawl", "--remote", site.url(), "--project", "help").returncode == 0
+    web = Browser(stack.outputs["url"])
+    found = wait_for(lambda: web.get("api/search?q=dog&project=help").json().get("results"), 180)
+    assert [hit["url"] for hit in found] == [site.url("/pets")]
+    assert json.loads(laptop("embed", "--remote", "--project", "help", "--json").stdout)["unembedded"] == 0
 
 
 def test_a_chain_forty_deep_followed_from_a_laptop(laptop, serve):

@@ -85,9 +85,9 @@ def test_only_the_functions_that_handle_credentials_read_their_key(templates):
 def test_the_zip_imports_by_itself_and_holds_no_password(tmp_path):
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
     bundle.package(settings_of(OWN | {"CRAWLER_DEPTH": "3", "CRAWLER_EXCLUDE": "*/a */b%"}), version, tmp_path)
-    assert (tmp_path / "deployment.zip").stat().st_size < 50_000_000
     with zipfile.ZipFile(tmp_path / "deployment.zip") as archive:
         assert "hunter2" not in archive.read("config.ini").decode() + (tmp_path / "template.json").read_text()
+        assert sum(entry.file_size for entry in archive.infolist()) < 250_000_000, "Lambda's limit, through S3"
         archive.extractall(tmp_path / "task")
     script = """
 import importlib, pkgutil, app, boto3, functions, silkline
@@ -98,6 +98,7 @@ for package in (functions, silkline):
 for service in ("lambda", "s3", "secretsmanager", "sqs"):
     boto3.client(service)
 silkline.projects.vault.encrypt(silkline.config.schema.StorageSettings(key="a key"), "")
+assert len(silkline.embedding.model.load(app.installation.settings.search.model, may_download=False).embed("a")) == 384
 print(app.installation.settings.crawler.depth, *app.installation.settings.crawler.exclude)
 """
     output = subprocess.check_output([sys.executable, "-S", "-E", "-c", script], cwd=tmp_path / "task", text=True)

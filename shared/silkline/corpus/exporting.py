@@ -9,7 +9,7 @@ from silkline.corpus.formats import Chunks
 from silkline.corpus.tables import COLUMNS, Corpus
 from silkline.db import Cursor
 from silkline.errors import UsageError
-from silkline.model.options import DATA, FORMATS, Data, Format
+from silkline.model.options import DATA, FORMATS, Data, ExportFormat
 from silkline.projects.store import Project
 
 _CONTENTS: dict[str, tuple[Data, ...]] = {"warc": ("results",), "gexf": ("links", "domains")}
@@ -21,7 +21,7 @@ class ExportOptions:
     """Which data an export holds, in which format and packing."""
 
     data: Data | None  # None for all that the format has
-    format: Format
+    format: ExportFormat
     packing: Literal["zip", "gz", ""]
     run: int | None = None
     html: bool = False
@@ -32,7 +32,7 @@ class ExportOptions:
         cls,
         file_name: str | None = None,
         data: Data | None = None,
-        format: Format | None = None,
+        format: ExportFormat | None = None,
         run: int | None = None,
         html: bool = False,
         all_versions: bool = False,

@@ -20,8 +20,8 @@ from dataclasses import replace
 
 from silkline.crawl.expansion import SeenLinks, collect_candidates, spread
 from silkline.crawl.jobs import Finished, Job, Outcome
-from silkline.crawl.prune.applying import change_pages
 from silkline.crawl.prune.staging import stage_losses
+from silkline.crawl.storing import change_pages
 from silkline.db import Cursor, Database
 from silkline.frontier import crawls, entries, leases, lock_frontier, origins
 from silkline.frontier.crawls import Crawl

@@ -1,4 +1,9 @@
-"""The steps that take a crawl with nothing left to fetch to done."""
+"""The steps that take a crawl with nothing left to fetch to done.
+
+Invariant: a step is one transaction, and counts only if the crawl's row is as it was when the step began. The long
+work runs outside the frontier's lock, so a command may reopen the crawl meanwhile. The row is therefore compared again
+under that lock, and a difference rolls the step back.
+"""
 
 from dataclasses import asdict, replace
 from functools import partial
@@ -16,6 +21,9 @@ from silkline.indexing.isolation import ReopenedError, attempt, not_set_aside
 from silkline.projects import store as projects
 from silkline.util.times import now, stamp
 
+# By `closing_steps`. After these, only the anchor text and the report are left.
+_TO_PRUNE, _TO_MERGE_TAIL = 0, 1
+
 
 def advance(cursor: Cursor, crawl: Crawl) -> bool:
     """Takes a closing crawl one step: prune, then merge, then anchor text and the report. False if it must wait."""
@@ -24,13 +32,13 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
     if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile
         return True
     pruned, report = None, None
-    if crawl.closing_steps == 0:
+    if crawl.closing_steps == _TO_PRUNE:
         pruned = prune(cursor, crawl) if crawl.plan.indexes else None
     else:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
             return True
-        if crawl.closing_steps == 1 and merge_tail(cursor, crawl.project_id, crawl.added + crawl.changed):
+        if crawl.closing_steps == _TO_MERGE_TAIL and merge_tail(cursor, crawl.project_id, crawl.added + crawl.changed):
             crawls.note_closing_step(cursor, crawl.id)  # so that it is done once
             return True
         if crawl.plan.indexes and (
@@ -48,7 +56,7 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
         if pruned.is_capped:
             crawls.mark_capped(cursor, crawl.id)
     crawls.note_closing_step(cursor, crawl.id)
-    if crawl.closing_steps > 0:
+    if crawl.closing_steps != _TO_PRUNE:
         crawls.end(cursor, crawl.id, "done")
     if report:
         crawls.save_report(cursor, crawl.id, asdict(replace(report, state="done", finished_at=stamp(now()))))

@@ -19,7 +19,7 @@ from silkline.engine.arguments import checks_arguments
 from silkline.engine.installation import Installation
 from silkline.engine.request import CrawlRequest, Strings, as_tuple
 from silkline.model.language_tags import preferred_tags
-from silkline.model.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, Format, Match, Rank, Sort
+from silkline.model.options import DEFAULT_PROJECT, EVERY_PROJECT, Data, ExportFormat, Match, Rank, Sort
 from silkline.model.project_settings import ProjectSettings
 from silkline.model.results import SearchResults
 from silkline.model.rules import Scope
@@ -310,7 +310,7 @@ class Engine:
         *,
         project: str = DEFAULT_PROJECT,
         data: Data | None = None,
-        format: Format | None = None,
+        format: ExportFormat | None = None,
         run: int | None = None,
         html: bool = False,
         all_versions: bool = False,

@@ -22,7 +22,7 @@ from silkline.index.snapshot import Snapshot
 from silkline.util.arrays import Ints, changes, from_gaps, run_indices
 
 Part = tuple[int, int]  # a segment's id and a number in it
-Generations = tuple[tuple[int, int], ...]  # each project's id, and that of its manifest
+Generations = tuple[tuple[int, int], ...]  # each project's id and generation
 MEGABYTE = 1 << 20
 _ENTRY_BYTES = 450
 _PARTS_PER_READ = 2000
@@ -95,6 +95,8 @@ def _will_do(latest: _Latest, cursor: Cursor, generations: Generations) -> bool:
 
 
 class View:
+    """One search's access to the index: a snapshot, and the cursor and caches through which its parts are read."""
+
     def __init__(self, reader: IndexReader, cursor: Cursor, snapshot: Snapshot) -> None:
         self._reader = reader
         self.cursor = cursor

@@ -19,7 +19,9 @@ from silkline.util.compression import compress
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedPage:
+    """A page's row and its analysed words, ready to be stored."""
+
     page: NewPage
     words: bytes | None  # None if the page is withheld from the index
 
@@ -31,7 +33,7 @@ def day_of(content: Content, modified: date | None) -> date:
 
 def prepare(
     url: str, content: Content, edition: Edition, raw: bytes | None, *, filetype: str, modified: date | None = None
-) -> Prepared:
+) -> PreparedPage:
     """`modified` is the page's date if it states none. `raw` is None for a page that was not fetched."""
     if content.withheld:
         content = replace(content, text="", sections=[], row_labels="")
@@ -57,11 +59,11 @@ def prepare(
         frame_ends=frame_ends,
         links=pack_links(content.links),
     )
-    return Prepared(page, None if content.withheld else document.pack())
+    return PreparedPage(page, None if content.withheld else document.pack())
 
 
 def replace_pages(
-    cursor: Cursor, project_id: int, new: Iterable[Prepared], gone: Iterable[str] = (), *, as_history: bool = True
+    cursor: Cursor, project_id: int, new: Iterable[PreparedPage], gone: Iterable[str] = (), *, as_history: bool = True
 ) -> dict[str, bool]:
     """Stores new versions and ends old ones. For each URL that had one, says whether it was indexed."""
     by_url = {prepared.page.url: prepared for prepared in new}

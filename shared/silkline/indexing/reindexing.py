@@ -13,7 +13,7 @@ from silkline.extraction.formats import Format
 from silkline.extraction.model import Content, UnreadableError
 from silkline.frontier import tasks
 from silkline.indexing.parsing import read_edition
-from silkline.indexing.preparing import Prepared, prepare, replace_pages
+from silkline.indexing.preparing import PreparedPage, prepare, replace_pages
 from silkline.model.rules import Selectors
 from silkline.pages import versions
 from silkline.pages.versions import Version
@@ -55,7 +55,7 @@ def content_of(cursor: Cursor, old: Version, settings: Settings) -> Content:
     return Content(old.title, old.text, description=old.description, language=old.language, published=old.day)
 
 
-def read_again(cursor: Cursor, old: Version, settings: Settings) -> Prepared:
+def read_again(cursor: Cursor, old: Version, settings: Settings) -> PreparedPage:
     content = content_of(cursor, old, settings)
     content.links = old.links
     prepared = prepare(old.url, content, old.edition, None, filetype=old.filetype, modified=old.day)

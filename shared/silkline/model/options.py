@@ -11,9 +11,9 @@ HYBRID_RANKS: tuple[Rank, ...] = ("auto", "meaning")  # their side by words is b
 MATCHES: tuple[Match, ...] = get_args(Match)
 
 Data = Literal["results", "sources", "logs", "links", "domains"]
-Format = Literal["json", "jsonl", "csv", "warc", "gexf"]
+ExportFormat = Literal["json", "jsonl", "csv", "warc", "gexf"]
 DATA: tuple[Data, ...] = get_args(Data)
-FORMATS: tuple[Format, ...] = get_args(Format)
+FORMATS: tuple[ExportFormat, ...] = get_args(ExportFormat)
 
 DEFAULT_PROJECT = "default"
 EVERY_PROJECT = "*"

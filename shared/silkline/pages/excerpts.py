@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from silkline.db import Cursor, RowGoneError
 from silkline.db.prepared import Prepared, array
-from silkline.pages.text import FRAME_PASSAGES, FRAME_WORDS, PASSAGE_WORDS, anchor_at, unpack_frames
+from silkline.pages.text import FRAME_STRETCHES, FRAME_WORDS, STRETCH_WORDS, anchor_at, unpack_frames
 
 
 class Wanted(NamedTuple):
@@ -37,7 +37,7 @@ _FRAMES = Prepared(
 
 
 def excerpts(cursor: Cursor, wanted: list[Wanted]) -> list[Excerpt]:
-    """One for each page, in order. Its text is whole passages, so it may start and end further out."""
+    """One for each page, in order. Its text is whole stretches, so it may start and end further out."""
     rows = _FRAMES.rows(
         cursor,
         array(item.page_id for item in wanted),
@@ -48,13 +48,13 @@ def excerpts(cursor: Cursor, wanted: list[Wanted]) -> list[Excerpt]:
         raise RowGoneError
     found = []
     for item, (project, url, title, frames, first_size, has_last) in zip(wanted, rows, strict=True):
-        passages, anchors = unpack_frames(frames, sorted({first_size, len(frames)}))
-        skipped = item.first_word // FRAME_WORDS * FRAME_PASSAGES
-        first, last = item.first_word // PASSAGE_WORDS, item.last_word // PASSAGE_WORDS
-        text = b"".join(passages[first - skipped : last + 1 - skipped]).decode()
-        reaches_end = has_last and last + 1 - skipped >= len(passages)
+        stretches, anchors = unpack_frames(frames, sorted({first_size, len(frames)}))
+        skipped = item.first_word // FRAME_WORDS * FRAME_STRETCHES
+        first, last = item.first_word // STRETCH_WORDS, item.last_word // STRETCH_WORDS
+        text = b"".join(stretches[first - skipped : last + 1 - skipped]).decode()
+        reaches_end = has_last and last + 1 - skipped >= len(stretches)
         found.append(
-            Excerpt(project, url, title, text, first * PASSAGE_WORDS, reaches_end, anchor_at(anchors, item.focus))
+            Excerpt(project, url, title, text, first * STRETCH_WORDS, reaches_end, anchor_at(anchors, item.focus))
         )
     return found
 

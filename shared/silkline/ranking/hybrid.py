@@ -6,14 +6,14 @@ from silkline.util.arrays import Floats, Mask
 
 # A page's score by meaning is its best section's cosine, plus these.
 COVERAGE_WEIGHT = 0.12  # for the square of the share of the query's words that the same section has
-PAGE_WEIGHT = 0.6  # for the mean cosine of its passages, which is low on a page of many subjects
+PAGE_WEIGHT = 0.65  # for the mean cosine of its passages, which is low on a page of many subjects
 # Its score by words is BM25, scaled, plus these.
-WORDS_WEIGHT = 0.4
-FULL_MATCH_WEIGHT = 0.3  # for coming near a perfect BM25, as the page does that defines a name
+WORDS_WEIGHT = 0.45
+FULL_MATCH_WEIGHT = 0.4  # for coming near a perfect BM25, as the page does that defines a name
 VERBATIM_WEIGHT = 0.3  # for having a name or pasted text just as it was typed
 
 # So many from each side get a closer look, and so many of those that have every word.
-SHORTLIST, EXACT_SHORTLIST = 30, 10
+SHORTLIST, ALL_WORDS_SHORTLIST = 30, 10
 MEANING_SHORTLIST = 100  # when ranking by meaning alone
 
 # A page that is no match by words needs this share of the best score.

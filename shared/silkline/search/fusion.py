@@ -1,7 +1,7 @@
 """Gives what the retrievers found one score each.
 
-A document's score never depends on `offset` or `limit`: the shortlist for a closer look is the same on every page of
-results. So paging neither repeats a document nor skips one.
+Invariant: paging neither repeats a document nor skips one. The shortlist for a closer look is the same on every page of
+results, and that look only raises scores. So a page of results that lies past the shortlist can skip it.
 """
 
 from dataclasses import dataclass

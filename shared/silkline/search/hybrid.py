@@ -23,7 +23,7 @@ def fuse_with_meaning(
     snapshot: Snapshot, request: Request, words: LexicalMatches, meaning: SemanticMatches
 ) -> Ranking | None:
     """None if meaning has nothing to say: the query is in a language that the model lacks, or no page has vectors."""
-    allowed = words.exact if request.match == "all" else words.allowed
+    allowed = words.all_words if request.match == "all" else words.allowed
     any_word: Ints = (words.any_word & allowed).nonzero()[0].astype(np.int32)
     any_word, bm25 = folding.without_duplicates(snapshot, any_word, words.score(any_word))
     is_known = np.array([meaning.model.knows_language(own.language) for own in snapshot.facet_table], np.bool_)
@@ -64,14 +64,14 @@ def _best_by_words(snapshot: Snapshot, words: LexicalMatches, any_word: Ints, bm
     scores: Floats = bm25 * snapshot.standing.of(any_word, words.name_key)
     # Translations would crowd out other pages. The English one has the vectors.
     documents, scores = folding.without_translations(snapshot, any_word, scores, scores, ["en"])
-    is_exact = words.exact.take(documents)
-    lists = [(documents, scores, hybrid.SHORTLIST), (documents[is_exact], scores[is_exact], hybrid.EXACT_SHORTLIST)]
+    has_all = words.all_words.take(documents)
+    lists = [(documents, scores, hybrid.SHORTLIST), (documents[has_all], scores[has_all], hybrid.ALL_WORDS_SHORTLIST)]
     return [some[best(snapshot, some, own, count)] for some, own, count in lists]
 
 
 def _are_good_enough(words: LexicalMatches, documents: Ints, scores: Floats) -> Mask:
     """Whether each shortlisted page deserves a place even if it is no match by words."""
     least = hybrid.LEAST_SHARE * scores.max()
-    if len(words.subject_words) == 1 and (is_exact := words.exact.take(documents)).any():
-        least = max(least, np.sort(scores[is_exact])[-hybrid.RIVALS :][0])
+    if len(words.subject_words) == 1 and (has_all := words.all_words.take(documents)).any():
+        least = max(least, np.sort(scores[has_all])[-hybrid.RIVALS :][0])
     return scores >= float(least)

@@ -21,7 +21,7 @@ class Evidence(Protocol):
     """What a way of ranking can say of the few documents that are shown."""
 
     def focuses(self, documents: Ints) -> list[int]:
-        """For each document, the position of the word at which its best passage starts."""
+        """For each document, the position of the word at which its snippet starts."""
 
     def explain(self, documents: Ints) -> list[list[Factor]]:
         """For each document, the parts of its score."""

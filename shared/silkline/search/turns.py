@@ -22,6 +22,8 @@ class _Search:
 
 
 class Turns:
+    """Lets one search of a process run at a time."""
+
     def __init__(self) -> None:
         self._guard = threading.Lock()
         self._running: _Search | None = None

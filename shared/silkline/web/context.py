@@ -45,7 +45,7 @@ class RequestContext:
 
     @property
     def engine(self) -> Engine:
-        """Sees only what the caller may."""
+        """For `search`, `suggest` and `status`, which see only what the caller may. The rest act as the operator."""
         return engine_for(self.installation, self.caller.user)
 
     @cached_property

@@ -11,7 +11,7 @@ from silkline.engine import downloading, exports
 from silkline.engine.downloading import Download
 from silkline.engine.exports import Export
 from silkline.errors import NotFoundError, TooManyAttemptsError, UsageError
-from silkline.model.options import Data, Format
+from silkline.model.options import Data, ExportFormat
 from silkline.model.rules import Scope
 from silkline.web.context import RequestContext
 from silkline.web.parameters import row_id
@@ -27,7 +27,7 @@ class NewExport:
     """The body that orders an export."""
 
     data: Data | None = None
-    format: Format | None = None
+    format: ExportFormat | None = None
     run: int | None = None
     html: bool = False
     all_versions: bool = False

@@ -34,7 +34,7 @@ PARAMETERS: dict[str, Json] = {
     "site": _value("string", "Only this site and its subdomains"),
     "lang": _value("string", "Only this language"),
     "prefer_lang": _value("string", "Of a page's translations, the one to show. Default: Accept-Language"),
-    "filetype": _value("string", "Only this type: html, pdf or txt"),
+    "filetype": _value("string", "Only this type of file, such as html or pdf"),
     "facets": _value("boolean", "Count the results by site, language and type"),
     "explain": _value("boolean", "Say why each page scored as it did"),
     "run": _value("integer", "The run's number", minimum=1, maximum=999_999_999),

@@ -1,7 +1,7 @@
 """Makes the changes that the brake lets through, and records those that it holds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
@@ -11,11 +11,12 @@ from silkline.crawl.prune.brake import Finding, Kind
 from silkline.crawl.prune.findings import Inquiry, chunks
 from silkline.crawl.prune.lineage import Lineage
 from silkline.crawl.prune.territory import Territory
+from silkline.crawl.storing import change_pages
 from silkline.db import Cursor
 from silkline.frontier import entries, holds
 from silkline.frontier.crawls import Crawl
 from silkline.frontier.holds import HeldChange, Hold
-from silkline.indexing.preparing import Prepared, replace_pages
+from silkline.indexing.preparing import PreparedPage, replace_pages
 from silkline.pages import changes
 from silkline.projects import store as projects
 
@@ -28,20 +29,6 @@ class Pruned(NamedTuple):
     counts: Counter[str]  # to add to the crawl's
     holds: list[Hold]
     is_capped: bool
-
-
-def change_pages(
-    cursor: Cursor, crawl: Crawl, new: Collection[Prepared], gone: Collection[str], *, is_loss: bool = False
-) -> Counter[str]:
-    """The one way in which a crawl changes stored pages, so that `undo` knows of every change."""
-    if crawl.number > 1:  # before the first there is no state to go back to
-        lost = [*gone, *(own.page.url for own in new if not own.words)]
-        changes.remember(cursor, crawl.project_id, crawl.id, lost, is_loss=True)
-        changes.remember(cursor, crawl.project_id, crawl.id, [own.page.url for own in new], is_loss=is_loss)
-    was_indexed = replace_pages(cursor, crawl.project_id, new, gone)
-    counts = Counter("changed" if was_indexed.pop(own.page.url, False) else "added" for own in new if own.words)
-    counts["removed"] = sum(was_indexed.values())
-    return counts
 
 
 def prune(cursor: Cursor, crawl: Crawl) -> Pruned:
@@ -107,7 +94,7 @@ def _apply(cursor: Cursor, crawl: Crawl, findings: Iterable[Finding], waiting: s
     for is_loss, own in staged.items():
         for some in chunks(own, _VERSIONS_AT_ONCE):
             made = changes.unstage(cursor, crawl.id, [finding.url for finding in some])
-            new = [Prepared(change.page, change.words) for change in made if change.page]
+            new = [PreparedPage(change.page, change.words) for change in made if change.page]
             counts.update(change_pages(cursor, crawl, new, [own.url for own in made if not own.page], is_loss=is_loss))
             changes.backdate_retirement(cursor, crawl.project_id, [prepared.page.url for prepared in new])
             entries.record_answers(cursor, crawl.project_id, {own.url: own.answer for own in made if own.answer})

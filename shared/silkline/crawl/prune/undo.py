@@ -5,7 +5,7 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.frontier import crawls, entries, tasks
 from silkline.indexing.anchor_text import rebuild_anchor_text
-from silkline.indexing.preparing import Prepared, replace_pages
+from silkline.indexing.preparing import PreparedPage, replace_pages
 from silkline.indexing.reindexing import read_again
 from silkline.pages import changes, versions
 from silkline.pages.store import NewPage
@@ -39,9 +39,9 @@ def undo_some(cursor: Cursor, settings: Settings, project_id: int, crawl_id: int
     tasks.add(cursor, project_id, TASK, [crawl_id])
 
 
-def _prepare(cursor: Cursor, settings: Settings, page: NewPage) -> Prepared:
+def _prepare(cursor: Cursor, settings: Settings, page: NewPage) -> PreparedPage:
     if page.withheld or page.fetched_at is None:
-        return Prepared(page, None)
+        return PreparedPage(page, None)
     changes.put_body_back(cursor, page)
     own = (page.url, page.filetype, None, page.title, page.description, page.language, page.day, page.fetched_at)
     return read_again(cursor, Version(0, *own, page.text, page.frame_ends, page.links, None, page.edition), settings)

@@ -16,10 +16,10 @@ from silkline.ranking import formulas
 from silkline.search.lexical import requiring, scoring
 from silkline.search.lexical.explaining import explanations
 from silkline.search.lexical.matching import matching, passing
-from silkline.search.lexical.passages import best_positions, coverages
 from silkline.search.lexical.positions import Positions
 from silkline.search.lexical.proximity import proximity
 from silkline.search.lexical.term_scorers import TermMatches, TermScorers
+from silkline.search.lexical.windows import best_positions, coverages
 from silkline.search.request import Request
 from silkline.util.arrays import Floats, Ints, Mask
 
@@ -46,12 +46,12 @@ class LexicalMatches:
         self._subject = query.root and requiring.without_function_words(query.root, view.snapshot.main_languages)
         may_relax = request.match == "auto" and request.rank != "frequency"
         self._wanted = self._subject if may_relax else self._root
-        is_loose = request.match == "any" or (may_relax and not self.exact.any())
-        self.documents: Ints = (self.any_word if is_loose else self.exact).nonzero()[0].astype(np.int32)
+        is_loose = request.match == "any" or (may_relax and not self.all_words.any())
+        self.documents: Ints = (self.any_word if is_loose else self.all_words).nonzero()[0].astype(np.int32)
         self.relaxed = may_relax and is_loose and len(self.documents) > 0
 
     @cached_property
-    def exact(self) -> Mask:
+    def all_words(self) -> Mask:
         return self._matching(self._wanted, any_word=False)
 
     @cached_property
@@ -131,7 +131,7 @@ class LexicalMatches:
         ]
 
     def coverages(self, documents: Ints, owners: Ints, starts: Ints, ends: Ints) -> tuple[Floats, Ints]:
-        """For stretches of the documents that were just rescored, which `owners` numbers. See `passages.coverages`."""
+        """For stretches of the documents that were just rescored, which `owners` numbers. See `windows.coverages`."""
         positions, pages = self._positions or self._positions_in(documents), self._view.snapshot.live_count
         shares, firsts = np.zeros(len(owners)), starts.copy()
         for step in positions.steps:

@@ -13,12 +13,12 @@ from silkline.search.lexical.term_scorers import TermMatches
 from silkline.util.arrays import Floats, Ints, changes
 
 _WINDOW_WORDS = 20
-# A passage starts at one of a word's first so many occurrences in the page.
+# A window starts at one of a word's first so many occurrences in the page.
 _MAX_STARTS = 60
 
 
 def best_positions(numbers: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int) -> list[int]:
-    """For each of the documents that `positions` knows by `numbers`, where its best passage starts, or 0."""
+    """For each of the documents that `positions` knows by `numbers`, where its best window starts, or 0."""
     best = dict.fromkeys(numbers.tolist(), 0)
     if positions:
         repeats = Counter(map(id, words))
