@@ -1,7 +1,7 @@
 """Scores the default ranking on a collection.
 
 python -m tests.benchmarks.relevance FOLDER...
-    nDCG@10, any word matching. FOLDER holds corpus.jsonl.gz, queries.jsonl and qrels.tsv; it is imported first.
+    nDCG@10, any word matching. FOLDER holds corpus.jsonl.gz, queries.jsonl and qrels.tsv; it is imported and embedded first.
 python -m tests.benchmarks.relevance --site URL --exclude GLOB FILE.jsonl
     MRR@10 on lines of {"query", "pages"}, with the pages relative to URL, which is crawled first.
 """
@@ -58,9 +58,11 @@ def main():
             project = f"relevance-{path.stem}"
             if arguments.site:
                 engine.crawl(arguments.site, project=project, exclude=arguments.exclude, delay=0)
+                engine.embed(project)
                 print(f"{path.stem}: MRR@10 {mrr(engine, path, arguments.site, project):.3f}")
             else:
                 engine.import_file(path / "corpus.jsonl.gz", project=project)
+                engine.embed(project)
                 print(f"{path.name}: nDCG@10 {ndcg(engine, path, project):.3f}")
 
 

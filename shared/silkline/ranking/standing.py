@@ -8,7 +8,7 @@ from silkline.util.arrays import Floats, Ints, Mask, changes
 LINK_LIST_PENALTY = 0.3
 CODE_PENALTY = 0.18
 SERIES_PENALTY = 0.25
-LINKED_WEIGHT = 0.03
+LINKED_WEIGHT = 0.04
 NAME_BONUS = 0.4  # for the page whose title or file name is the query
 _CODE_FROM, _ALL_CODE = 25, 45
 
