@@ -1,4 +1,4 @@
-"""The long form of the fault suite: python -m tests.benchmarks.faults [--seed N] [--count N] [--jobs N]"""
+"""The long form of the fault suite: python -m tests.benchmarks.faults [--seed N] [--count N] [--jobs N] [--only KIND]"""
 
 import argparse
 import random
@@ -23,7 +23,7 @@ _OPTIONS = {
 _SEARCH_PAUSE = 1.0
 
 
-def play(trial, name, count):
+def play(trial, name, count, on_top):
     if name == "strikes":
         kinds = [kind for kind in KINDS if kind != "disk" or trial.disk]
         trial.suffer(trial.rng.choices(kinds, [_WEIGHTS[kind] for kind in kinds], k=count))
@@ -32,27 +32,29 @@ def play(trial, name, count):
     else:
         trial.begin(pause=0)
         trial.verify()
-        trial.endure(trial.rng.choices(MISBEHAVIOURS, k=count), [kind for kind in KINDS if kind != "disk"])
+        trial.endure(trial.rng.choices(MISBEHAVIOURS, k=count), on_top)
 
 
-def play_round(seed, count):
+def play_round(seed, name, count, on_top):
     """The faults that were made and the searches meanwhile, or None if the round failed."""
-    name = ROUNDS[seed % len(ROUNDS)][0]
     workers = random.Random(seed).choice([1, 1, 2])  # one restarts more cheaply, and two take over from each other
     try:
         with Trial(programs(), seed, workers=workers, search_pause=_SEARCH_PAUSE, **_OPTIONS[name]) as trial:
-            play(trial, name, count)
+            play(trial, name, count, on_top)
     except Exception:
         print(f"seed {seed} ({name}) failed:", traceback.format_exc(), flush=True)
         return None
     return trial.made, trial.watcher.searches
 
 
-def rounds(seed, count):
+def rounds(seed, count, only):
+    on_top = [] if only else [kind for kind in KINDS if kind != "disk"]
     while count > 0:
-        share = min(count, ROUNDS[seed % len(ROUNDS)][1])
-        yield seed, share
-        seed, count = seed + 1, count - share
+        name, size = ROUNDS[seed % len(ROUNDS)]
+        if only in (None, name):
+            yield seed, name, min(count, size), on_top
+            count -= size
+        seed += 1
 
 
 def main():
@@ -60,10 +62,13 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="of the first round; a round's seed repeats it")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=3, help="rounds at a time, since a round mostly waits")
+    parser.add_argument("--only", choices=_OPTIONS, help="rounds of this kind alone, with no other fault on top")
     arguments = parser.parse_args()
     made, searches, failed, began = Counter(), 0, [], time.monotonic()
     with ProcessPoolExecutor(arguments.jobs) as pool:
-        seeds = {pool.submit(play_round, *own): own[0] for own in rounds(arguments.seed, arguments.count)}
+        seeds = {
+            pool.submit(play_round, *own): own[0] for own in rounds(arguments.seed, arguments.count, arguments.only)
+        }
         for done in as_completed(seeds):
             if result := done.result():  # only verified faults count
                 made, searches = made + result[0], searches + result[1]
