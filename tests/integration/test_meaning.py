@@ -129,6 +129,16 @@ def test_a_long_page_is_linked_at_the_section_that_answers(silk, serve):
         assert hit.section_url.endswith(f"#{anchor}") and word in hit.snippet
 
 
+def test_the_version_that_has_the_words_is_shown(silk, serve):
+    shared = " ".join(text for _, text in helpdesk.PAGES.values())
+    pages = {f"/{n}/users": html(f"{shared} {own}", title="Users") for n, own in (("v1", "legacy"), ("v2", "oauth"))}
+    silk.crawl(serve({"/": html("start", pages), **pages}).url())
+    silk.engine.embed()
+    assert found(silk, "warehouse") == ["/v2/users"]
+    for query in ("v1 users", "legacy warehouse", "legacy refund"):
+        assert found(silk, query) == ["/v1/users"], query
+
+
 def test_paging_neither_repeats_nor_skips(silk):
     silk.index({f"doc{n}": (f"Note {n}", f"apple {essay(n, 8)} {'pear ' * (n % 7)}") for n in range(120)})
     silk.engine.embed()

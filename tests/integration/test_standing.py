@@ -72,6 +72,28 @@ def test_versions_of_a_page_are_folded_into_the_newest(silk, serve):
     assert found(silk, "legacy") == ["/2.9/install"]
 
 
+def test_two_pages_in_one_language_are_not_translations(silk, serve):
+    texts = {"/about": ("en", "investors"), "/en/about": ("en", "shop"), "/de/about": ("de", "Laden")}
+    crawl(silk, serve, {path: f"<html lang={tag}><p>Acme {text}" for path, (tag, text) in texts.items()})
+    assert sorted(found(silk, "acme")) == ["/about", "/en/about"]
+    assert found(silk, "acme", prefer_lang="de") == ["/de/about"]
+
+
+def test_a_bare_number_is_a_version_only_if_a_canonical_link_says_so(silk, serve):
+    pages = {f"/phones/{n}/specs": html(f"{essay(1, 200)} battery {n}", title=f"Phone {n}") for n in (12, 13)}
+    newest = '<link rel=canonical href="/17/install">'
+    pages |= {f"/{n}/install": html(f"{essay(2, 200)} wombat {n}", title=f"Acme {n}", head=newest) for n in (16, 17)}
+    crawl(silk, serve, pages)
+    assert sorted(found(silk, "battery")) == ["/phones/12/specs", "/phones/13/specs"]
+    assert found(silk, "wombat") == ["/17/install"]
+
+
+def test_the_canonical_page_is_shown_though_its_url_looks_like_a_version(silk, serve):
+    page = html(essay(2, 200), title="Lamp", head='<link rel=canonical href="/item/7/lamp">')
+    crawl(silk, serve, {"/item/7/lamp": page, "/amp/lamp": page})
+    assert found(silk, "lamp") == ["/item/7/lamp"]
+
+
 def test_two_letters_in_a_path_are_a_language_only_if_the_page_is_in_it():
     assert translation_of("https://a.test/it/help", "it").address == "https://a.test/help"
     assert translation_of("https://a.test/it/help", "en").address == "https://a.test/it/help"

@@ -52,12 +52,21 @@ def translation_of(url: str, language: str) -> Translation:
     return Translation(url, language, is_stand_in)
 
 
-def release_of(url: str, title: str) -> Release:
+def _version_in(url: str) -> re.Match[str] | None:
+    return _VERSION.search(url, url.find("/", 8))
+
+
+def release_of(url: str, title: str, canonical: str | None = None) -> Release:
     """A bare number may be an id, so it makes two pages versions of one only if a canonical link agrees."""
-    if not (mark := _VERSION.search(url, url.find("/", 8))):
+    if not (mark := _version_in(url)):
         return Release(url, title, 0)
     number = mark["number"] or ""
-    general = re.sub(rf"\bv?(?:{_DOTTED}|{re.escape(number.lstrip('v')) or _DOTTED})\b", "", title)
+    general = re.sub(rf"\bv?{_DOTTED}\b", "", title)
+    if number:
+        # "Phone 12" keeps its number. "Manual 16" takes that of its canonical page, so that their titles agree.
+        other = _version_in(canonical or url)
+        instead = (other["number"] or "") if other and number.isdigit() else ""
+        general = re.sub(rf"\bv?{re.escape(number.lstrip('v'))}\b", instead if instead.isdigit() else "", general)
     if not number:
         age = _NAMED_AGES.get(mark[0][1:], MAX_AGE)
     else:

@@ -13,7 +13,8 @@ from silkline.util.cleaning import clean_text
 
 _PAGE_ENDING = re.compile(r"(?:/index)?\.(?:s?html?|php|aspx?|jsp|pdf|txt)$")
 # The steps of deference. Each outweighs all those before it, the first of which is the URL's length.
-_STAND_IN, _NOT_CANONICAL, _PER_AGE = 5_000, 10_000, 20_000
+_STAND_IN, _PER_AGE = 5_000, 10_000
+_NOT_CANONICAL = _PER_AGE * (variants.MAX_AGE + 1)
 
 
 def _is_web(url: str) -> bool:
@@ -39,7 +40,8 @@ def describe(
     )
     if not is_fetched or content.withheld:
         return values
-    translation, release = variants.translation_of(url, language), variants.release_of(url, content.title)
+    translation = variants.translation_of(url, language)
+    release = variants.release_of(url, content.title, content.canonical)
     canonical = variants.release_of(content.canonical, "").address if content.canonical else release.address
     is_canonical = content.canonical in (None, "", url)
     return values._replace(
@@ -50,8 +52,8 @@ def describe(
         sketch=minhash.sketch(content.text or url),
         deference=len(url)
         + _STAND_IN * translation.is_stand_in
-        + _NOT_CANONICAL * (not is_canonical)
-        + _PER_AGE * release.age,
+        + _PER_AGE * release.age
+        + _NOT_CANONICAL * (not is_canonical),
         translation_key=minhash.short_hash(translation.address),
         locale=variants.language_code(translation.language),
         link_share=shape.link_share(content.text, content.links),

@@ -9,13 +9,20 @@ from silkline.ranking import hybrid
 from silkline.util.arrays import Floats, Ints, Mask, changes
 
 
-def without_duplicates(snapshot: Snapshot, documents: Ints, scores: Floats) -> tuple[Ints, Floats]:
-    """Of matching duplicates, the one that defers least stays, with the best score among them."""
+def without_duplicates(
+    snapshot: Snapshot, documents: Ints, scores: Floats, favoured: Sequence[Mask] = ()
+) -> tuple[Ints, Floats]:
+    """Of matching duplicates, the one that defers least stays, with the best score among them.
+
+    One that is in the first of the `favoured` masks comes before that, or else in the next.
+    """
     groups = snapshot.duplicate_groups.take(documents)
     duplicates = (groups >= 0).nonzero()[0]
     if len(duplicates) < 2:
         return documents, scores
-    duplicates = duplicates[snapshot.precedence[documents[duplicates]].argsort()]
+    own = documents[duplicates]
+    keys = (snapshot.precedence[own], *(~mask[own] for mask in reversed(favoured)), groups[duplicates])
+    duplicates = duplicates[np.lexsort(keys) if favoured else keys[0].argsort()]
     firsts = changes(groups[duplicates])
     kept, scores = groups < 0, scores.copy()
     kept[duplicates[firsts]] = True
@@ -35,7 +42,10 @@ def originals(snapshot: Snapshot, allowed: Mask) -> Mask:
 def without_translations(
     snapshot: Snapshot, documents: Ints, scores: Floats, by_words: Floats, languages: Sequence[str]
 ) -> tuple[Ints, Floats]:
-    """The one in the visitor's language stays, with the best score among them, unless its words match far worse."""
+    """The one in the visitor's language stays, with the best score among them, unless its words match far worse.
+
+    Others in that one's language stay too: /about and /en/about may be two pages, and /en-gb/ has its own prices.
+    """
     if (all_groups := snapshot.standing.translation_groups) is None:
         return documents, scores
     groups = all_groups.take(documents)
@@ -47,6 +57,7 @@ def without_translations(
     members = members[np.lexsort((snapshot.pages[documents[members]], ~is_preferred, -claims, groups[members]))]
     firsts = changes(groups[members])
     kept, scores = groups < 0, scores.copy()
-    kept[members[firsts]] = True
+    locales = snapshot.doc_values["locale"].take(documents[members])
+    kept[members] = locales == locales[firsts].repeat(np.diff(firsts, append=len(members)))
     scores[members[firsts]] = np.maximum.reduceat(scores[members], firsts)
     return documents[kept], scores[kept]

@@ -25,7 +25,9 @@ def fuse_with_meaning(
     """None if meaning has nothing to say: the query is in a language that the model lacks, or no page has vectors."""
     allowed = words.all_words if request.match == "all" else words.allowed
     any_word: Ints = (words.any_word & allowed).nonzero()[0].astype(np.int32)
-    any_word, bm25 = folding.without_duplicates(snapshot, any_word, words.score(any_word))
+    # A version that has the words stands before a newer one that lacks them.
+    with_words = (words.all_words, words.any_word)
+    any_word, bm25 = folding.without_duplicates(snapshot, any_word, words.score(any_word), with_words)
     is_known = np.array([meaning.model.knows_language(own.language) for own in snapshot.facet_table], np.bool_)
     if hybrid.is_foreign(bm25, is_known.take(snapshot.facets_of.take(any_word))):
         return None
@@ -53,7 +55,7 @@ def fuse_with_meaning(
     is_result[documents] |= is_near & _are_good_enough(words, documents, scores[documents])
 
     results: Ints = is_result.nonzero()[0].astype(np.int32)
-    results, own = folding.without_duplicates(snapshot, results, scores[results])
+    results, own = folding.without_duplicates(snapshot, results, scores[results], with_words)
     results, own = folding.without_translations(snapshot, results, own, all_bm25[results], request.languages)
     notices = (_BY_MEANING_ALONE,) if len(results) and not len(any_word) else ()
     return Ranking(results, own, words.relaxed and len(any_word) > 0, words, shortlist, notices)
