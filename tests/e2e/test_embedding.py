@@ -1,7 +1,10 @@
 """Embedding and measuring, through the commands."""
 
 import json
+import socketserver
+import threading
 
+from silkline.indexing import embedder
 from tests.support import helpdesk
 from tests.support.driving import wait_for
 from tests.support.postgres import free_port
@@ -39,3 +42,25 @@ def test_with_no_network_one_line_says_why(cli, silk, serve, model, tmp_path):
     done = cli("embed")
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "cannot be fetched" in done.stderr
     assert "/pets" in cli("search", "leash").stdout
+
+
+def test_a_hub_that_does_not_answer_is_asked_once(cli, silk, model, tmp_path):
+    silk.index({"a": ("", "wolf")})
+    callers = []
+    with socketserver.TCPServer(("127.0.0.1", 0), lambda _, caller, __: callers.append(caller)) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        cli.environment |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_address[1]}", "HF_HUB_OFFLINE": "0"}
+        done = cli("embed", SILKLINE_SEARCH_MODEL=model, HF_HUB_CACHE=str(tmp_path), HF_HUB_DISABLE_TELEMETRY="1")
+        hub.shutdown()
+    assert "cannot be fetched" in done.stderr and len(callers) == 1
+
+
+def test_a_new_start_tries_the_model_again(cli, silk, tmp_path):
+    silk.index({"a": ("", "wolf")})
+    silk.set("search", model=tmp_path)
+    embedder.embed_step(silk.database, silk.installation.settings)
+    silk.sql("UPDATE vector_sets SET retry_at = '9999-01-01'")
+    cli.environment["SILKLINE_SEARCH_MODEL"] = str(tmp_path)
+    worker = cli.start("worker")
+    wait_for(lambda: silk.sql("SELECT 1 FROM vector_sets WHERE retry_at BETWEEN now() AND '9998-01-01'"))
+    assert any("lacks tokenizer.json" in line for line in worker.stderr)

@@ -208,7 +208,8 @@ def test_vectors_go_by_the_files_of_their_model(silk, site, model, tmp_path, emb
 
 def test_without_its_model_everything_else_works_and_one_line_says_why(silk, site, tmp_path, caplog):
     silk.set("search", model=tmp_path)
-    for _ in range(3):
+    for name in ("second", "third", "fourth"):
+        silk.index({"a": ("", "wolf")}, name)
         embedder.embed_step(silk.database, silk.installation.settings)
     assert len(caplog.records) == 1 and "lacks tokenizer.json" in caplog.text
     status = silk.engine.status()

@@ -45,6 +45,19 @@ def _in_folder(folder: Path) -> ModelFiles:
     return ModelFiles(folder / TOKENIZER, weights)
 
 
+def _hub_answers(repository: str) -> bool:
+    """Asks once. With no network, a download would go on trying for half a minute."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        with suppress(HfHubHTTPError):  # a busy hub is worth those tries
+            get_hf_file_metadata(hf_hub_url(repository, TOKENIZER))
+    except Exception:
+        return False
+    return True
+
+
 def _from_hub(repository: str, *, download: bool) -> ModelFiles:
     from huggingface_hub import hf_hub_download
 
@@ -55,7 +68,7 @@ def _from_hub(repository: str, *, download: bool) -> ModelFiles:
             return Path(hf_hub_download(repository, file, local_files_only=not download))
         return None
 
-    if (tokenizer := fetch(TOKENIZER)) is None:
+    if (download and not _hub_answers(repository)) or (tokenizer := fetch(TOKENIZER)) is None:
         raise ModelUnavailableError(
             f"the model {repository} cannot be fetched from Hugging Face: "
             "check the name and the network, or set [search] model to a folder or to none"

@@ -1,10 +1,11 @@
 """The rows of `vector_sets`: how far each project's pages are embedded, and by which model."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from typing import NamedTuple
 
 from silkline.db import Cursor
+from silkline.db.locks import Lock, try_lock
 from silkline.db.prepared import Prepared, array
 from silkline.index import vectors
 
@@ -50,6 +51,19 @@ def save(cursor: Cursor, own: VectorSet) -> None:
             ON CONFLICT (project_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns[1:])}""",
         (*astuple(own), own.problem is not None),
     )
+
+
+def problems(cursor: Cursor) -> dict[int, str]:
+    """For each project that has one."""
+    cursor.execute("SELECT project_id, problem FROM vector_sets WHERE problem IS NOT NULL")
+    return dict(cursor.fetchall())
+
+
+def forget_problems(cursor: Cursor) -> None:
+    """Makes those projects due now."""
+    for project_id in problems(cursor):
+        if try_lock(cursor, Lock.EMBEDDING, project_id):
+            save(cursor, replace(get(cursor, project_id), problem=None))
 
 
 def index_generation(cursor: Cursor, project_id: int) -> int:

@@ -52,7 +52,7 @@ def embed_step(database: Database, settings: Settings) -> bool:
     """
     with database.snapshot() as cursor:
         project_ids = vector_sets.projects_due(cursor, str(settings.search.model)) if settings.search.model else []
-    worked, problems = False, set()
+    worked = False
     for project_id in project_ids:
         try:
             worked |= embed_batch(database, settings, project_id)
@@ -61,20 +61,20 @@ def embed_step(database: Database, settings: Settings) -> bool:
         except Exception as error:
             is_ours = isinstance(error, SilklineError)
             problem = str(error) if is_ours else f"embedding failed ({type(error).__name__}): see the log"
-            is_new = database.retrying(partial(_note_problem, settings, project_id, problem))
-            if is_new and problem not in problems:
+            if database.retrying(partial(_note_problem, settings, project_id, problem)):
                 log.warning("searching by words alone, since %s", problem, exc_info=not is_ours)
-            problems.add(problem)
     return worked
 
 
 def _note_problem(settings: Settings, project_id: int, problem: str, cursor: Cursor) -> bool:
     """Says whether it is news."""
     own, name = vector_sets.get(cursor, project_id), str(settings.search.model)
-    if try_lock(cursor, Lock.EMBEDDING, project_id) and vector_sets.index_generation(cursor, project_id):
-        model = own.model if own.model_name == name else ""
-        vector_sets.save(cursor, replace(own, model_name=name, model=model, counted_at=-1, problem=problem))
-    return own.problem != problem
+    is_new = problem not in vector_sets.problems(cursor).values()
+    if not (try_lock(cursor, Lock.EMBEDDING, project_id) and vector_sets.index_generation(cursor, project_id)):
+        return False
+    model = own.model if own.model_name == name else ""
+    vector_sets.save(cursor, replace(own, model_name=name, model=model, counted_at=-1, problem=problem))
+    return is_new
 
 
 def embed_batch(database: Database, settings: Settings, project_id: int) -> bool:

@@ -34,6 +34,10 @@ def embedding_behind(database: Database, settings: Settings, say: Callable[[str]
 
 def _supervise(database: Database, settings: Settings, say: Callable[[str], None], stop: threading.Event) -> None:
     name, needed_until, reporter = str(settings.search.model), 0.0, _Reporter(say)
+    if settings.search.model:
+        # Whoever starts it again may have mended the cause, and if not should hear of it.
+        with suppress(SilklineError, psycopg2.Error):
+            database.retrying(vector_sets.forget_problems)
     with WorkerPool(settings, ["embed"]) as pool:
         while settings.search.model and not stop.wait(_POLL_SECONDS):
             try:
