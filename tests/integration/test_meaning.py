@@ -16,6 +16,7 @@ from silkline.engine import maintenance
 from silkline.extraction.model import Section
 from silkline.index import vectors
 from silkline.indexing import embedder
+from silkline.projects.setbacks import MAX_FAILURES
 from tests.support import helpdesk
 from tests.support.driving import Driver
 from tests.support.site import essay, html
@@ -176,6 +177,26 @@ def test_embedding_resumes_where_it_was_stopped(silk, monkeypatch, embedded_text
     assert silk.engine.search("note").total == 10
     assert silk.engine.embed().embedded == 6
     assert len([text for text in embedded_texts if text.startswith("this")]) == 10
+
+
+def test_pages_that_wait_for_the_index_are_embedded_too(silk):
+    for name in ("first", "second"):
+        silk.put({name: ("", f"this is the {name} note")})
+        assert silk.engine.embed().embedded == 1
+
+
+def test_a_damaged_page_or_a_project_set_aside_holds_up_no_other(silk, serve):
+    silk.index({"a": ("", "fox")}, "broken")
+    silk.put({"a": ("", "wolf")}, "broken")
+    silk.sql("UPDATE index_queue SET words = 'junk'")
+    for _ in range(MAX_FAILURES):
+        silk.index_only()
+        silk.sql("UPDATE setbacks SET due_at = now()")
+    assert silk.engine.status("broken").set_aside
+    silk.crawl(serve(helpdesk.routes()).url())
+    silk.sql("UPDATE pages SET text = 'junk' WHERE url LIKE '%/refunds'")
+    assert silk.engine.embed().unembedded == 0
+    assert found(silk, "dog") == ["/pets"]
 
 
 def test_pages_in_other_languages_lose_nothing(silk, site, serve):

@@ -11,6 +11,7 @@ from silkline.engine.status import unembedded
 from silkline.errors import UsageError
 from silkline.index import outdated
 from silkline.indexing import embedder, indexer
+from silkline.indexing.isolation import not_set_aside
 from silkline.indexing.upgrading import upgrade_step
 
 _WAIT_SECONDS = 0.5  # while another process has the project
@@ -48,12 +49,16 @@ def step(installation: Installation, project: str) -> tuple[int, int]:
             left = {own: unembedded(cursor, settings, own)[0] for own in project_ids}
             return left, [own for own in outdated.projects(cursor) if own in left]
 
+    # Pages count only once they are indexed, and a crawl that was stopped may have left some waiting.
+    with database.snapshot() as cursor:
+        to_index = not_set_aside(cursor, [own for own, _ in rights.generations(cursor, OPERATOR, project)])
+    for project_id in to_index:
+        indexer.index_all(database, project_id)
     before, to_upgrade = look()
     # An upgrade stores each page anew, so it comes first.
     if to_upgrade and upgrade_step(database, settings):
         return 0, max(sum(before.values()), 1)
     for project_id in filter(before.get, before):
-        indexer.index_all(database, project_id)
         if embedder.embed_batch(database, settings, project_id):
             break
     else:

@@ -140,11 +140,11 @@ def _passages_of(cursor: Cursor, settings: Settings, model: Model, version: Vers
     if not model.knows_language(version.language):
         return []
     try:
-        content = content_of(cursor, version, settings)
+        text, content = version.text, content_of(cursor, version, settings)
     except ZstdError:
         return []
     # Positions must be those of the stored text, which an earlier release may have extracted otherwise.
-    return cut_passages(version.title, version.text, content.sections if content.text == version.text else [])
+    return cut_passages(version.title, text, content.sections if content.text == text else [])
 
 
 def _assemble(page: _Page, known: dict[int, _Quantised], dimensions: int) -> NewVectors:
