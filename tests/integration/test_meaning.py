@@ -97,6 +97,8 @@ def test_what_a_query_demands_holds_exactly(silk, site):
     assert sorted(found(silk, 'money back "our warehouse"')) == ["/refunds", "/shipping"]
     assert found(silk, "dog", match="all") == found(silk, "dog leash", match="all") == []
     assert found(silk, "dog", filetype="pdf") == []
+    for query in ("lang:en", "-leash", '"dog"', "dog lang:de"):
+        assert silk.engine.search(query, rank="meaning").notices == [], "vectors are not what it lacks"
 
 
 def test_other_projects_and_removed_pages_stay_out(silk, site, web):

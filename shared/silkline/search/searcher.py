@@ -58,11 +58,12 @@ class Searcher:
         reading = interpret(view, self._scorers, request, self._max_clauses)
         words = self._lexical.retrieve(view, reading.query, request)
         ranking, notices = None, reading.notices
-        if semantic and any(map(str.isalpha, reading.query.prose)):
+        has_meaning = any(map(str.isalpha, reading.query.prose))
+        if semantic and has_meaning:
             ranking = fuse_with_meaning(view.snapshot, request, words, semantic.retrieve(view, reading.query, request))
         if ranking is None:
             ranking = fuse(view.snapshot, request, words)
-            notices += (_NO_VECTORS,) if request.rank == "meaning" else ()
+            notices += (_NO_VECTORS,) if request.rank == "meaning" and has_meaning and words.allowed.any() else ()
         return replace(ranking, notices=notices + ranking.notices)
 
     def suggest(self, cursor: Cursor, generations: Generations, text: str) -> list[str]:
