@@ -89,6 +89,21 @@ def test_a_list_may_span_lines_and_a_folder_is_relative_to_the_file(tmp_path):
     assert settings.storage.folder == tmp_path / "d"
 
 
+def test_a_model_as_people_name_it(tmp_path):
+    def model(text):
+        (tmp_path / "config.ini").write_text(f"[search]\nmodel = {text}")
+        return load_settings(tmp_path / "config.ini", {}).search.model
+
+    for text in ("ada/mini", "hf.co/ada/mini", "https://www.huggingface.co/ada/mini/tree/main"):
+        assert model(text) == "ada/mini"
+    (tmp_path / "models/mini").mkdir(parents=True)
+    assert model("models/mini") == model("./models/mini") == tmp_path / "models/mini"
+    assert model("None") is model("0") is None
+    for text in ("mini/model.onnx", "https://a.test/mini"):
+        with pytest.raises(UsageError, match="a folder with"):
+            model(text)
+
+
 def test_the_shipped_file_holds_the_defaults():
     assert load_settings(Path(__file__).parents[2] / "config.ini", {}) == Settings()
 

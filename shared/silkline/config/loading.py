@@ -48,6 +48,9 @@ def _apply(settings: Settings, section: str, key: str, text: str, where: str, fo
     except ValueError as expected:
         shown = "wrong" if definition.metadata["secret"] else repr(text[:100])
         raise UsageError(f"{where} is {shown}: it must be {expected}") from None
+    # `models/mini` reads like a repository too. It must be the same folder from wherever the command is run.
+    if key == "model" and isinstance(value, str) and (folder / value).is_dir() and not Path(value).is_dir():
+        value = Path(value)
     if isinstance(value, Path):
         value = (folder / value.expanduser()).absolute()
     return replace(settings, **{section: replace(getattr(settings, section), **{key: value})})

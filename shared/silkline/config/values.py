@@ -136,9 +136,15 @@ def path_or_address(text: str) -> Path | str:
 
 def model(text: str) -> Path | str | None:
     """A repository on Hugging Face, a folder, or None."""
-    if text.lower() in ("none", "no", "off", "false"):
+    if text.lower() in ("none", "no", "off", "false", "0"):
         return None
-    repository = re.fullmatch(r"(?:(?:https://)?huggingface\.co/)?(\w[\w.-]*/\w[\w.-]*)/?", text)
+    name = r"(\w[\w.-]*/\w[\w.-]*)"
+    page = re.fullmatch(rf"(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/{name}(?:[/?#].*)?", text, re.IGNORECASE)
+    if page:
+        return page[1]
+    if "://" in text or text.lower().endswith(".onnx"):
+        raise ValueError("an owner/name on Hugging Face, a folder with tokenizer.json and model.onnx, or none")
+    repository = re.fullmatch(f"{name}/?", text)
     return repository[1] if repository else Path(text)
 
 

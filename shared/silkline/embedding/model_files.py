@@ -39,6 +39,8 @@ def locate(name: Path | str, *, may_download: bool) -> ModelFiles:
 
 
 def _in_folder(folder: Path) -> ModelFiles:
+    if not folder.is_dir():
+        raise ModelUnavailableError(f"[search] model names {folder}, which is no folder: write one, owner/name or none")
     weights = next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
     if weights is None or not (folder / TOKENIZER).is_file():
         raise ModelUnavailableError(f"[search] model names {folder}, which lacks {TOKENIZER} or model.onnx")
