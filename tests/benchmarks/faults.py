@@ -1,4 +1,7 @@
-"""The long form of the fault suite: python -m tests.benchmarks.faults [--seed N] [--count N] [--jobs N] [--only KIND]"""
+"""The long form of the fault suite.
+
+python -m tests.benchmarks.faults [--seed N] [--count N] [--jobs N] [--only KIND]
+"""
 
 import argparse
 import random

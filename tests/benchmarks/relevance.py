@@ -1,7 +1,7 @@
 """Scores the default ranking on a collection.
 
 python -m tests.benchmarks.relevance FOLDER...
-    nDCG@10, any word matching. FOLDER holds corpus.jsonl.gz, queries.jsonl and qrels.tsv; it is imported and embedded first.
+    nDCG@10, any word matching. FOLDER holds corpus.jsonl.gz, queries.jsonl and qrels.tsv; it is imported first.
 python -m tests.benchmarks.relevance --site URL --exclude GLOB FILE.jsonl
     MRR@10 on lines of {"query", "pages"}, with the pages relative to URL, which is crawled first.
 """

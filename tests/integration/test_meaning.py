@@ -170,6 +170,18 @@ def test_only_changed_text_is_embedded_again(silk, site, embedded_texts):
     assert found(silk, "birds") == ["/pets"]
 
 
+@pytest.mark.parametrize("column", ["passages", "signs", "components"])
+def test_damaged_vectors_are_found_and_repaired(silk, site, column):
+    assert maintenance.check(silk.installation).ok
+    silk.sql(f"UPDATE vectors SET {column} = substring({column} FOR 5) WHERE url = %s", site.url("/pets"))
+    assert maintenance.check(silk.installation).problems == [f"default: the vectors of {site.url('/pets')} are damaged"]
+    maintenance.repair(silk.installation, "default")
+    silk.catch_up()
+    silk.engine.embed()
+    assert maintenance.check(silk.installation).ok
+    assert found(silk, "dog") == ["/pets"]
+
+
 def test_embedding_resumes_where_it_was_stopped(silk, monkeypatch, embedded_texts):
     monkeypatch.setattr(embedder, "_PAGES_PER_BATCH", 4)
     silk.index({f"doc{n}": ("", f"this is note {n}") for n in range(10)})

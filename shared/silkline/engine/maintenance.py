@@ -10,7 +10,7 @@ from silkline.db import backup
 from silkline.db.locks import Lock, lock
 from silkline.engine import rights
 from silkline.engine.installation import Installation, existing_project
-from silkline.index import queue, segments
+from silkline.index import queue, segments, vectors
 from silkline.indexing import checking
 from silkline.indexing.anchor_text import rebuild_anchor_text
 from silkline.indexing.reindexing import queue_reindex
@@ -49,6 +49,7 @@ def repair(installation: Installation, project: str) -> None:
             lock(cursor, Lock.MERGE, project_id)
             segments.clear(cursor, project_id)
             pages.discard(cursor, queue.clear(cursor, project_id))
+            vectors.forget(cursor, project_id, vectors.damaged_urls(cursor, project_id))
             setbacks.clear(cursor, project_id)
             rebuild_anchor_text(cursor, project_id)
             queue_reindex(cursor, project_id)

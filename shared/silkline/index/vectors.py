@@ -109,6 +109,19 @@ def forget(cursor: Cursor, project_id: int, urls: Collection[str]) -> None:
         cursor.execute("DELETE FROM vectors WHERE project_id = %s AND url = ANY(%s::text[])", (project_id, list(urls)))
 
 
+_DAMAGED = f"""vectors, LATERAL (SELECT length(passages) / {PASSAGE.itemsize} AS count) AS own
+               WHERE project_id = %s AND (length(passages) %% {PASSAGE.itemsize} <> 0 OR CASE count
+                   WHEN 0 THEN signs <> '' OR components <> ''
+                   ELSE length(components) %% count <> 0
+                        OR length(signs) <> count * 8 * ((length(components) / count + 63) / 64) END)"""
+
+
+def damaged_urls(cursor: Cursor, project_id: int) -> list[str]:
+    """The pages whose parts do not fit each other."""
+    cursor.execute(f"SELECT url FROM {_DAMAGED}", (project_id,))
+    return [row[0] for row in cursor.fetchall()]
+
+
 def signs_since(cursor: Cursor, project_id: int, model: str, after: int, until: int) -> list[tuple[int, Buffer]]:
     """Each page's id and signs, from the batches of these generations."""
     cursor.execute(

@@ -11,7 +11,7 @@ import zstandard
 from silkline.analysis.document import Document, Field
 from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.db import Cursor, RowGoneError
-from silkline.index import queue, segments
+from silkline.index import queue, segments, vectors
 from silkline.index.blocks import DamagedIndexError
 from silkline.index.lexicon import Lexicon
 from silkline.index.merging import stream_postings
@@ -29,6 +29,7 @@ _CHECKED_FIELDS = (f"{Field.TITLE:d}", f"{Field.BODY:d}")
 
 def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[str]:
     """Call it in a snapshot. It adds up the `pages` and `segments` that it reads in `counts`."""
+    yield from (f"the vectors of {url} are damaged" for url in vectors.damaged_urls(cursor, project_id))
     indexed: dict[int, int] = {}
     outdated: set[int] = set()  # their words were read by other rules
     for segment_id, deleted in segments.deletions(cursor, [project_id]).items():
