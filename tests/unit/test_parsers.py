@@ -10,8 +10,9 @@ import pytest
 
 from silkline.config.schema import LimitSettings
 from silkline.extraction.formats import FORMATS, format_of
-from silkline.extraction.model import MAX_TITLE_LENGTH, CostlyError, UnreadableError
+from silkline.extraction.model import MAX_TITLE_LENGTH, CostlyError, ParseRequest, UnreadableError
 from silkline.extraction.parsing import parse
+from silkline.extraction.sitemaps import parse_sitemap
 from silkline.model.plan import BINARY_EXTENSIONS
 from silkline.util.cleaning import clean_text
 from tests.support.site import pdf_bytes
@@ -96,3 +97,19 @@ import silkline.extraction.formats
 print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["silkline"]
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "<urlset><url><loc>http://a.test/one</loc></url><url><loc><![CDATA[http://a.test/two]]></loc></url></urlset>",
+        "<rss><item><link>http://a.test/one</link></item><item><link>http://a.test/two</link></item></rss>",
+        '<feed><link href="http://a.test/one"/><link href="http://a.test/two"/></feed>',
+    ],
+)
+def test_a_list_cut_anywhere_gives_only_whole_urls(whole):
+    found = set()
+    for length in range(len(whole) + 1):
+        request = ParseRequest(whole[:length].encode(), "http://a.test/list.xml", "text/xml", LimitSettings())
+        found |= {link.url for link in parse_sitemap(request).links}
+    assert found == {"http://a.test/one", "http://a.test/two"}

@@ -13,7 +13,7 @@ from silkline.model.links import LinkKind
 # Sitemaps are often not well-formed (a bare &, text before the declaration), so they are scanned.
 # That also leaves no entity to expand.
 _ROOT = re.compile(r"<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>]")
-_LOCATION = r"<{0}>\s*+(?:<!\[CDATA\[([^<>]*)\]\]>|([^<>]*))"
+_LOCATION = r"<{0}>\s*+(?:<!\[CDATA\[([^<>]*)\]\]>|([^<>]*+)(?=[<>]))"  # never half a URL, in a cut file
 _ATOM_LINK = re.compile(r"<link\s([^<>]*)>")
 _ATTRIBUTE = re.compile(r"""\b(href|rel)\s*=\s*["']([^"']*)""")
 GZIP_MAGIC = b"\x1f\x8b"
