@@ -60,12 +60,17 @@ class _Reporter:
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
         self._said_at: float | None = None
+        self._said: int | None = None
 
     def see(self, left: int | None) -> None:
         """`left` is None while a problem stops the work."""
-        if left and (self._said_at is None or time.monotonic() > self._said_at + _REPORT_SECONDS):
+        if (
+            left
+            and left != self._said
+            and (self._said_at is None or time.monotonic() > self._said_at + _REPORT_SECONDS)
+        ):
             self._say(f"Embedding for search by meaning: {left:,} to go. Words are searchable already.")
-            self._said_at = time.monotonic()
+            self._said_at, self._said = time.monotonic(), left
         elif left == 0 and self._said_at is not None:
             self._say("Every page can now be found by meaning.")
-            self._said_at = None
+            self._said_at = self._said = None
