@@ -4,13 +4,14 @@ import itertools
 import re
 from bisect import bisect_left
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
 from silkline.analysis.document import Field
 from silkline.analysis.signs import is_sign
 from silkline.index.postings import Postings
-from silkline.util.arrays import from_planes, to_planes
+from silkline.util.arrays import Ints, from_planes, run_starts, to_planes
 from silkline.util.compression import Buffer, compress, decompress
 
 MAX_WORDS = 120_000
@@ -74,9 +75,27 @@ class Lexicon:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        words = self._lines.decode().split()
+        lengths, letters = self._outlines
+        (length,), (own,) = _outlines(f"{word}\n")
+        # An edit changes the length by one at most, and the set of letters by two.
+        is_close = (np.abs(lengths - length) <= edits) & (np.bitwise_count(letters ^ own) <= 2 * edits)
+        places = is_close[: len(self._counts)].nonzero()[0].tolist()
+        words = [self._word(place).decode() for place in places]
         found = process.extract(word, words, scorer=OSA.distance, score_cutoff=edits, limit=200)
-        return [(other, distance, int(self._counts[place])) for other, distance, place in found]
+        return [(other, distance, int(self._counts[places[number]])) for other, distance, number in found]
+
+    @cached_property
+    def _outlines(self) -> tuple[Ints, Ints]:
+        return _outlines(self._lines.decode()[1:])
 
     def _word(self, place: int) -> bytes:
         return self._lines[self._breaks[place] + 1 : self._breaks[place + 1]]
+
+
+def _outlines(lines: str) -> tuple[Ints, Ints]:
+    """For each line its length, and a bit for each letter that it has. Letters may share a bit."""
+    codes = np.frombuffer(lines.encode("utf-32-le", "replace"), "<u4")
+    is_break = codes == ord("\n")
+    lengths = np.diff(is_break.nonzero()[0], prepend=-1).astype(np.int32)
+    bits = (~is_break).astype(np.uint32) << (codes % 32)
+    return lengths, np.bitwise_or.reduceat(bits, run_starts(lengths))
