@@ -51,7 +51,7 @@ class Lexicon:
         self._lines = b"\n" + words + b"\n"
         self._breaks = (np.frombuffer(self._lines, np.uint8) == ord("\n")).nonzero()[0].astype(np.uint32).data
         self._counts = from_planes(counts)
-        self.memory = len(self._lines) + 8 * len(self._counts)
+        self.memory = len(self._lines) + 16 * len(self._counts)  # with its outlines
 
     def completions(self, prefix: str, count: int) -> dict[str, int]:
         places = range(len(self._counts))
