@@ -82,7 +82,8 @@ def test_only_the_functions_that_handle_credentials_read_their_key(templates):
     assert readers == {f"{name}Role" for name in ("APIHandler", "Seed", "Crawl", "Jobs", "Admin")}
 
 
-def test_the_zip_imports_by_itself_and_holds_no_password(tmp_path):
+def test_the_zip_imports_by_itself_and_holds_no_password(tmp_path, monkeypatch):
+    monkeypatch.delenv("SILKLINE_SEARCH_MODEL")
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
     bundle.package(settings_of(OWN | {"CRAWLER_DEPTH": "3", "CRAWLER_EXCLUDE": "*/a */b%"}), version, tmp_path)
     with zipfile.ZipFile(tmp_path / "deployment.zip") as archive:

@@ -10,12 +10,14 @@ CODE_PENALTY = 0.18
 SERIES_PENALTY = 0.25
 LINKED_WEIGHT = 0.04
 NAME_BONUS = 0.4  # for the page whose title or file name is the query
+_LIST_FROM = 50  # per cent; menus give any short page some links
 _CODE_FROM, _ALL_CODE = 25, 45
 
 
 def by_shape(link_shares: Ints, code_shares: Ints) -> Floats:
     is_code = np.clip((code_shares.astype(np.float32) - _CODE_FROM) / (_ALL_CODE - _CODE_FROM), 0, 1)
-    factors: Floats = (1 - LINK_LIST_PENALTY * (link_shares / 100)) * (1 - CODE_PENALTY * is_code)
+    is_list = np.clip((link_shares.astype(np.float32) - _LIST_FROM) / (100 - _LIST_FROM), 0, 1)
+    factors: Floats = (1 - LINK_LIST_PENALTY * is_list) * (1 - CODE_PENALTY * is_code)
     return factors
 
 
