@@ -40,7 +40,7 @@ class Body:
     robots_header: str
 
 
-class Answer(NamedTuple):
+class Foregone(NamedTuple):
     """A result that needs no request: one from the cache, or a reason to skip the URL."""
 
     fetch_status: FetchStatus
@@ -61,7 +61,7 @@ class Job:
     crawl: Crawl
     entries: list[Entry]
     stored: dict[str, StoredPage]
-    answered: dict[str, Answer]  # the URLs that need no request
+    answered: dict[str, Foregone]  # the URLs that need no request
     credentials: dict[str, dict[str, str]] = field(repr=False)
     cancelled: threading.Event = field(default_factory=threading.Event)
 
@@ -141,14 +141,14 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim], headers: dict[st
     linked = [entry for entry in found.values() if START_DEPTH not in entry.reach.values()]
     if headers and (signed_in := [entry for entry in linked if urls.origin(entry.url) in headers]):
         for url in logout.among(cursor, crawl.project_id, signed_in):
-            answered[url] = Answer(FetchStatus("skipped", reason=logout.SKIPPED))
+            answered[url] = Foregone(FetchStatus("skipped", reason=logout.SKIPPED))
     if engine := ads.blocker(cursor):
         parents = entries.by_ids(cursor, [entry.parent_id or 0 for entry in linked])
         for entry in linked:
             if ads.is_ad(engine, entry.url, parents.get(entry.parent_id or 0, entry).url):
-                answered[entry.url] = Answer(FetchStatus("skipped", reason=ads.BLOCKED))
+                answered[entry.url] = Foregone(FetchStatus("skipped", reason=ads.BLOCKED))
     for url in access.removed_among(cursor, crawl.home_id, wanted):
-        answered[url] = Answer(FetchStatus("skipped", reason=REMOVED))
+        answered[url] = Foregone(FetchStatus("skipped", reason=REMOVED))
     jobs = []
     for claim in claims:
         jobs.append(Job(claim, crawl, [found[i] for i in claim.url_ids if i in found], stored, answered, headers))
@@ -157,7 +157,7 @@ def _jobs_of(cursor: Cursor, crawl: Crawl, claims: list[Claim], headers: dict[st
     return jobs
 
 
-def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, Answer]:
+def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, Foregone]:
     def look() -> dict[str, cache.Answer]:
         rights = credentials.cache_rights(cursor, crawl.project_id, crawl.home_id, set(map(urls.origin, wanted)))
         return cache.recent_answers(cursor, crawl.project_id, wanted, crawl.plan.cache_seconds, *rights)
@@ -165,11 +165,11 @@ def _from_cache(cursor: Cursor, crawl: Crawl, wanted: list[str]) -> dict[str, An
     found, answers = {}, look()
     for url, (project_id, fetch_status) in answers.items():
         if fetch_status.state != "fetched":
-            found[url] = Answer(fetch_status)
+            found[url] = Foregone(fetch_status)
         elif (page := versions.current(cursor, project_id, url)) and (
             packed := versions.packed_body(cursor, page.edition)
         ):
-            found[url] = Answer(fetch_status, (packed, page.filetype, page.edition))
+            found[url] = Foregone(fetch_status, (packed, page.filetype, page.edition))
     # Between the answer and its page, the other project may have signed in and replaced the page.
     confirmed = look() if found else {}
     return {url: cached for url, cached in found.items() if confirmed.get(url) == answers[url]}

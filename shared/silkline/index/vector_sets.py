@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from silkline.db import Cursor
@@ -71,15 +72,17 @@ def index_generation(cursor: Cursor, project_id: int) -> int:
     return int(cursor.fetchall()[0][0])
 
 
-def projects_due(cursor: Cursor, model_name: str) -> list[int]:
+def projects_due(cursor: Cursor, model_name: Path | str | None) -> list[int]:
     """Those that may have pages without vectors. It reads no page, so it can be asked often."""
+    if model_name is None:
+        return []
     cursor.execute(
         """SELECT project_id FROM manifests JOIN projects ON projects.id = project_id
            LEFT JOIN vector_sets AS own USING (project_id)
            WHERE NOT is_deleted AND home_id IS NULL AND (model_name IS DISTINCT FROM %s
                OR retry_at <= now() AND (pages_left > 0 OR counted_at <> manifests.generation))
            ORDER BY project_id""",
-        (model_name,),
+        (str(model_name),),
     )
     return [row[0] for row in cursor.fetchall()]
 

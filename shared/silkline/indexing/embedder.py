@@ -51,7 +51,7 @@ def embed_step(database: Database, settings: Settings) -> bool:
     A failure is noted for `status`, and the project is tried again later. Its words stay searchable.
     """
     with database.snapshot() as cursor:
-        project_ids = vector_sets.projects_due(cursor, str(settings.search.model)) if settings.search.model else []
+        project_ids = vector_sets.projects_due(cursor, settings.search.model)
     worked = False
     for project_id in project_ids:
         try:

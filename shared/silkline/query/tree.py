@@ -61,6 +61,11 @@ Leaf = Word | Phrase | Prefix
 Node = Leaf | Filter | Not | Preferred | Group
 
 
+def side_by_side(root: Node) -> tuple[Node, ...]:
+    """The parts of the topmost group, if no operator joins them. Otherwise the whole is one part."""
+    return root.children if isinstance(root, Group) and root.operator == "beside" else (root,)
+
+
 def leaves(node: Node | None, *, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
     """Each leaf in the order typed, with whether it stands under a NOT."""
     if isinstance(node, Leaf):

@@ -9,7 +9,7 @@ from silkline.index.reading import View
 from silkline.query import shapes
 from silkline.query.parsing import Pasted, Query, check_clauses, check_length, parse_query
 from silkline.query.tokens import Token, normalised
-from silkline.query.tree import Filter, Group, Leaf, Node, Phrase, Preferred, Word, leaves, rewritten
+from silkline.query.tree import Filter, Group, Leaf, Node, Phrase, Preferred, Word, leaves, rewritten, side_by_side
 from silkline.search import folders
 from silkline.search.lexical import alternatives
 from silkline.search.lexical.matching import matching
@@ -136,5 +136,4 @@ def _with_pages(view: View, node: Node, _negated: bool) -> Node:
 
 
 def _beside(root: Node, others: Sequence[Node]) -> Node:
-    own = root.children if isinstance(root, Group) and root.operator == "beside" else (root,)
-    return Group("beside", (*own, *others)) if others else root
+    return Group("beside", (*side_by_side(root), *others)) if others else root

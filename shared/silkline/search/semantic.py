@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from silkline.embedding import model as models
@@ -30,7 +31,12 @@ class SemanticMatches:
     reader: VectorReader
     model: Model
     stamps: Sequence[Stamp]
-    vector: Floats
+    prose: str
+
+    @cached_property
+    def vector(self) -> Floats:
+        """Not made for a query that turns out to be in another language."""
+        return self.model.embed(self.prose)
 
     def nearest(self, within: Mask, count: int) -> Ints:
         return self.reader.nearest(self.view.cursor, self.view.snapshot, self.stamps, self.vector, within, count)
@@ -49,7 +55,7 @@ class SemanticRetriever:
     stamps: Sequence[Stamp]
 
     def retrieve(self, view: View, query: Query, request: Request) -> SemanticMatches:
-        return SemanticMatches(view, self.reader, self.model, self.stamps, self.model.embed(query.prose))
+        return SemanticMatches(view, self.reader, self.model, self.stamps, query.prose)
 
 
 class Meaning:

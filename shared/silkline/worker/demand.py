@@ -13,7 +13,7 @@ def has_indexing(cursor: Cursor) -> bool:
 
 
 def has_embedding(cursor: Cursor, settings: Settings) -> bool:
-    return bool(settings.search.model and vector_sets.projects_due(cursor, str(settings.search.model)))
+    return bool(vector_sets.projects_due(cursor, settings.search.model))
 
 
 def is_needed(cursor: Cursor) -> bool:
