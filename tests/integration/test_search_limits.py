@@ -14,7 +14,7 @@ from silkline.errors import SearchTooCostlyError
 from silkline.index import deadline, reading, segments
 from silkline.pages import excerpts
 from silkline.query.topic import MAX_PRIORITY, Topic, UnindexedPage
-from silkline.search import presenting, turns
+from silkline.search import presenting, snippets, turns
 from silkline.search.lexical import explaining, positions, retriever, scoring, term_scorers
 from silkline.web import server
 from tests.support.driving import wait_for
@@ -239,7 +239,7 @@ def test_small_steps_give_the_same_results(silk, clock, monkeypatch):
 
 def test_a_snippet_never_works_through_a_huge_gap_or_title(silk, clock, monkeypatch):
     silk.index({"a": ("t" * 50_000, "grey wolf " + "+-" * 50_000 + " end")})
-    cuts = calls_of(monkeypatch, presenting.snippets, "cut")
+    cuts = calls_of(monkeypatch, snippets, "cut")
     (hit,) = silk.engine.search("wolf").results
     assert (hit.snippet, hit.snippet_marks) == ("grey wolf " + "+-" * 105 + "…", [(5, 9)])
     assert (len(hit.title), len(cuts[0][0][0].text)) == (10_000, 10_000)

@@ -1,162 +1,78 @@
-"""Chooses how to read what was typed."""
+"""Answers from the embedded index what reading a query asks."""
 
-import functools
-import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from silkline.index import deadline
+import numpy as np
+
+from silkline.db import Cursor
+from silkline.index.lexicon import Lexicon
 from silkline.index.reading import View
-from silkline.query import shapes
-from silkline.query.parsing import Pasted, Query, check_clauses, check_length, parse_query
-from silkline.query.synonyms import Thesaurus, with_synonyms
-from silkline.query.tokens import Token, normalised
-from silkline.query.tree import Filter, Group, Leaf, Node, Phrase, Preferred, Word, leaves, rewritten, side_by_side
+from silkline.model.options import Rank
+from silkline.query.synonyms import Thesaurus
+from silkline.query.tree import Filter, Leaf, Node, Phrase, leaves
 from silkline.search import folders
-from silkline.search.lexical import alternatives
+from silkline.search.common import interpreting
+from silkline.search.common.interpreting import Reading
+from silkline.search.lexical import alternatives, phrases
 from silkline.search.lexical.matching import matching
+from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.search.lexical.term_scorers import TermScorers
-from silkline.search.pasted import MIN_RUN, PastedText
 from silkline.search.request import Request
-from silkline.search.unfinished import with_endings
-
-_MAX_PREFERRED = 8
-_MAX_PREFERRED_WORDS = 16
-_MAX_WIDENED_WORDS = 12
-_MAX_EMBEDDED_SYNONYMS = 3
-_MAX_PARTED, _MAX_PARTED_LENGTH = 3, 20
-
-
-@dataclass(frozen=True)
-class Reading:
-    query: Query
-    notices: tuple[str, ...] = ()
-    synonyms: tuple[str, ...] = ()
-
-    @property
-    def to_embed(self) -> Query:
-        """The model may not know the owner's jargon, but only what it stands for."""
-        return replace(self.query, prose=", ".join([self.query.prose, *self.synonyms[:_MAX_EMBEDDED_SYNONYMS]]))
+from silkline.util.arrays import Mask
 
 
 def interpret(
     view: View, scorers: TermScorers, request: Request, max_clauses: int, thesauri: dict[int | None, Thesaurus]
 ) -> Reading:
-    check_length(request.query)
-    is_exact = request.rank == "frequency"
+    return interpreting.interpret(EmbeddedLookup(view, scorers), request, max_clauses, thesauri)
 
-    def parse(pasted: Pasted | None = None) -> Query:
-        names = view.snapshot.own_facets.names
-        query = parse_query(
-            request.query, runs_as_phrases=is_exact, spellings=not is_exact, pasted=pasted, facets=names
+
+@dataclass(frozen=True)
+class EmbeddedLookup:
+    view: View
+    scorers: TermScorers
+
+    @property
+    def cursor(self) -> Cursor:
+        return self.view.cursor
+
+    @property
+    def facet_names(self) -> Collection[str]:
+        return self.view.snapshot.own_facets.names
+
+    @property
+    def main_languages(self) -> Collection[str]:
+        return self.view.snapshot.main_languages
+
+    @property
+    def has_joining_language(self) -> bool:
+        return alternatives.has_joining_language(self.view.snapshot)
+
+    def lexicons(self) -> Sequence[Lexicon]:
+        return self.view.lexicons()
+
+    def counts(self, leaves: Iterable[Leaf], rank: Rank = "bm25") -> Mapping[Leaf, int]:
+        return {leaf: len(own.documents) for leaf, own in self.scorers.find(self.view, leaves, rank).items()}
+
+    def count(self, node: Node) -> int:
+        return int(np.count_nonzero(self.matches(node)))
+
+    def matches(self, node: Node) -> Mask:
+        found = self.scorers.find(self.view, (leaf for leaf, _ in leaves(node)), "bm25")
+        return matching(node, found, self.view.snapshot, any_word=False) & self.view.snapshot.live
+
+    def places(self, phrase: Phrase, most_pages: int) -> list[tuple[int, int]]:
+        found = self.scorers.find(self.view, [phrase], "bm25")[phrase]
+        if not len(found.documents):
+            return []
+        documents = np.sort(found.documents[found.scores.argsort()[-most_pages:]])
+        pattern = phrases.pattern_of([(word.occurrences, len(word.documents)) for word in found.words])
+        starts = np.concatenate([own for _, own in phrases.starts_of(self.view, documents, [pattern])])
+        positions = np.where(starts >> FIELD_SHIFT & 1, starts & ((1 << FIELD_SHIFT) - 1), 0)
+        return list(
+            zip(self.view.snapshot.pages.take(starts >> DOCUMENT_SHIFT).tolist(), positions.tolist(), strict=True)
         )
-        if query.root is not None:
-            check_clauses(query.root, max_clauses)
-        return query
 
-    text = PastedText(view, scorers, normalised(request.query))
-    pasted = text.judge(None if request.match == "all" else lambda: _finds_nothing(view, scorers, parse().root))
-    query = parse(pasted)
-    notices = (*_notices(text.tokens, pasted), *query.notices)
-    if request.typing:
-        query = with_endings(view, query, request.query.lstrip())
-    if (root := query.root) is None:
-        return Reading(query, notices)
-    synonyms: list[str] = []
-    if thesauri:
-        with deadline.paused():
-            for thesaurus in thesauri.values():
-                thesaurus.prepare(view.snapshot.main_languages)
-        root, synonyms = with_synonyms(root, thesauri)
-    if not is_exact:
-        root = _widened(view, scorers, root)
-    # The other ranks are formulas over the query's words alone.
-    if request.rank not in ("frequency", "tfidf"):
-        root = _beside(root, _preferences(view, scorers, [*_quotations(text.tokens, pasted), *query.names]))
-    return Reading(replace(query, root=_with_folders(view, root, request)), notices, tuple(synonyms))
-
-
-def _finds_nothing(view: View, scorers: TermScorers, root: Node | None) -> bool:
-    if root is None:
-        return True
-    found = scorers.find(view, (leaf for leaf, _ in leaves(root)), "bm25")
-    return not (matching(root, found, view.snapshot, any_word=False) & view.snapshot.live).any()
-
-
-def _notices(tokens: Sequence[Token], pasted: Pasted) -> list[str]:
-    if not pasted.plain and not pasted.values:
-        return []
-    plain = [token for token in tokens if token.start in pasted.plain]
-    dashes = {token.start for token in plain if token.kind == "minus"}
-    options = [f"-{after.text}" for own, after in itertools.pairwise(tokens) if own.start in dashes]
-    operators = [token.text for token in plain if token.is_operator]
-    strings = [f'"{token.text}"' for token in plain if token.kind == "phrase"]
-    values = [f'"{token.text}"' for token in tokens if token.start in pasted.values]
-    said = (
-        (options, "Read {} as text to find. To leave a word out, write NOT before it."),
-        (operators, 'Read {} as text to find. For the operator, put the words beside it in "quotes".'),
-        (strings, "Read {} as words in code, not as a phrase."),
-        (values, "Read this as a message, so pages need not have {}."),
-    )
-    return [form.format(", ".join(own[:40] for own in [*dict.fromkeys(some)][:4])) for some, form in said if some]
-
-
-def _quotations(tokens: Sequence[Token], pasted: Pasted) -> list[Leaf]:
-    """The stretches of pasted text, or of an error message, that a page may hold word for word."""
-    syntax = [token for token in tokens if token.kind == "minus" or token.is_operator]
-    if any(token.start not in pasted.plain for token in syntax):
-        return []
-    if syntax or pasted.values:
-        return [Phrase(run) for run in shapes.runs_of(tokens) if len(run) >= (2 if syntax else MIN_RUN)]
-    if not shapes.complains([token.text.rstrip(":") for token in tokens]):
-        return []
-    return [Phrase(run) for run in shapes.runs_of(tokens) if len(run) >= MIN_RUN]
-
-
-def _preferences(view: View, scorers: TermScorers, wanted: Sequence[Leaf]) -> list[Node]:
-    """Those whose words some page has, so that the visitor's own are never taken for typos."""
-    parts: dict[Leaf, list[Leaf]] = {
-        leaf: [Phrase((word,)) for word in leaf.words] if isinstance(leaf, Phrase) else [leaf]
-        for leaf in wanted[: 2 * _MAX_PREFERRED]
-        if not isinstance(leaf, Phrase) or len(leaf.words) <= _MAX_PREFERRED_WORDS
-    }
-    found = scorers.find(view, (part for own in parts.values() for part in own), "bm25") if parts else {}
-    known = [leaf for leaf, own in parts.items() if all(len(found[part].documents) for part in own)]
-    return [Preferred(leaf) for leaf in known[:_MAX_PREFERRED]]
-
-
-def _widened(view: View, scorers: TermScorers, root: Node) -> Node:
-    """Lets a word be the part of a compound, and a word that no page has be two: `dryrun`, `oclock`."""
-    words = [
-        leaf
-        for leaf, negated in leaves(root)
-        if not negated and isinstance(leaf, Word) and len(leaf.text) >= alternatives.MIN_COMPOUND_PART
-        if leaf.text.isalpha()
-    ]
-    if not words or len(words) > _MAX_WIDENED_WORDS:
-        return root
-    # All its words, so that they are read in one go. The search then finds them cached.
-    found = scorers.find(view, (leaf for leaf, _ in leaves(root) if isinstance(leaf, Word)), "bm25")
-    unknown = [word for word in words if not len(found[word].documents) and len(word.text) <= _MAX_PARTED_LENGTH]
-    wider: dict[Node, Word] = {}
-    if alternatives.has_joining_language(view.snapshot):
-        wider = {word: replace(word, in_compounds=True) for word in words}
-    for word in unknown[:_MAX_PARTED]:
-        if pairs := alternatives.partings(view, word.text):
-            wider[word] = replace(wider.get(word, word), also=(*word.also, *map(Phrase, pairs)))
-    return rewritten(root, lambda node, negated: node if negated else wider.get(node, node)) if wider else root
-
-
-def _with_folders(view: View, root: Node, request: Request) -> Node:
-    if "/" not in request.query and "/" not in (request.site or ""):
-        return root
-    root = _beside(root, [wanted for wanted in request.filters if wanted.folder])
-    return rewritten(root, functools.partial(_with_pages, view))
-
-
-def _with_pages(view: View, node: Node, _negated: bool) -> Node:
-    return folders.with_pages(view, node) if isinstance(node, Filter) and node.folder else node
-
-
-def _beside(root: Node, others: Sequence[Node]) -> Node:
-    return Group("beside", (*side_by_side(root), *others)) if others else root
+    def with_folder(self, wanted: Filter) -> Filter:
+        return folders.with_pages(self.view, wanted)

@@ -3,19 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
 from silkline.analysis.words import split_words
 from silkline.index import deadline
-from silkline.index.reading import View
 from silkline.pages.excerpts import Wanted, excerpts
 from silkline.query import shapes
 from silkline.query.parsing import Pasted
 from silkline.query.tokens import Token, tokens_of
-from silkline.query.tree import Leaf, Phrase, Word
-from silkline.search.lexical import phrases
-from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
-from silkline.search.lexical.term_scorers import TermMatches, TermScorers
+from silkline.query.tree import Group, Leaf, Phrase, Word
+from silkline.search.common.lookup import Lookup
 
 _MAX_TRIED = 6  # of each kind of token: each costs a lookup
 _MAX_PAGES_READ, _MAX_PLACES_READ = 12, 24
@@ -24,10 +19,10 @@ MIN_RUN = 3
 
 
 class PastedText:
-    def __init__(self, view: View, scorers: TermScorers, text: str) -> None:
+    def __init__(self, index: Lookup, text: str) -> None:
         """`text` is normalised."""
-        self._view, self._scorers, self._text = view, scorers, text
-        self.tokens = tokens_of(text, view.snapshot.own_facets.names)
+        self._index, self._text = index, text
+        self.tokens = tokens_of(text, index.facet_names)
 
     def judge(self, finds_nothing: Callable[[], bool] | None) -> Pasted:
         """`finds_nothing` tells of the query as typed. Without it, every phrase stays required."""
@@ -72,8 +67,8 @@ class PastedText:
                 yield self.tokens[number].start
 
     def _is_option(self, number: int, words: tuple[str, ...]) -> bool:
-        option = self._find(Phrase(("-", *words)))
-        if not len(option.documents):
+        option = Phrase(("-", *words))
+        if not self._has(option):
             return False
         before, after = self._word_at(number - 1, -1), self._word_at(number + 2, 0)
         if self._has(Phrase((before, "-", *words) if before else ("-", *words, after) if after else ("-", *words))):
@@ -81,11 +76,10 @@ class PastedText:
         command = self._word_at(0, 0) if before else after
         if words[0].isdecimal() or not command:
             return False
-        subject = self._find(Word(command)).mask
-        as_option = int((subject & option.mask).sum())
+        as_option = self._index.count(Group("and", (Word(command), option)))
         if not shapes.is_ordinary(words[0]):
             return as_option > 0
-        return 2 * as_option > int((subject & self._find(Phrase(words)).mask).sum())
+        return 2 * as_option > self._index.count(Group("and", (Word(command), Phrase(words))))
 
     def _keywords(self, plain: set[int]) -> list[int]:
         """AND, OR and NOT, where they are words of the text."""
@@ -142,26 +136,16 @@ class PastedText:
         words = split_words(self.tokens[number].text).words
         return words[which] if words else ""
 
-    def _find(self, leaf: Leaf) -> TermMatches:
-        return self._scorers.find(self._view, [leaf], "bm25")[leaf]
-
     def _has(self, leaf: Leaf) -> bool:
-        return len(self._find(leaf).documents) > 0
+        return self._index.counts([leaf])[leaf] > 0
 
     def _holds(self, words: Sequence[str]) -> bool:
         """Whether a page has them in a row and in the same case. The index knows no case, so some text is read."""
         words = tuple(filter(None, words))
-        found = self._find(Phrase(words))
-        if not found.words or not len(found.documents):
+        if not words[1:] or not (places := self._index.places(Phrase(words), _MAX_PAGES_READ)):
             return False
-        documents = np.sort(found.documents[found.scores.argsort()[-_MAX_PAGES_READ:]])
-        pattern = phrases.pattern_of([(word.occurrences, len(word.documents)) for word in found.words])
-        starts = np.concatenate([own for _, own in phrases.starts_of(self._view, documents, [pattern])])
-        starts = starts[:: -(-len(starts) // _MAX_PLACES_READ)]
-        pages = self._view.snapshot.pages.take(starts >> DOCUMENT_SHIFT).tolist()
-        # A title comes with any excerpt.
-        positions = np.where(starts >> FIELD_SHIFT & 1, starts & ((1 << FIELD_SHIFT) - 1), 0).tolist()
         deadline.check()
-        wanted = [Wanted(page, at, at + len(words)) for page, at in zip(pages, positions, strict=True)]
+        # A title comes with any excerpt.
+        wanted = [Wanted(page, at, at + len(words)) for page, at in places[:: -(-len(places) // _MAX_PLACES_READ)]]
         very_text = re.compile(r"(?<!\w)" + r"\W{1,9}".join(map(re.escape, words)) + r"(?!\w)")
-        return any(very_text.search(f"{own.title} {own.text}") for own in excerpts(self._view.cursor, wanted))
+        return any(very_text.search(f"{own.title} {own.text}") for own in excerpts(self._index.cursor, wanted))

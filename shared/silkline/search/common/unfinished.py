@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from silkline.analysis.stemming import fold
 from silkline.index import deadline
-from silkline.index.reading import View
 from silkline.query.parsing import Query
 from silkline.query.tree import Node, Phrase, Word, leaves, rewritten
+from silkline.search.common.lookup import Lookup
 
 _MAX_ENDINGS = 12
 _LIKELIER = 10  # an ending that is so many times commoner than the word as it stands is what is meant
 
 
-def with_endings(view: View, query: Query, typed: str) -> Query:
+def with_endings(index: Lookup, query: Query, typed: str) -> Query:
     """The word also matches the commonest words that begin with it. Unlike with a `*`, it can still be corrected."""
     words = [leaf for leaf, negated in leaves(query.root) if not negated and isinstance(leaf, Word)]
     if query.root is None or not words:
@@ -22,11 +22,11 @@ def with_endings(view: View, query: Query, typed: str) -> Query:
     if not (typed.endswith(last.text) and query.prose.endswith(last.text)):
         return query
     form = fold(last.text)
-    counts = _endings(view, form)
+    counts = _endings(index, form)
     also: list[Word | Phrase] = [Word(word) for word in counts if word != form]
     # `sha25` begins `SHA-256`.
     for phrase in (own for own in last.also if isinstance(own, Phrase)):
-        also += [Phrase((*phrase.words[:-1], word)) for word in _endings(view, fold(phrase.words[-1]))]
+        also += [Phrase((*phrase.words[:-1], word)) for word in _endings(index, fold(phrase.words[-1]))]
     finished = replace(last, also=tuple(dict.fromkeys((*last.also, *also))))
 
     def finish(node: Node, negated: bool) -> Node:
@@ -38,12 +38,12 @@ def with_endings(view: View, query: Query, typed: str) -> Query:
     return replace(query, root=rewritten(query.root, finish), prose=prose)
 
 
-def _endings(view: View, beginning: str) -> dict[str, int]:
+def _endings(index: Lookup, beginning: str) -> dict[str, int]:
     """The commonest first, each with about how many pages have it."""
     if beginning.isdecimal():  # the lexicon has no numbers
         return dict.fromkeys([beginning, *(f"{beginning}{digit}" for digit in range(10))], 1)
     pages: Counter[str] = Counter()
-    for lexicon in view.lexicons():
+    for lexicon in index.lexicons():
         deadline.check()
         pages.update(lexicon.completions(beginning, 2 * _MAX_ENDINGS) | {beginning: lexicon.count(beginning)})
     return dict((+pages).most_common(_MAX_ENDINGS)) | ({beginning: pages[beginning]} if pages[beginning] else {})

@@ -4,36 +4,29 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from silkline.analysis.words import split_words
+from silkline.db import Cursor
 from silkline.index import deadline
-from silkline.index.reading import View
 from silkline.pages.excerpts import Excerpt, Wanted, excerpts
 from silkline.pages.text import FRAME_WORDS, Place
 from silkline.search import openings
-from silkline.search.lexical.positions import Positions
-from silkline.search.lexical.term_scorers import TermMatches
-from silkline.search.lexical.windows import Window, ranked_windows
-from silkline.util.arrays import Ints
+from silkline.search.lexical.windows import Window
 
 _FRAMES_READ = 6  # of each page: those with its best windows
 _IN_HEADING = 1.5
 _LEAST_SHARE = 0.4  # of the best section's score
 
 
-def section_focuses(view: View, documents: Ints, words: Sequence[TermMatches], most: int) -> list[list[int]]:
-    """For each document, a focus in each of its best sections that can be linked to, the best first."""
-    positions, snapshot = Positions(view, documents, [word.occurrences for word in words]), view.snapshot
-    windows = [
-        own
-        for step in positions.steps
-        for own in ranked_windows(step.stop - step.start, words, positions.of(step), snapshot.live_count)
-    ]
+def section_focuses(
+    cursor: Cursor, page_ids: Sequence[int], windows: Sequence[Sequence[Window]], most: int
+) -> list[list[int]]:
+    """For each page, from its best windows, a focus in each of its best sections that can be linked to."""
     frames = [list(dict.fromkeys(window.start // FRAME_WORDS for window in own))[:_FRAMES_READ] for own in windows]
     wanted = [
         Wanted(page_id, number * FRAME_WORDS, (number + 1) * FRAME_WORDS - 1)
-        for page_id, numbers in zip(snapshot.pages[documents].tolist(), frames, strict=True)
+        for page_id, numbers in zip(page_ids, frames, strict=True)
         for number in numbers
     ]
-    read = map(_linkable, excerpts(view.cursor, wanted))
+    read = map(_linkable, excerpts(cursor, wanted))
     return [
         _best(own, {number: next(read) for number in numbers})[:most]
         for own, numbers in zip(windows, frames, strict=True)
