@@ -39,7 +39,7 @@ def clock(monkeypatch):
 def calls_of(monkeypatch, owner, name):
     """A list that gains the arguments of each call."""
     calls, original = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or original(*given))
+    monkeypatch.setattr(owner, name, lambda *given, **named: calls.append(given) or original(*given, **named))
     return calls
 
 

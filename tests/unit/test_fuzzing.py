@@ -13,7 +13,8 @@ from silkline.analysis.document_values import DocumentValues
 from silkline.cloud import messages
 from silkline.corpus.seed_files import read_seeds
 from silkline.frontier.leasing import Batch, LeasedUrl
-from silkline.index.blocks import DamagedIndexError, OpenBlock, pack_blocks
+from silkline.index import dense
+from silkline.index.blocks import DamagedIndexError, OpenBlock, pack_blocks, reporting_damage
 from silkline.index.postings import invert
 from silkline.query.parsing import parse_query
 from silkline.query.topic import Topic
@@ -70,6 +71,25 @@ def test_a_block_is_consistent_or_refused():
             for block in filter(None, map(OpenBlock(damaged).select, ("", "b"))):
                 assert len(block.terms) == len(block.sizes)
                 assert np.sum(block.sizes) == len(block.document_gaps) == len(block.counts)
+        except DamagedIndexError:
+            refused += 1
+    assert refused > ROUNDS / 2
+
+
+def test_a_block_with_dense_runs_is_read_or_refused(monkeypatch):
+    monkeypatch.setattr(dense, "MIN_POSTINGS", 3)
+    pages = [Document.of({Field.BODY: "wolf " * (1 + seed) + essay(seed, 2)}, DocumentValues())[0] for seed in range(5)]
+    postings = invert(pages)
+    ((_, packed),) = pack_blocks(postings, 0, np.array([page.lengths for page in pages]).T)
+    whole = OpenBlock(packed).select()
+    assert whole.dense
+    assert [own.tolist() for own in whole.postings()[1:]] == [postings.documents.tolist(), postings.counts.tolist()]
+    refused = 0
+    for damaged in mutations(packed):
+        try:
+            with reporting_damage():
+                sizes, documents, counts = (OpenBlock(damaged).select() or whole).postings()
+            assert sizes.sum() == len(documents) == len(counts)
         except DamagedIndexError:
             refused += 1
     assert refused > ROUNDS / 2

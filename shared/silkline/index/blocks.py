@@ -1,26 +1,37 @@
-"""The two kinds of row in a segment: blocks of postings, and chunks of positions."""
+"""The two kinds of row in a segment: blocks of postings, and chunks of positions.
+
+A block is one frame. If it has dense runs, it begins with a mark, a table of those and their frames. Each is then
+listed in the last frame as one posting, whose count is the number of its positions.
+"""
 
 import itertools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from zstandard import ZstdError
 
+from silkline.analysis.document import Field
 from silkline.errors import SilklineError
+from silkline.index import dense
+from silkline.index.dense import DenseRun
 from silkline.index.postings import Postings
-from silkline.index.terms import of_stem, stem_of, term_range
-from silkline.util.arrays import Ints, changes, from_planes, run_starts, to_gaps, to_planes
-from silkline.util.compression import Buffer, compress, decompress, decompress_each
+from silkline.index.terms import of_stem, parse_term, stem_of, term_range
+from silkline.util.arrays import Ints, changes, from_gaps, from_planes, run_starts, to_gaps, to_planes
+from silkline.util.compression import Buffer, compress, decompress, decompress_into
 
 # Both sizes keep a row small enough to read quickly and large enough to dwarf its overhead.
-CHUNK_POSITIONS = 1024
+CHUNK_SHIFT = 10
+CHUNK_POSITIONS = 1 << CHUNK_SHIFT
 _BLOCK_BYTES = 3000
 _TERM_BYTES, _POSTING_BYTES = 7, 2  # roughly, once compressed
 Number = TypeVar("Number", int, Ints)
 _HEADER = struct.Struct("<IIQ")
+_DENSE_MARK = b"SLD"
+_DENSE_HEADER, _DENSE_ENTRY = struct.Struct("<3sI"), struct.Struct("<IIII")  # a term's number, and its frames' sizes
 
 
 class DamagedIndexError(SilklineError):
@@ -35,7 +46,7 @@ def reporting_damage() -> Iterator[None]:
         yield
     except SilklineError:
         raise
-    except (ZstdError, ValueError, IndexError, TypeError) as error:
+    except (ZstdError, ValueError, IndexError, TypeError, ArithmeticError, MemoryError, struct.error) as error:
         raise DamagedIndexError from error
 
 
@@ -47,6 +58,20 @@ class Block(NamedTuple):
     document_gaps: Ints
     counts: Ints
     first_position: int
+    dense: dict[int, DenseRun]  # by the term's place
+
+    def postings(self) -> tuple[Ints, Ints, Ints]:
+        """For each term how many it has, and for each of those its document and count."""
+        sizes = np.array(self.sizes)
+        documents, counts = from_gaps(self.document_gaps, sizes), self.counts
+        if not self.dense:
+            return sizes, documents, counts
+        cuts = sizes.cumsum()[:-1]
+        runs = list(zip(np.split(documents, cuts), np.split(counts, cuts), strict=True))
+        for place, run in self.dense.items():
+            runs[place] = run.postings()
+        own_documents, own_counts = zip(*runs, strict=True)
+        return np.array(list(map(len, own_counts))), np.concatenate(own_documents), np.concatenate(own_counts)
 
 
 class OpenBlock:
@@ -54,6 +79,7 @@ class OpenBlock:
 
     def __init__(self, packed: Buffer) -> None:
         try:
+            self._dense, packed = _split(packed) if bytes(packed[:3]) == _DENSE_MARK else ({}, packed)
             data = decompress(packed)
             self._term_count, self._postings, self._first_position = _HEADER.unpack_from(data)
         except (ZstdError, MemoryError, struct.error) as error:
@@ -80,24 +106,54 @@ class OpenBlock:
             raise DamagedIndexError
         gaps, counts = numbers[self._term_count :], numbers[self._term_count + self._postings :]
         position = self._first_position + int(np.add.reduce(counts[:start]))
-        return Block(terms, sizes[first:], gaps[start:end], counts[start:end], position)
+        runs = self._dense and {own - first: run for own, run in self._dense.items() if 0 <= own - first < len(terms)}
+        return Block(terms, sizes[first:], gaps[start:end], counts[start:end], position, runs)
 
 
-def pack_blocks(postings: Postings, first_position: int) -> Iterator[tuple[str, bytes]]:
-    """Each block with its first stem."""
+def _split(packed: Buffer) -> tuple[dict[int, DenseRun], Buffer]:
+    data, runs = memoryview(packed), {}
+    at = _DENSE_HEADER.size + _DENSE_ENTRY.size * _DENSE_HEADER.unpack_from(data)[1]
+    for term, *sizes in _DENSE_ENTRY.iter_unpack(data[_DENSE_HEADER.size : at]):
+        runs[term] = DenseRun(*(data[at : (at := at + size)] for size in sizes))
+    return runs, data[at:]
+
+
+def _joined(runs: dict[int, DenseRun], frame: bytes) -> bytes:
+    table = [_DENSE_ENTRY.pack(term, *map(len, run)) for term, run in runs.items()]
+    return b"".join([_DENSE_HEADER.pack(_DENSE_MARK, len(runs)), *table, *itertools.chain(*runs.values()), frame])
+
+
+def _with_dense_runs(postings: Postings, lengths: Ints) -> tuple[Postings, dict[int, DenseRun]]:
+    """The postings as they are listed, and the dense runs by their terms' numbers."""
+    is_dense = postings.sizes >= dense.least_postings(lengths.shape[1])
+    if not is_dense.any():
+        return postings, {}
+    starts, counts, runs = run_starts(postings.sizes), postings.counts.astype(np.uint32), {}
+    is_listed = (~is_dense).repeat(postings.sizes)
+    for term in is_dense.nonzero()[0].tolist():
+        own = slice(starts[term], starts[term] + postings.sizes[term])
+        field = Field(parse_term(postings.terms[term])[1])
+        runs[term] = DenseRun.of(postings.documents[own], counts[own], lengths[field], field)
+        counts[own.start], is_listed[own.start] = counts[own].sum(), True
+    sizes = np.where(is_dense, 1, postings.sizes)
+    return replace(postings, sizes=sizes, documents=postings.documents[is_listed], counts=counts[is_listed]), runs
+
+
+def pack_blocks(postings: Postings, first_position: int, lengths: Ints | None = None) -> Iterator[tuple[str, bytes]]:
+    """Each block with its first stem. Dense runs need the `lengths` of the segment's documents, by field."""
+    cuts = _cuts(postings.terms, postings.sizes)
+    postings, runs = (postings, {}) if lengths is None else _with_dense_runs(postings, lengths)
     sizes, counts = postings.sizes.astype(np.uint32), postings.counts.astype(np.uint32)
     gaps = to_gaps(postings.documents, sizes)
-    cuts = _cuts(postings.terms, sizes)
     posting_cuts = np.append(run_starts(sizes), len(gaps))[cuts]
     positions = (run_starts(counts)[posting_cuts[:-1]] + first_position).tolist()
     ranges = zip(itertools.pairwise(cuts), itertools.pairwise(posting_cuts.tolist()), positions, strict=True)
     for (first, last), (start, end), position in ranges:
         numbers = to_planes(np.concatenate([sizes[first:last], gaps[start:end], counts[start:end]]))
         terms = "\n".join(postings.terms[first:last]).encode()
-        yield (
-            stem_of(postings.terms[first]),
-            compress(_HEADER.pack(last - first, end - start, position) + numbers + terms),
-        )
+        frame = compress(_HEADER.pack(last - first, end - start, position) + numbers + terms)
+        own = {term - first: run for term, run in runs.items() if first <= term < last}
+        yield stem_of(postings.terms[first]), _joined(own, frame) if own else frame
 
 
 def _cuts(terms: list[str], sizes: Ints) -> list[int]:
@@ -119,19 +175,23 @@ def pack_chunks(gaps: Ints) -> list[bytes]:
     return [compress(data[start : start + size]) for start in range(0, len(data), size)]
 
 
-def unpack_chunks(chunks: Sequence[Buffer], wanted: Ints) -> Ints:
-    """The gaps at these places of the chunks, end to end."""
-    try:
-        planes = np.frombuffer(b"".join(decompress_each(chunks)), np.uint8)
-    except (ZstdError, MemoryError) as error:
-        raise DamagedIndexError from error
-    if len(planes) != 4 * CHUNK_POSITIONS * len(chunks):
-        raise DamagedIndexError
-    places = wanted + wanted // CHUNK_POSITIONS * (3 * CHUNK_POSITIONS)
-    gaps = planes.take(places).astype(np.uint32)
-    for byte in (1, 2):  # a position has at most 23 bits
-        gaps |= np.left_shift(planes[byte * CHUNK_POSITIONS :].take(places), 8 * byte, dtype=np.uint32)
-    return gaps
+def unpack_chunks(packed: Buffer, count: int, wanted: Ints) -> Ints:
+    """The gaps at these places of so many chunks, which stand end to end."""
+    planes = np.empty((count, 4, CHUNK_POSITIONS), np.uint8)
+    with reporting_damage():
+        if decompress_into(planes.data, packed) != planes.size:
+            raise DamagedIndexError
+    is_dense = 4 * len(wanted) > count * CHUNK_POSITIONS
+    places = wanted if is_dense else wanted + (wanted >> CHUNK_SHIFT) * (3 * CHUNK_POSITIONS)
+
+    def plane(byte: int) -> Ints:
+        return planes[:, byte] if is_dense else planes.ravel()[byte * CHUNK_POSITIONS :].take(places)
+
+    gaps: Ints = np.left_shift(plane(1), 8, dtype=np.uint16)
+    gaps |= plane(0)
+    if (third := plane(2)).any():  # a position has at most 23 bits
+        gaps = gaps | np.left_shift(third, 16, dtype=np.uint32)
+    return gaps.take(places) if is_dense else gaps
 
 
 def chunk_number(chunk: Number) -> Number:

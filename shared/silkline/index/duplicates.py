@@ -22,7 +22,7 @@ def group_duplicates(doc_values: DocValues, live: Mask) -> Ints:
         np.concatenate, zip(*_alike_pairs(doc_values, live), _identical_pairs(doc_values, live), strict=True)
     )
     groups = np.full(len(doc_values), -1, np.int32)
-    roots = _components(len(doc_values), left, right)
+    roots = components(len(doc_values), left, right)
     for members in (left, right):
         groups[members] = roots[members]
     return groups
@@ -57,7 +57,8 @@ def _alike_pairs(doc_values: DocValues, live: Mask) -> Iterator[tuple[Ints, Ints
             yield found[left[alike]], found[right[alike]]
 
 
-def _components(size: int, left: Ints, right: Ints) -> Ints:
+def components(size: int, left: Ints, right: Ints) -> Ints:
+    """For each of so many nodes, the least one that these pairs connect it to."""
     roots = np.arange(size)
     while (roots[left] != roots[right]).any():
         low, high = np.minimum(roots[left], roots[right]), np.maximum(roots[left], roots[right])

@@ -24,7 +24,7 @@ from silkline.index.blocks import CHUNK_POSITIONS, OpenBlock, chunk_number, unpa
 from silkline.index.doc_values import FACTS, PAGES, STANDING, DocValues
 from silkline.index.postings import Postings, combine
 from silkline.index.segments import Segment, Summary
-from silkline.util.arrays import Ints, from_gaps
+from silkline.util.arrays import Ints
 
 # What the last merge of a crawl may take in, which is a few hundredths of the crawl's own work.
 _TAIL_POSITIONS_PER_PAGE = 450
@@ -86,7 +86,7 @@ def merge(cursor: Cursor, project_id: int, ids: list[int]) -> None:
     doc_values = DocValues(doc_values.columns | segments.fingerprints(cursor, inputs).columns).where(
         np.concatenate(kept)
     )
-    writer = segments.SegmentWriter(cursor, holds_links=inputs[0].holds_links)
+    writer = segments.SegmentWriter(cursor, holds_links=inputs[0].holds_links, lengths=doc_values["lengths"])
     if len(doc_values):
         firsts = np.cumsum([0] + [mask.sum() for mask in kept])
         numbers = [np.where(mask, first + mask.cumsum() - 1, -1) for mask, first in zip(kept, firsts, strict=False)]
@@ -131,15 +131,19 @@ class _Stream:
     def _read(self, numbers: range) -> Postings:
         parts = segments.read_parts(self._cursor, [(self._segment.id, number) for number in numbers])
         blocks = [block for part in parts if (block := OpenBlock(part).select())]
-        sizes = np.concatenate([block.sizes for block in blocks])
-        counts = np.concatenate([block.counts for block in blocks])
-        documents = from_gaps(np.concatenate([block.document_gaps for block in blocks]), sizes)
+        sizes, documents, counts = map(np.concatenate, zip(*(block.postings() for block in blocks), strict=True))
         first_chunk, skip = divmod(blocks[0].first_position, CHUNK_POSITIONS)
         end = skip + int(counts.sum())
         chunks = range(first_chunk, first_chunk + math.ceil(end / CHUNK_POSITIONS))
         parts = segments.read_parts(self._cursor, [(self._segment.id, chunk_number(chunk)) for chunk in chunks])
         terms = [term for block in blocks for term in block.terms]
-        return Postings(terms, sizes, documents, counts, unpack_chunks(parts, np.arange(skip, end)))
+        return Postings(
+            terms,
+            sizes,
+            documents,
+            counts,
+            unpack_chunks(b"".join(parts), len(parts), np.arange(skip, end)).astype(np.uint32),
+        )
 
 
 def _merged(streams: list[_Stream], renumberings: list[Ints]) -> Iterator[Postings]:

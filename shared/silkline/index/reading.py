@@ -13,19 +13,20 @@ from psycopg2.extensions import TRANSACTION_STATUS_IDLE
 
 from silkline.db import Cursor
 from silkline.index import deadline, layouts, own_facets, segments
-from silkline.index.blocks import CHUNK_POSITIONS, OpenBlock, chunk_number, unpack_chunks
+from silkline.index.blocks import CHUNK_POSITIONS, CHUNK_SHIFT, OpenBlock, chunk_number, unpack_chunks
 from silkline.index.cache import Cache
 from silkline.index.lexicon import Lexicon
 from silkline.index.occurrences import Occurrences
 from silkline.index.segments import Segment
 from silkline.index.snapshot import Snapshot
-from silkline.util.arrays import Ints, changes, from_gaps, run_indices
+from silkline.util.arrays import Ints, changes, from_gaps, run_indices, run_sizes
 
 Part = tuple[int, int]  # a segment's id and a number in it
 Generations = tuple[tuple[int, int], ...]  # each project's id and generation
 MEGABYTE = 1 << 20
 _ENTRY_BYTES = 450
 _PARTS_PER_READ = 2000
+_MAX_CACHED_CHUNKS = 300
 _POSITIONS_PER_STEP = 2_000_000
 _VERY_LARGE, _STALE_SECONDS_PER_DOCUMENT = 100_000, 1 / 30_000
 
@@ -136,28 +137,37 @@ class View:
             raise TooManyTermsError
         return Occurrences.of(self.snapshot, blocks)
 
-    def positions(self, starts: Ints, counts: Ints) -> Ints:
-        """The positions of postings, given by where they start and how many they are, end to end."""
+    def positions(self, starts: Ints, counts: Ints, *, origins: Ints) -> Ints:
+        """Those of postings, given by where they start and how many they are, end to end. Each adds its origin."""
         if not len(starts):
             return starts
+        # A posting may also cost the unpacking of a chunk, at about a quarter of the price, unless it shares one.
         if counts.sum() + len(counts) * CHUNK_POSITIONS // 4 <= _POSITIONS_PER_STEP:
-            return self._positions(starts, counts)
-        # A posting may also cost the unpacking of a chunk, at about a quarter of the price.
-        cuts = changes((counts.astype(np.int64) + CHUNK_POSITIONS // 4).cumsum() // _POSITIONS_PER_STEP).tolist()
+            return self._positions(starts, counts, origins)
+        costs = counts + np.minimum(np.abs(np.diff(starts, prepend=0)), CHUNK_POSITIONS) // 4
+        cuts = changes(costs.cumsum() // _POSITIONS_PER_STEP).tolist()
         steps = itertools.starmap(slice, itertools.pairwise([*cuts, len(counts)]))
-        return np.concatenate([self._positions(starts[step], counts[step]) for step in steps])
+        return np.concatenate([self._positions(starts[step], counts[step], origins[step]) for step in steps])
 
-    def _positions(self, starts: Ints, counts: Ints) -> Ints:
+    def _positions(self, starts: Ints, counts: Ints, origins: Ints) -> Ints:
         deadline.check()
-        first_chunks = starts // CHUNK_POSITIONS
-        chunks = np.sort(run_indices(first_chunks, (starts + counts - 1) // CHUNK_POSITIONS - first_chunks + 1))
-        chunks = chunks[changes(chunks)]
+        firsts, lasts = starts >> CHUNK_SHIFT, (starts + counts - 1) >> CHUNK_SHIFT
+        groups = changes(firsts)  # of postings that begin in one chunk
+        own = firsts.take(groups)
+        chunks = np.sort(run_indices(own, np.maximum.reduceat(lasts, groups) - own + 1))
+        chunks = chunks.take(changes(chunks))
+        moves = (chunks.searchsorted(own) - own) << CHUNK_SHIFT
+        wanted = run_indices(starts + moves.repeat(run_sizes(groups, len(starts))), counts)
+        return from_gaps(unpack_chunks(self._chunks(chunks), len(chunks), wanted), counts, origins)
+
+    def _chunks(self, chunks: Ints) -> bytes:
+        """Packed and end to end. Very many are not cached, since they would push out all else."""
         owners = self.snapshot.chunk_bases.searchsorted(chunks, "right") - 1
-        numbers = chunk_number(chunks - self.snapshot.chunk_bases[owners])
-        wanted = list(zip(self.snapshot.segment_ids[owners].tolist(), numbers.tolist(), strict=True))
-        found = self._parts(wanted)
-        moved = starts + (chunks.searchsorted(first_chunks) - first_chunks) * CHUNK_POSITIONS
-        return from_gaps(unpack_chunks([found[part] for part in wanted], run_indices(moved, counts)), counts)
+        numbers = chunk_number(chunks - self.snapshot.chunk_bases.take(owners))
+        wanted = list(zip(self.snapshot.segment_ids.take(owners).tolist(), numbers.tolist(), strict=True))
+        if len(wanted) > _MAX_CACHED_CHUNKS:
+            return segments.read_chunks(self.cursor, wanted)
+        return b"".join(map(self._parts(wanted).__getitem__, wanted))
 
     def lexicons(self) -> list[Lexicon]:
         cache = self._reader.lexicons
@@ -183,7 +193,7 @@ class View:
         for first in range(0, len(missing), _PARTS_PER_READ):
             deadline.check()
             some = missing[first : first + _PARTS_PER_READ]
-            read = dict(zip(some, map(bytes, segments.read_parts(self.cursor, some)), strict=True))
+            read = dict(zip(some, segments.read_parts(self.cursor, some), strict=True))
             self._reader.parts.put_many((part, data, len(data) + _ENTRY_BYTES) for part, data in read.items())
             found |= read
         return found

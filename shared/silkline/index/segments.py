@@ -1,16 +1,19 @@
 """The rows of `segments`, `segment_parts` and `manifests`."""
 
+import itertools
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from silkline.analysis.document_values import Facets
 from silkline.db import Cursor, RowGoneError
+from silkline.db.binary import read_binary
 from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
-from silkline.db.prepared import Prepared, array
+from silkline.db.prepared import array
 from silkline.index.blocks import CHUNK_POSITIONS, chunk_number, pack_blocks, pack_chunks, reporting_damage
 from silkline.index.doc_values import FACTS, FINGERPRINTS, ORIGINS, PAGES, STANDING, Columns, DocValues
 from silkline.index.lexicon import LexiconWriter
@@ -53,8 +56,10 @@ def join_doc_values(parts: Sequence[Segment], *groups: Columns) -> tuple[DocValu
 class SegmentWriter:
     """Takes postings in term order, a piece at a time. Nothing shows before `finish` and the commit."""
 
-    def __init__(self, cursor: Cursor, *, holds_links: bool = False) -> None:
+    def __init__(self, cursor: Cursor, *, holds_links: bool = False, lengths: Ints | None = None) -> None:
+        """With the `lengths` of its documents' fields, a segment of pages stores its long runs as dense ones."""
         self._holds_links = holds_links
+        self._lengths = None if holds_links else lengths
         self._lexicon = LexiconWriter()
         self._cursor = cursor
         (self.id,) = next_ids(cursor, "segments", 1)
@@ -69,7 +74,7 @@ class SegmentWriter:
         if not self._holds_links:
             self._lexicon.add(postings)
         rows = []
-        for stem, block in pack_blocks(postings, self._positions):
+        for stem, block in pack_blocks(postings, self._positions, self._lengths):
             rows.append((self.id, len(self._term_index), block))
             self._term_index.append(stem)
         self._positions += len(postings.gaps)
@@ -181,18 +186,32 @@ def _unpack_term_index(packed: Buffer) -> list[str]:
     return text.split("\n") if text else []
 
 
-_PARTS = Prepared(
-    """SELECT (SELECT data FROM segment_parts WHERE segment_id = segment AND number = part)
-       FROM unnest($1::bigint[], $2::int[]) AS wanted (segment, part)"""
-)
-
-
-def read_parts(cursor: Cursor, wanted: Sequence[tuple[int, int]]) -> list[Buffer]:
+def read_parts(cursor: Cursor, wanted: Sequence[tuple[int, int]]) -> list[bytes]:
     """The data of each (segment, number), in the order asked."""
-    parts = [row[0] for row in _PARTS.rows(cursor, *map(array, zip(*wanted, strict=True)))] if wanted else []
-    if any(part is None for part in parts):
+    if not wanted:
+        return []
+    ids, numbers = map(array, zip(*wanted, strict=True))
+    parts = read_binary(
+        cursor,
+        f"""SELECT (SELECT data FROM segment_parts WHERE segment_id = segment AND number = part)
+            FROM unnest('{ids}'::bigint[], '{numbers}'::int[]) AS wanted (segment, part)""",
+    )
+    if None in parts:
         raise RowGoneError
-    return parts
+    return cast(list[bytes], parts)
+
+
+def read_chunks(cursor: Cursor, wanted: Sequence[tuple[int, int]]) -> bytes:
+    """Like `read_parts`, but end to end, and at half the cost for each. Within a segment the numbers must fall."""
+    by_segment = (
+        f"""SELECT count(*), string_agg(data, '') FROM (SELECT data FROM segment_parts WHERE segment_id = {segment_id:d}
+            AND number = ANY('{array(number for _, number in own)}'::int[]) ORDER BY number DESC) AS chunks"""
+        for segment_id, own in itertools.groupby(wanted, itemgetter(0))
+    )
+    values = [value or b"" for query in by_segment for value in read_binary(cursor, query)]
+    if sum(map(int.from_bytes, values[::2])) < len(wanted):
+        raise RowGoneError
+    return b"".join(values[1::2])
 
 
 def deletions(cursor: Cursor, project_ids: Sequence[int]) -> dict[int, Mask]:

@@ -9,10 +9,12 @@ from silkline.analysis.document import Field
 from silkline.analysis.stemming import stemming_language
 from silkline.index.blocks import CHUNK_POSITIONS
 from silkline.index.doc_values import FACTS, PAGES, STANDING
+from silkline.index.families import Families
 from silkline.index.layouts import Layout, find_live
 from silkline.index.own_facets import OwnFacets
 from silkline.index.segments import Segment, join_doc_values
 from silkline.index.standing import Standing
+from silkline.index.tiles import Bits, Tiling
 from silkline.ranking import formulas
 from silkline.util.arrays import Floats, Ints, Mask, run_starts
 from silkline.util.caching import cached_property
@@ -46,6 +48,7 @@ class Snapshot:
         self.numbers[self.numbers < 0] = self.size
         self.term_indexes = [(segment.id, segment.term_index) for segment in segments]
         self.page_segment_ids = [segment.id for segment in page_segments]
+        self.tiling = Tiling([len(segment.doc_values) for segment in page_segments])
 
     def documents_of(self, page_ids: Ints) -> Ints:
         """For each page its live document, or `size`."""
@@ -63,10 +66,30 @@ class Snapshot:
         return found[self.precedence[found].argsort()]
 
     @cached_property
+    def duplicate_families(self) -> Families:
+        return Families(self.duplicate_groups)
+
+    @cached_property
+    def families(self) -> Families:
+        """Of duplicates and translations."""
+        if (translations := self.standing.translation_groups) is None:
+            return self.duplicate_families
+        return Families(self.duplicate_groups, (translations, self.doc_values["locale"]))
+
+    @cached_property
+    def live_bits(self) -> Bits:
+        return self.tiling.pack(self.live)
+
+    @cached_property
+    def average_lengths(self) -> Floats:
+        """Of each field, in the live documents that have it."""
+        present = self.lengths if self.live_count == self.size else self.lengths * self.live
+        averages: Floats = present.sum(axis=1) / np.maximum([np.count_nonzero(field) for field in present], 1)
+        return averages
+
+    @cached_property
     def occurrence_weights(self) -> Floats:
-        present = self.lengths * self.live
-        averages = present.sum(axis=1) / np.maximum([np.count_nonzero(field) for field in present], 1)
-        return formulas.occurrence_weights(self.lengths, averages)
+        return formulas.occurrence_weights(self.lengths, self.average_lengths)
 
     @cached_property
     def languages(self) -> list[str]:
@@ -85,4 +108,9 @@ class Snapshot:
     def language_of(self) -> Ints:
         """For each document, its place in `languages`."""
         places = [self.languages.index(stemming_language(facets.language)) for facets in self.facet_table]
-        return np.array(places, np.uint8)[self.facets_of]
+        return np.array(places, np.uint8).take(self.facets_of)
+
+    @cached_property
+    def language_bits(self) -> Bits:
+        """A row for each of `languages`."""
+        return np.array([self.tiling.pack(self.language_of == place) for place in range(len(self.languages))])

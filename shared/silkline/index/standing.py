@@ -17,7 +17,7 @@ class Standing:
         self._values, self._live = doc_values, live
 
     @cached_property
-    def _factors(self) -> Floats:
+    def factors(self) -> Floats:
         return np.asarray(np.prod(list(self.parts(slice(None)).values()), axis=0), np.float32)
 
     @cached_property
@@ -26,7 +26,7 @@ class Standing:
 
     def of(self, documents: Ints, name_key: int) -> Floats:
         """The factor on each document's score. `name_key` is the query's."""
-        return self._factors.take(documents) * self.by_name(documents, name_key)
+        return self.factors.take(documents) * self.by_name(documents, name_key)
 
     def parts(self, documents: Ints | slice) -> dict[str, Floats]:
         values = self._values
@@ -42,6 +42,11 @@ class Standing:
         titled, filed = (names.take(documents) == name_key for names in self._values["names"])
         factors: Floats = 1 + standing.NAME_BONUS * bool(name_key) * (titled | filed)
         return factors
+
+    def named(self, name_key: int) -> Ints:
+        """The documents that `by_name` favours."""
+        titles, files = self._values["names"]
+        return ((titles == name_key) | (files == name_key)).nonzero()[0] if name_key else np.empty(0, np.int64)
 
     @cached_property
     def translation_groups(self) -> Ints | None:

@@ -16,7 +16,7 @@ class Stored(StrEnum):
 
 # What this release writes. It reads every earlier version, and rebuilds an index of an earlier one.
 VERSIONS: dict[str, int] = {
-    Stored.INDEX: 2,
+    Stored.INDEX: 3,
     Stored.TEXT: 2,
     Stored.LINKS: 1,
     Stored.LAYOUT: 2,

@@ -40,6 +40,17 @@ def occurrence_weights(lengths: Ints, averages: Floats) -> Floats:
     return np.reciprocal(result, out=result)
 
 
+def slope(field: Field, average: float) -> float:
+    """An occurrence counts for `undiluted` / (1 + slope × the field's length). That is `occurrence_weights` again."""
+    dilution = FIELDS[field][1]
+    return dilution / (1 - dilution) / max(average, 1e-9)
+
+
+def undiluted(field: Field) -> float:
+    weight, dilution = FIELDS[field]
+    return weight / (1 - dilution)
+
+
 def idf(matching_pages: int, all_pages: int) -> float:
     """BM25's inverse document frequency, with 1 added so that it is never negative."""
     return math.log(1 + (all_pages - matching_pages + 0.5) / (matching_pages + 0.5))
@@ -49,12 +60,12 @@ def saturated(weighted_counts: Floats) -> Floats:
     return (K1 + 1) * weighted_counts / (K1 + weighted_counts)
 
 
-def bm25(weighted_counts: Floats, all_pages: int) -> Floats:
-    return idf(len(weighted_counts), all_pages) * saturated(weighted_counts)
+def bm25(weighted_counts: Floats, matching_pages: int, all_pages: int) -> Floats:
+    return idf(matching_pages, all_pages) * saturated(weighted_counts)
 
 
-def tfidf(counts: Floats, lengths: Ints, all_pages: int) -> Floats:
-    return counts / lengths * math.log(all_pages / len(counts)) if len(counts) else counts
+def tfidf(counts: Floats, lengths: Ints, matching_pages: int, all_pages: int) -> Floats:
+    return counts / np.maximum(lengths, 1) * math.log(all_pages / matching_pages) if matching_pages else counts
 
 
 def closeness(distances: Ints) -> Floats:

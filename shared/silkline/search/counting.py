@@ -70,8 +70,8 @@ class _Matches:
 
     @cached_property
     def documents(self) -> Ints:
-        found = np.zeros(self.snapshot.size, np.bool_)
-        found[self.ranking.words.documents] = found[self.ranking.documents] = True
+        found = self.ranking.words.mask.copy()
+        found[self.ranking.documents] = True
         return found.nonzero()[0].astype(np.int32)
 
     def counts(self, labelling: Labelling, wanted: Ints) -> Ints:
@@ -145,13 +145,13 @@ def _search_again(
         sizes = passing.counts(allowed)
         for place, number in enumerate(found):
             if sizes[number] == len(allowed) and (chosen or passing.values[number]) == passing.values[number]:
-                found[number] = len(matches.ranking.documents)  # it shuts nothing out
+                found[number] = matches.ranking.total  # it shuts nothing out
             else:
                 due.append((place, name, number))
     for _, name, number in sorted(due)[:MAX_SEARCHES]:
         if deadline.share_left() > _TIME_TO_SPARE:
             request = matches.request.choosing(name, every[name].passing.values[number])
-            counts[name][number] = len(rank(request).documents)
+            counts[name][number] = rank(request).total
 
 
 def _common_facets(snapshot: Snapshot) -> dict[str, _Facet]:

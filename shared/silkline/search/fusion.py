@@ -8,20 +8,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from silkline.index.cache import Cache
+from silkline.index.families import Families
+from silkline.index.reading import MEGABYTE
 from silkline.index.snapshot import Snapshot
 from silkline.model.options import HYBRID_RANKS
 from silkline.model.results import Factor
 from silkline.ranking import formulas
 from silkline.search import folding
+from silkline.search.contenders import Ceilings, are_worth_finding, contenders
 from silkline.search.lexical.retriever import LexicalMatches
 from silkline.search.request import Request
 from silkline.search.retrieval import Evidence
 from silkline.util.arrays import Floats, Ints, Mask
 
+_CEILING_BYTES_PER_DOCUMENT = 32
+_ceilings: Cache[tuple[Ceilings, Floats | None]] = Cache(4 * MEGABYTE)
+
 
 @dataclass(frozen=True)
 class Ranking:
-    """Every result, in no order, and what can say more about each."""
+    """The results, in no order, and what can say more about each."""
 
     documents: Ints
     scores: Floats
@@ -30,26 +37,85 @@ class Ranking:
     evidence: Evidence
     notices: tuple[str, ...] = ()
     pinned: frozenset[str] = frozenset()  # URLs
+    unlisted: int = 0  # further results, which all come after those that the request asks for
+
+    @property
+    def total(self) -> int:
+        return len(self.documents) + self.unlisted
 
 
-def fuse(snapshot: Snapshot, request: Request, words: LexicalMatches, boosts: Floats | None) -> Ranking:
+def fuse(
+    snapshot: Snapshot, request: Request, words: LexicalMatches, boosts: Floats | None, *, lists_all: bool
+) -> Ranking:
     """By words alone. In `auto`, a page's standing counts too, and translations are folded.
 
     `boosts` has a factor for each document of the snapshot.
     """
-    documents, scores = words.documents, words.score(words.documents)
-    documents, scores = folding.without_duplicates(snapshot, documents, scores, favoured_by(boosts))
-    factors: Floats = np.ones(len(documents))
-    evidence: Evidence = words
-    if request.rank in HYBRID_RANKS:
-        documents, scores = folding.without_translations(snapshot, documents, scores, scores, request.languages)
-        factors, evidence = snapshot.standing.of(documents, words.name_key), _WithStanding(snapshot, words)
-    if boosts is not None:
-        factors = factors * boosts.take(documents)
+    folder = _Folder(snapshot, request, words, boosts)
+    wanted = max(request.offset + request.limit, formulas.RESCORED)
+    if lists_all or request.sort != "relevance" or not are_worth_finding(words, wanted):
+        documents, scores, factors = folder.fold(words.documents, words.score(words.documents))
+        unlisted = 0
+    else:
+        documents, scores, factors = folder.fold(*folder.contenders(wanted))
+        unlisted = folder.total() - len(documents)
     if words.has_second_phase and request.sort == "relevance" and request.limit and request.offset < formulas.RESCORED:
         shortlist = best(snapshot, documents, scores * factors, formulas.RESCORED)
         scores[shortlist] += words.rescore(documents[shortlist])
-    return Ranking(documents, scores * factors, words.relaxed, words, evidence)
+    evidence = _WithStanding(snapshot, words) if request.rank in HYBRID_RANKS else words
+    return Ranking(documents, scores * factors, words.relaxed, words, evidence, unlisted=unlisted)
+
+
+class _Folder:
+    """Turns matches into results."""
+
+    def __init__(self, snapshot: Snapshot, request: Request, words: LexicalMatches, boosts: Floats | None) -> None:
+        self._snapshot, self._request, self._words, self._boosts = snapshot, request, words, boosts
+        self._is_auto = request.rank in HYBRID_RANKS
+        self._favoured = favoured_by(boosts)
+
+    def fold(self, matches: Ints, scores: Floats) -> tuple[Ints, Floats, Floats]:
+        """The results' documents, their scores by words, and the factors on those."""
+        snapshot = self._snapshot
+        documents, scores = folding.without_duplicates(snapshot, matches, scores, self._favoured)
+        factors: Floats = np.ones(len(documents))
+        if self._is_auto:
+            languages = self._request.languages
+            documents, scores = folding.without_translations(snapshot, documents, scores, scores, languages)
+            factors = snapshot.standing.of(documents, self._words.name_key)
+        return documents, scores, factors if self._boosts is None else factors * self._boosts.take(documents)
+
+    def contenders(self, count: int) -> tuple[Ints, Floats]:
+        def results_of(matches: Ints, by_words: Floats) -> Floats:
+            _, scores, factors = self.fold(matches, by_words)
+            return scores * factors
+
+        snapshot, words = self._snapshot, self._words
+        named = snapshot.standing.named(words.name_key) if self._is_auto else np.empty(0, np.int64)
+        exempt = named[words.mask.take(named)]
+        return contenders(words, snapshot.tiling, self._families, self._ceilings(), exempt, count, results_of)
+
+    def total(self) -> int:
+        settled, tangled = self._families.census(self._words.mask)
+        return settled + (len(self.fold(tangled, self._words.score(tangled))[0]) if len(tangled) else 0)
+
+    @property
+    def _families(self) -> Families:
+        return self._snapshot.families if self._is_auto else self._snapshot.duplicate_families
+
+    def _ceilings(self) -> Ceilings | None:
+        """None if every factor is 1."""
+        snapshot, boosts = self._snapshot, self._boosts
+        if not self._is_auto and boosts is None:
+            return None
+        # The entry keeps the boosts alive, so their id stays theirs.
+        if known := _ceilings.get(key := (snapshot.key, self._is_auto, id(boosts))):
+            return known[0]
+        factors = snapshot.standing.factors if self._is_auto else np.ones(snapshot.size)
+        found = Ceilings.of(self._families, factors if boosts is None else factors * boosts, snapshot.tiling)
+        _ceilings.reserve(_CEILING_BYTES_PER_DOCUMENT * snapshot.size)
+        _ceilings.put(key, (found, boosts), 3 * found.of_documents.nbytes)
+        return found
 
 
 def favoured_by(boosts: Floats | None) -> tuple[Mask, ...]:

@@ -46,7 +46,7 @@ def fuse_with_meaning(
     all_bm25[any_word] = bm25
     all_bm25[documents] = np.maximum(all_bm25[documents], shortlist.bm25)
     scores[documents] = shortlist.by_meaning
-    is_result[words.documents] = True
+    is_result |= words.mask
     is_result &= allowed
     scored = np.union1d(any_word, documents)
     scores[scored] += shortlist.by_words(scored, all_bm25[scored])

@@ -53,7 +53,7 @@ class EmbeddedLookup:
         return self.view.lexicons()
 
     def counts(self, leaves: Iterable[Leaf], rank: Rank = "bm25") -> Mapping[Leaf, int]:
-        return {leaf: len(own.documents) for leaf, own in self.scorers.find(self.view, leaves, rank).items()}
+        return {leaf: own.count for leaf, own in self.scorers.find(self.view, leaves, rank).items()}
 
     def count(self, node: Node) -> int:
         return int(np.count_nonzero(self.matches(node)))
@@ -64,10 +64,10 @@ class EmbeddedLookup:
 
     def places(self, phrase: Phrase, most_pages: int) -> list[tuple[int, int]]:
         found = self.scorers.find(self.view, [phrase], "bm25")[phrase]
-        if not len(found.documents):
+        if not found.count:
             return []
-        documents = np.sort(found.documents[found.scores.argsort()[-most_pages:]])
-        pattern = phrases.pattern_of([(word.occurrences, len(word.documents)) for word in found.words])
+        documents = np.sort(found.documents[found.scores.at(found.documents).argsort()[-most_pages:]])
+        pattern = phrases.pattern_of([(word.occurrences, word.count) for word in found.words])
         starts = np.concatenate([own for _, own in phrases.starts_of(self.view, documents, [pattern])])
         positions = np.where(starts >> FIELD_SHIFT & 1, starts & ((1 << FIELD_SHIFT) - 1), 0)
         return list(

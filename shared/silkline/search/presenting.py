@@ -69,8 +69,8 @@ class _Located:
 
 def _have_all(documents: Ints, words: Sequence[TermMatches], field: Field) -> Mask:
     found = np.full(len(documents), bool(words))
-    for word in sorted(words, key=lambda own: len(own.documents)):
+    for word in sorted(words, key=lambda own: own.count):
         if not found.any():
             break
-        found &= word.occurrences.holders(word.occurrences.term_fields == int(field)).take(documents)
+        found &= word.occurrences.have(documents, word.occurrences.term_fields == int(field))
     return found

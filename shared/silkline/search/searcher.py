@@ -55,8 +55,8 @@ class Searcher:
         is_real_word = semantic.model.knows_word if semantic else lambda _: False
         if guess := suggesting.respell(view, self._scorers, request.query, ranking.words.by_leaf, is_real_word):
             instead = rank(replace(request, query=guess))
-            suggestion = guess if len(instead.words.documents) else None
-            has_failed = not len(ranking.words.documents) or (ranking.relaxed and not instead.relaxed)
+            suggestion = guess if instead.words.count else None
+            has_failed = not ranking.words.count or (ranking.relaxed and not instead.relaxed)
             if suggestion and request.correct and has_failed:
                 ranking, corrected = instead, True
         hits = presenting.hits(view, ranking, request)
@@ -68,7 +68,7 @@ class Searcher:
             facets = counting.facets(view, ranking, shown, rank, by_words_alone=by_words_alone)
         return SearchResults(
             query=request.query,
-            total=len(ranking.documents),
+            total=ranking.total,
             relaxed=ranking.relaxed,
             suggestion=suggestion,
             corrected=corrected,
@@ -94,7 +94,8 @@ class Searcher:
             ranking = fuse_with_meaning(view.snapshot, request, words, meaning, factors)
         if ranking is None:
             # Pins move the shortlist's pages onto later pages of results, where `fuse` would skip their closer look.
-            ranking = fuse(view.snapshot, replace(request, offset=0) if pins else request, words, factors)
+            own = replace(request, offset=0) if pins else request
+            ranking = fuse(view.snapshot, own, words, factors, lists_all=bool(pins))
             notices += (_NO_VECTORS,) if request.rank == "meaning" and has_meaning and words.allowed.any() else ()
         if boosts:
             ranking = replace(ranking, evidence=WithBoosts(ranking.evidence, boosts))

@@ -17,7 +17,7 @@ from silkline.search.common.lookup import Completed
 from silkline.search.interpreting import EmbeddedLookup
 from silkline.search.lexical.term_scorers import MAX_EXPANSION, TermMatches, TermScorers
 from silkline.search.request import COMMON_FACETS
-from silkline.util.arrays import Mask, run_starts
+from silkline.util.arrays import Mask
 
 _POSTINGS_PER_LOOKUP = 300_000
 
@@ -52,13 +52,11 @@ class _Completing(EmbeddedLookup):
 
 def _having(view: View, endings: Mapping[str, int], allowed: Mask) -> tuple[Counter[str], Mask]:
     """How many allowed pages have each, and the documents with any in their title."""
-    counted = np.append(allowed, False)
     pages: Counter[str] = Counter()
     titled = np.zeros(view.snapshot.size, np.bool_)
     for found in _look_up(view, endings):
-        in_runs = np.add.reduceat(counted.take(found.documents), run_starts(found.run_sizes), dtype=np.int32)
-        for key, count in zip(found.run_terms.tolist(), in_runs.tolist(), strict=True):
-            pages[found.word_forms[key].form] += count
+        for word_form, count in zip(found.word_forms, found.counts_within(allowed).tolist(), strict=True):
+            pages[word_form.form] += count
         titled |= _in_title(found)
     return pages, titled
 
@@ -87,8 +85,8 @@ def respell(
 
 def _unknown_words(found: Mapping[Leaf, TermMatches]) -> Iterator[str]:
     for leaf, own in found.items():
-        if isinstance(leaf, Word) and not len(own.documents):
+        if isinstance(leaf, Word) and not own.count:
             yield leaf.text
         elif isinstance(leaf, Phrase):
             parts = zip(leaf.words, own.words or (own,), strict=True)
-            yield from (word for word, part in parts if not len(part.documents))
+            yield from (word for word, part in parts if not part.count)

@@ -19,6 +19,14 @@ def run_starts(sizes: Ints) -> Ints:
     return starts
 
 
+def run_sizes(starts: Ints, total: int) -> Ints:
+    """Undoes `run_starts`."""
+    sizes = np.empty_like(starts)
+    np.subtract(starts[1:], starts[:-1], out=sizes[:-1])
+    sizes[-1:] = total - starts[-1:]
+    return sizes
+
+
 def run_indices(starts: Ints, sizes: Ints) -> Ints:
     """Every index in the ranges [start, start + size), one range after another."""
     indices: Ints = (starts - run_starts(sizes)).repeat(sizes)
@@ -42,11 +50,12 @@ def to_gaps(values: Ints, sizes: Ints) -> Ints:
     return gaps
 
 
-def from_gaps(gaps: Ints, sizes: Ints) -> Ints:
-    """Undoes `to_gaps`."""
-    totals: Ints = gaps.cumsum(dtype=np.int64)
+def from_gaps(gaps: Ints, sizes: Ints, origins: Ints | int = 0) -> Ints:
+    """Undoes `to_gaps`, and adds its origin to each run."""
+    totals: Ints = gaps.astype(np.int64)
+    totals.cumsum(out=totals)
     starts = run_starts(sizes)
-    totals -= (totals[starts] - gaps[starts]).repeat(sizes)
+    totals += (origins + gaps.take(starts) - totals.take(starts)).repeat(sizes)
     return totals
 
 

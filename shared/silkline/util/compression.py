@@ -1,7 +1,6 @@
 """Zstandard frames, with one context per thread because contexts are costly and not thread-safe."""
 
 import threading
-from collections.abc import Iterable
 
 import zstandard
 
@@ -26,5 +25,7 @@ def decompress(frame: Buffer) -> bytes:
     return _contexts.decompressor.decompress(frame)
 
 
-def decompress_each(frames: Iterable[Buffer]) -> list[bytes]:
-    return list(map(_contexts.decompressor.decompress, frames))
+def decompress_into(space: memoryview, frames: Buffer) -> int:
+    """Of frames that stand end to end. Returns how many bytes it wrote."""
+    with _contexts.decompressor.stream_reader(frames, read_across_frames=True) as reader:
+        return int(reader.readinto(space.cast("B")))

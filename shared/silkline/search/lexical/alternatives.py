@@ -1,16 +1,15 @@
-"""The other spellings of a word that only the index can tell, and the means to join their postings."""
+"""The other spellings of a word that only the index can tell."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
 from silkline.analysis.stemming import fold
 from silkline.index import deadline
-from silkline.index.occurrences import Occurrences
-from silkline.index.reading import View
+from silkline.index.cache import Cache
+from silkline.index.reading import MEGABYTE, View
 from silkline.index.snapshot import Snapshot
-from silkline.util.arrays import Mask, run_starts
+from silkline.util.arrays import Mask
 
 # They write a compound as one word.
 _JOINING_LANGUAGES = frozenset("de nl af sv da no nb nn is fo fi et hu lb".split())
@@ -19,14 +18,18 @@ _MAX_COMPOUNDS, _MAX_PARTINGS = 60, 3
 # What may follow the last part of a compound.
 _INFLECTIONS = frozenset(["", *"e n s t a en er es et ar or ern ene erna arna".split()])
 
+_joining: Cache[Mask] = Cache(4 * MEGABYTE)
+
 
 def has_joining_language(snapshot: Snapshot) -> bool:
     return any(facets.language in _JOINING_LANGUAGES for facets in snapshot.facet_table)
 
 
 def in_joining_language(snapshot: Snapshot) -> Mask:
-    fits = [facets.language in _JOINING_LANGUAGES for facets in snapshot.facet_table]
-    return np.array(fits, np.bool_).take(snapshot.facets_of)
+    if (found := _joining.get(snapshot.key)) is None:
+        fits = [facets.language in _JOINING_LANGUAGES for facets in snapshot.facet_table]
+        found = _joining.put(snapshot.key, np.array(fits, np.bool_).take(snapshot.facets_of), snapshot.size + 200)
+    return found
 
 
 def compounds_of(view: View, form: str) -> list[str]:
@@ -56,21 +59,3 @@ def partings(view: View, word: str) -> list[tuple[str, str]]:
         if first := sum(lexicon.count(form[:cut]) for lexicon in lexicons):
             pages[form[:cut], form[cut:]] = min(first, sum(lexicon.count(form[cut:]) for lexicon in lexicons))
     return [pair for pair, count in pages.most_common(_MAX_PARTINGS) if count]
-
-
-def within(found: Occurrences, documents: Mask) -> Occurrences:
-    return found.only(np.append(documents, False).take(found.documents))
-
-
-def end_to_end(parts: Sequence[Occurrences]) -> Occurrences:
-    firsts = run_starts(np.array([len(part.word_forms) for part in parts])).tolist()
-    return Occurrences(
-        word_forms=[word_form for part in parts for word_form in part.word_forms],
-        term_fields=np.concatenate([part.term_fields for part in parts]),
-        run_terms=np.concatenate([part.run_terms + first for part, first in zip(parts, firsts, strict=True)]),
-        run_sizes=np.concatenate([part.run_sizes for part in parts]),
-        run_positions=np.concatenate([part.run_positions for part in parts]),
-        documents=np.concatenate([part.documents for part in parts]),
-        counts=np.concatenate([part.counts for part in parts]),
-        nowhere=parts[0].nowhere,
-    )

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from silkline.analysis.document import Field
 from silkline.errors import SearchTooCostlyError
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
+from silkline.index.runs import Found
 from silkline.index.snapshot import Snapshot
 from silkline.model.results import Factor
 from silkline.query.synonyms import Synonym
@@ -23,20 +26,21 @@ def explanations(
 ) -> list[list[Factor]]:
     """For each document, a factor for each of the query's words that it has, and one for its proximity bonus."""
     explained: dict[int, list[Factor]] = {document: [] for document in documents.tolist()}
-    count = 0
+    count, documents = 0, np.sort(documents)
     for item in weighted:
         deadline.check()
-        values = item.found.scores_at(documents) * item.weight
+        values = item.found.scores.at(documents) * item.weight
         holders = documents[values != 0]
-        postings, runs = item.found.occurrences.postings_of(holders[:0] if item.found.words else holders)
-        count += (2 + (item.weight != 1)) * len(holders) + len(postings)
+        occurrences = item.found.occurrences
+        postings = occurrences.among(holders[:0] if item.found.words else holders, occurrences.every_term)
+        count += (2 + (item.weight != 1)) * len(holders) + len(postings.places)
         if count > _MAX_FACTORS:
             raise SearchTooCostlyError(
                 f"the explanations would hold over {_MAX_FACTORS:,} factors: lower limit, or use fewer words"
             )
         name, general = _name(item), _general_details(snapshot, item)
         details = {document: list(general) for document in holders.tolist()}
-        for document, detail in _count_details(item.found.occurrences, postings, runs):
+        for document, detail in _count_details(occurrences, postings, holders):
             details[document].append(detail)
         for document, value in zip(details, values[values != 0].tolist(), strict=True):
             explained[document].append(Factor(name, value, details[document]))
@@ -56,7 +60,7 @@ def _name(item: Weighted) -> str:
 
 
 def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
-    pages = len(item.found.documents)
+    pages = item.found.count
     details = [
         Factor(
             f"rarity, being in {pages:,} of {snapshot.live_count:,} pages",
@@ -69,10 +73,12 @@ def _general_details(snapshot: Snapshot, item: Weighted) -> list[Factor]:
     return details
 
 
-def _count_details(found: Occurrences, postings: Ints, runs: Ints) -> Iterator[tuple[int, Factor]]:
+def _count_details(found: Occurrences, postings: Found, documents: Ints) -> Iterator[tuple[int, Factor]]:
     """One for each posting, with its document."""
-    columns = found.documents.take(postings), found.run_terms.take(runs), found.counts.take(postings)
-    for document, term, count in zip(*(column.tolist() for column in columns), strict=True):
+    columns = documents.take(postings.places).tolist(), postings.terms.tolist(), postings.counts.tolist()
+    for document, term, count in sorted(
+        zip(*columns, strict=True), key=lambda own: (found.word_forms[own[1]], found.term_fields[own[1]])
+    ):
         deadline.check()
         word_form, field = found.word_forms[term], Field(found.term_fields[term])
         name = f"count of {word_form.form}{' within a name' * word_form.is_part} in the {field.name.lower()}"

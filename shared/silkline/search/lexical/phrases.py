@@ -8,8 +8,10 @@ For "to be or not to be", `be` has the offsets 1 and 5. If it stands at 8 and 12
 position includes its document and field, so no phrase runs from one into the next.
 """
 
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,34 +19,90 @@ from silkline.analysis.signs import is_sign
 from silkline.index import deadline
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
-from silkline.search.lexical.positions import DOCUMENT_SHIFT, in_steps, positions_of
+from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT, in_text, origins_of
 from silkline.util.arrays import Ints, changes
 
 # A phrase's distinct words, rarest first, each with its offsets in the phrase.
 Pattern = Sequence[tuple[Occurrences, list[int]]]
 
 
+_POSTINGS_PER_LOOKUP, _LEAST_LOOKUP = 400_000, 1000
+_POSITIONS_PER_STEP = 2_000_000
+_SEARCHING_COST = 6
+
+
+class _Postings(NamedTuple):
+    """Those of one word in some candidates, in the order of their origins."""
+
+    places: Ints  # among the candidates
+    origins: Ints
+    starts: Ints
+    counts: Ints
+
+    @classmethod
+    def of(cls, word: Occurrences, candidates: Ints) -> "_Postings":
+        deadline.check()
+        found = word.among(candidates, in_text(word))
+        origins = origins_of(found.places, word, found.terms)
+        own = cls(found.places, origins, found.position_starts(), found.counts.astype(np.int64))
+        return own if (origins[1:] >= origins[:-1]).all() else own.take(origins.argsort(kind="stable"))
+
+    def take(self, postings: Ints | slice) -> "_Postings":
+        return _Postings(*(column[postings] for column in self))
+
+    def positions(self, view: View) -> Ints:
+        found = view.positions(self.starts, self.counts, origins=self.origins)
+        if (self.origins[1:] == self.origins[:-1]).any():  # as when a page has the word with and without an accent
+            found.sort()
+        # Signs in a row share a position.
+        return found.take(changes(found)) if (found[1:] == found[:-1]).any() else found
+
+
 def starts_of(view: View, candidates: Ints, patterns: Sequence[Pattern]) -> Iterator[tuple[int, Ints]]:
     """A phrase's number and the positions at which it starts, for a few of the candidates at a time."""
+    words = {id(word): word for pattern in patterns for word, _ in pattern}
+    size = max(_POSTINGS_PER_LOOKUP // len(words), _LEAST_LOOKUP)
+    for first in range(0, len(candidates), size):
+        some = candidates[first : first + size]
+        postings = {key: _Postings.of(word, some) for key, word in words.items()}
+        for step in _steps(postings.values(), len(some)):
+            in_step = {key: own.take(slice(*own.places.searchsorted(step))) for key, own in postings.items()}
+            for number, starts in _starts_in_step(view, in_step, len(some), patterns):
+                places = starts >> DOCUMENT_SHIFT
+                yield number, starts + ((some.take(places) - places) << DOCUMENT_SHIFT)
+
+
+def _steps(postings: Collection[_Postings], candidates: int) -> Iterable[tuple[int, int]]:
+    """Runs of candidates whose positions fit in memory."""
+    if sum(int(own.counts.sum()) for own in postings) <= _POSITIONS_PER_STEP:
+        return [(0, candidates)]
+    sizes = sum((np.bincount(own.places, own.counts, candidates) for own in postings), np.zeros(candidates))
+    return itertools.pairwise([*changes(sizes.cumsum().astype(np.int64) // _POSITIONS_PER_STEP).tolist(), candidates])
+
+
+def _starts_in_step(
+    view: View, postings: dict[int, _Postings], candidates: int, patterns: Sequence[Pattern]
+) -> Iterator[tuple[int, Ints]]:
+    """Here a document goes by its place among the candidates."""
     uses = Counter(id(word) for pattern in patterns for word, _ in pattern)
-    for step in in_steps(view.snapshot, candidates):
-        shared: dict[int, Ints] = {}
-        for number, pattern in enumerate(patterns):
-            documents, starts = candidates[step], None
-            for word, offsets in pattern:
-                if uses[id(word)] == 1:
-                    (positions,) = positions_of(view, documents, [word], for_phrase=True)
-                elif id(word) in shared:
-                    positions = shared[id(word)]
-                else:
-                    positions = shared[id(word)] = positions_of(view, candidates[step], [word], for_phrase=True)[0]
-                starts = _narrow(starts, positions, offsets)
-                if not len(starts):
-                    break
-                owners = (starts + offsets[0]) >> DOCUMENT_SHIFT
-                documents = owners[changes(owners)].astype(np.int32)
-            if starts is not None and len(starts):
-                yield number, starts
+    shared: dict[int, Ints] = {}
+    for number, pattern in enumerate(patterns):
+        starts, known_offset = None, 0
+        for word, offsets in pattern:
+            own = postings[id(word)]
+            if uses[id(word)] > 1:
+                found = shared[id(word)] if id(word) in shared else shared.setdefault(id(word), own.positions(view))
+            elif starts is None:
+                found = own.positions(view)
+            else:
+                is_left = np.zeros(2 * candidates, np.bool_)
+                is_left[(starts + known_offset) >> FIELD_SHIFT] = True
+                found = own.take(is_left.take(own.origins >> FIELD_SHIFT).nonzero()[0]).positions(view)
+            starts, known_offset = _narrow(starts, found, offsets), offsets[0]
+            if not len(starts):
+                break
+        if starts is not None and len(starts):
+            yield number, starts
 
 
 def pattern_of(words: Sequence[tuple[Occurrences, int]]) -> Pattern:
@@ -67,12 +125,20 @@ def _narrow(starts: Ints | None, positions: Ints, offsets: list[int]) -> Ints:
         if starts is None or not len(repeated):
             starts = repeated - first
         else:
-            wanted = starts + first
-            starts = starts[repeated.take(repeated.searchsorted(wanted), mode="clip") == wanted]
+            starts = _common(starts + first, repeated) - first
         if not len(starts):
             break
     assert starts is not None
     return starts
+
+
+def _common(few: Ints, many: Ints) -> Ints:
+    """Both are in order. Merging them is quicker than searching, unless one is far shorter."""
+    if len(few) * _SEARCHING_COST < len(many):
+        return few.compress(many.take(many.searchsorted(few), mode="clip") == few)
+    both = np.concatenate([few, many])
+    both.sort(kind="stable")
+    return both[1:].compress(both[1:] == both[:-1])
 
 
 def _progressions(offsets: list[int]) -> Iterator[tuple[int, int, int]]:

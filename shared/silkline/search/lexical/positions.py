@@ -11,7 +11,7 @@ from silkline.index.blocks import CHUNK_POSITIONS
 from silkline.index.occurrences import Occurrences
 from silkline.index.reading import View
 from silkline.index.snapshot import Snapshot
-from silkline.util.arrays import Ints, changes, run_indices
+from silkline.util.arrays import Ints, Mask, changes, run_indices
 
 # One spare bit keeps the end of a field far from the start of the next.
 FIELD_SHIFT = POSITION_BITS + 1
@@ -54,11 +54,8 @@ def in_steps(snapshot: Snapshot, documents: Ints) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise([*cuts, len(documents)])))
 
 
-def positions_of(view: View, documents: Ints, words: Sequence[Occurrences], *, for_phrase: bool = False) -> list[Ints]:
-    """For each word, its sorted positions. A document goes by its place in `documents`.
-
-    A phrase needs every position, and gets each document's own number.
-    """
+def positions_of(view: View, documents: Ints, words: Sequence[Occurrences]) -> list[Ints]:
+    """For each word, its sorted positions. A document goes by its place in `documents`."""
     if not words:
         return []
     starts, counts, origins = [], [], []
@@ -67,19 +64,11 @@ def positions_of(view: View, documents: Ints, words: Sequence[Occurrences], *, f
     distinct = {id(word): word for word in words}
     for word in distinct.values():
         deadline.check()
-        postings, runs = word.postings_of(documents)
-        fields = word.term_fields.take(word.run_terms.take(runs))
-        in_text = (fields == _BODY) | (fields == _TITLE)
-        postings = postings[in_text]
-        starts.append(word.position_starts(postings, runs[in_text]))
-        counts.append(word.counts.take(postings) if for_phrase else np.minimum(word.counts.take(postings), _ENOUGH))
-        owners = word.documents.take(postings)
-        names = owners.astype(np.int64) if for_phrase else order.take(in_order.searchsorted(owners))
-        origins.append(names << 1 | (fields[in_text] == _BODY))
-    all_counts = np.concatenate(counts)
-    positions = (np.concatenate(origins) << FIELD_SHIFT).repeat(all_counts) | view.positions(
-        np.concatenate(starts), all_counts
-    )
+        found = word.among(in_order, in_text(word))
+        starts.append(found.position_starts())
+        counts.append(np.minimum(found.counts, _ENOUGH, dtype=np.int64))
+        origins.append(origins_of(order.take(found.places), word, found.terms))
+    positions = view.positions(np.concatenate(starts), np.concatenate(counts), origins=np.concatenate(origins))
     ends = itertools.accumulate((int(own.sum()) for own in counts), initial=0)
     by_word = {}
     for key, (start, end) in zip(distinct, itertools.pairwise(ends), strict=True):
@@ -89,11 +78,21 @@ def positions_of(view: View, documents: Ints, words: Sequence[Occurrences], *, f
     return [by_word[id(word)] for word in words]
 
 
+def origins_of(numbers: Ints, word: Occurrences, terms: Ints) -> Ints:
+    """Where the fields of these postings begin, if their documents go by `numbers`."""
+    fields = (word.term_fields == _BODY).astype(np.int64) << FIELD_SHIFT
+    origins: Ints = np.left_shift(numbers, DOCUMENT_SHIFT, dtype=np.int64) | fields.take(terms)
+    return origins
+
+
 def _count_positions(documents: Ints, word: Occurrences) -> int:
     """How many `positions_of` would give, without reading them."""
-    postings, runs = word.postings_of(documents)
-    fields = word.term_fields.take(word.run_terms.take(runs))
-    return int(np.minimum(word.counts.take(postings[(fields == _BODY) | (fields == _TITLE)]), _ENOUGH).sum())
+    return int(np.minimum(word.among(np.sort(documents), in_text(word)).counts, _ENOUGH, dtype=np.int64).sum())
+
+
+def in_text(word: Occurrences) -> Mask:
+    terms: Mask = (word.term_fields == _BODY) | (word.term_fields == _TITLE)
+    return terms
 
 
 def first_in_bodies(positions: Ints, documents: Ints, most: int) -> Ints:

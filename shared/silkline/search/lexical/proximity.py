@@ -30,7 +30,7 @@ def proximity(
         if len(before) and len(after) and left is not right:
             if (pair := (id(left), id(right))) not in by_pair:
                 deadline.check()
-                commoner = max(len(left.documents), len(right.documents))
+                commoner = max(left.count, right.count)
                 few, many, sign = (before, after, 1) if lefts <= rights else (after, before, -1)
                 weighted_counts = (_close_counts(few, many, sign, len(documents)) * weights).sum(axis=1)
                 by_pair[pair] = formulas.idf(commoner, snapshot.live_count) * formulas.saturated(weighted_counts)

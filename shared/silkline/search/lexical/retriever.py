@@ -47,8 +47,13 @@ class LexicalMatches:
         may_relax = request.match == "auto" and request.rank != "frequency"
         self._wanted = self._subject if may_relax else self._root
         is_loose = request.match == "any" or (may_relax and not self.all_words.any())
-        self.documents: Ints = (self.any_word if is_loose else self.all_words).nonzero()[0].astype(np.int32)
-        self.relaxed = may_relax and is_loose and len(self.documents) > 0
+        self.mask = self.any_word if is_loose else self.all_words
+        self.count = int(np.count_nonzero(self.mask))
+        self.relaxed = may_relax and is_loose and self.count > 0
+
+    @cached_property
+    def documents(self) -> Ints:
+        return self.mask.nonzero()[0].astype(np.int32)
 
     @cached_property
     def all_words(self) -> Mask:
@@ -63,8 +68,7 @@ class LexicalMatches:
         """The documents that may be found by meaning, and the matches by words."""
         binding = self._root and requiring.binding(self._root)
         mask = self._matching(binding, any_word=False) if binding else self._filtered(self._view.snapshot.live)
-        mask[self.documents] = True
-        return mask
+        return mask | self.mask
 
     @property
     def narrowed(self) -> Mask:
@@ -84,15 +88,13 @@ class LexicalMatches:
     def perfect_score(self) -> float:
         """What a page that is full of every word would approach."""
         pages = self._view.snapshot.live_count
-        return sum(own.weight * formulas.idf(len(own.found.documents), pages) for own in self._weighted) * (
-            formulas.K1 + 1
-        )
+        return sum(own.weight * formulas.idf(own.found.count, pages) for own in self._weighted) * (formulas.K1 + 1)
 
     def verbatim(self, documents: Ints) -> Floats:
         """The share of the query, by rarity, that each has as a name or as pasted text, just as it was typed."""
         pages, shares = self._view.snapshot.live_count, np.zeros(len(documents))
         for own in self._preferred.values():
-            shares += formulas.idf(len(own.documents), pages) * (own.scores_at(documents) > 0)
+            shares += formulas.idf(own.count, pages) * own.mask.take(documents)
         return shares * (formulas.K1 + 1) / max(self.perfect_score, 1e-9)
 
     def _matching(self, node: Node | None, *, any_word: bool) -> Mask:
@@ -108,10 +110,21 @@ class LexicalMatches:
         return mask
 
     def score(self, documents: Ints) -> Floats:
-        scores, root = scoring.score(documents, self._weighted), self._root
-        if isinstance(root, Group) and isinstance(first := root.children[0], Filter) and first.name == "url":
-            scores += _ADDRESS_BONUS * passing(first, self._view.snapshot)[documents]
-        return scores
+        scores = scoring.score(documents, self._weighted)
+        return scores if self._addressed is None else scores + _ADDRESS_BONUS * self._addressed.take(documents)
+
+    @property
+    def has_bounds(self) -> bool:
+        return self._request.rank == "bm25" and self._addressed is None
+
+    def bounds(self) -> Floats:
+        """For each tile, a score that none of its documents passes."""
+        return scoring.bounds(self._view.snapshot.tiling.count, self._weighted)
+
+    @cached_property
+    def _addressed(self) -> Mask | None:
+        first = self._root.children[0] if isinstance(self._root, Group) else None
+        return passing(first, self._view.snapshot) if isinstance(first, Filter) and first.name == "url" else None
 
     @property
     def has_second_phase(self) -> bool:

@@ -12,11 +12,12 @@ from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
 from silkline.query.tree import Leaf, Word
 from silkline.ranking import formulas
+from silkline.search.lexical.scores import Derived
 from silkline.search.lexical.term_scorers import TermMatches
 from silkline.util.arrays import Floats, Ints
 
 _MAX_LOCATED_WORDS = 12
-_FEW_WORDS = 4
+_FEW = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Weighted:
 def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, TermMatches], snapshot: Snapshot, rank: Rank) -> list[Weighted]:
     """Each distinct leaf that some page has, in the order typed."""
     repeats = Counter(id(found[leaf]) for leaf in wanted)
-    distinct = list({id(found[leaf]): leaf for leaf in wanted if len(found[leaf].documents)}.values())
+    distinct = list({id(found[leaf]): leaf for leaf in wanted if found[leaf].count}.values())
     slight = {
         leaf for leaf in distinct if isinstance(leaf, Word) and is_function_word(leaf.text, snapshot.main_languages)
     }
@@ -46,28 +47,40 @@ def weigh(wanted: Sequence[Leaf], found: Mapping[Leaf, TermMatches], snapshot: S
 
 def with_floor(found: TermMatches, snapshot: Snapshot) -> TermMatches:
     """One mention is worth as much in a very long page as in an average one. That is where options are listed."""
-    return replace(found, scores=np.maximum(found.scores, formulas.idf(len(found.documents), snapshot.live_count)))
+    floor = formulas.idf(found.count, snapshot.live_count)
+    raised = Derived([found.scores], lambda parts: np.maximum(parts[0], floor) * (parts[0] > 0), snapshot.tiling)
+    return replace(found, scores=raised)
 
 
 def score(documents: Ints, weighted: Sequence[Weighted]) -> Floats:
-    if len(weighted) > _FEW_WORDS and sum(len(item.found.documents) for item in weighted) < len(documents) * len(
-        weighted
-    ):
-        # Most words are in few of the documents, so it is less work to go by word.
-        totals = np.zeros(weighted[0].found.size)
-        for item in weighted:
-            deadline.check()
-            totals[item.found.documents] += item.found.scores * item.weight
-        return totals.take(documents)
     scores = np.zeros(len(documents))
+    order = None if (documents[1:] > documents[:-1]).all() else documents.argsort()
+    in_order = documents if order is None else documents.take(order)
     for item in weighted:
         deadline.check()
-        scores += item.found.scores_at(documents) * item.weight
+        own = item.found.scores
+        if own.count * _FEW < len(documents):  # as when any of many words will do
+            places = np.minimum(in_order.searchsorted(holders := own.documents), len(documents) - 1)
+            is_asked = in_order.take(places) == holders
+            scores[places[is_asked]] += own.at(holders[is_asked]) * item.weight
+        else:
+            scores += own.at(in_order) * item.weight
+    if order is not None:
+        scores[order] = scores.copy()
     return scores
+
+
+def bounds(tile_count: int, weighted: Sequence[Weighted]) -> Floats:
+    """For each tile, a score that none of its documents passes."""
+    found = np.zeros(tile_count, np.float32)
+    for item in weighted:
+        deadline.check()
+        found += item.found.scores.bounds * item.weight
+    return found
 
 
 def words_to_locate(weighted: Sequence[Weighted]) -> list[TermMatches]:
     """The words whose positions are worth reading, in the order typed: the rarest, and no function word."""
     words = [word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)]
-    rarest = {id(word) for word in sorted(words, key=lambda word: len(word.documents))[:_MAX_LOCATED_WORDS]}
+    rarest = {id(word) for word in sorted(words, key=lambda word: word.count)[:_MAX_LOCATED_WORDS]}
     return [word for word in words if id(word) in rarest]

@@ -1,7 +1,9 @@
-"""Looks up a query's words, phrases and prefixes, and scores each on every page that has it."""
+"""Looks up a query's words, phrases and prefixes, and keeps what it finds of each."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import mul
 
 import numpy as np
 
@@ -17,66 +19,52 @@ from silkline.model.options import Rank
 from silkline.query.synonyms import Synonym
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
 from silkline.ranking import formulas
-from silkline.search.lexical import alternatives, phrases
+from silkline.search.lexical import alternatives, phrases, weighing
 from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
+from silkline.search.lexical.scores import Derived, Listed, Scores
 from silkline.util.arrays import Floats, Ints, Mask, changes
-from silkline.util.caching import cached_property
 
 MAX_EXPANSION = 20_000  # terms: a word has one for each of its forms and fields
 # What one search may hold. It fits in the API function's memory on Lambda, and grows for an index that would not.
 _MAX_BYTES, _MAX_BYTES_PER_DOCUMENT = 384 * MEGABYTE, 800
 _CACHED_BYTES_PER_DOCUMENT = 128  # enough for a few words that every page has
-_DENSE = 12  # a mask is kept if one document in so many is in it, since its list of them is then no smaller
-_SORTING_COST = 20  # of a posting, in documents of a table that is added up instead
 _MIN_JOINING_SHARE = 0.2
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TermMatches:
     """One leaf's postings, and its score on each document that has it."""
 
     occurrences: Occurrences
     boost: Floats  # of one occurrence under each term
-    documents: Ints
-    scores: Floats
-    size: int  # of the snapshot
+    scores: Scores
     words: tuple["TermMatches", ...] = ()  # of a phrase
 
     @property
+    def count(self) -> int:
+        return self.scores.count
+
+    @property
+    def documents(self) -> Ints:
+        return self.scores.documents
+
+    @property
     def mask(self) -> Mask:
-        return self._kept_mask if len(self.documents) * _DENSE >= self.size else self._make_mask()
+        return self.scores.mask
 
     @property
     def own_text_mask(self) -> Mask:
         """What others call a page, or its URL, is no reason to shut it out."""
-        if self.words:
-            return self.mask
-        return self._kept_own_text_mask if len(self.documents) * _DENSE >= self.size else self._make_own_text_mask()
-
-    def _make_mask(self) -> Mask:
-        mask = np.zeros(self.size, np.bool_)
-        mask[self.documents] = True
-        return mask
-
-    def _make_own_text_mask(self) -> Mask:
-        return self.occurrences.holders(self.occurrences.term_fields <= _BODY)
-
-    _kept_mask = cached_property(_make_mask)
-    _kept_own_text_mask = cached_property(_make_own_text_mask)
+        return self.mask if self.words else self.occurrences.holders(self.occurrences.term_fields <= _BODY)
 
     @property
     def memory(self) -> int:
-        return self.occurrences.memory + 12 * len(self.documents) + min(self.size, _DENSE * len(self.documents))
+        return self.occurrences.memory + self.scores.memory
 
-    def scores_at(self, documents: Ints) -> Floats:
-        if len(documents) * 8 < len(self.documents):
-            places = np.minimum(self.documents.searchsorted(documents), len(self.documents) - 1)
-            scores: Floats = self.scores[places] * (self.documents[places] == documents)
-            return scores
-        everywhere = np.zeros(self.size)
-        everywhere[self.documents] = self.scores
-        return everywhere.take(documents)
+    @property
+    def memory_with_words(self) -> int:
+        return self.memory + sum(own.memory for own in set(self.words))
 
 
 class _Allowance:
@@ -113,9 +101,8 @@ class TermScorers:
             word, spellings = key[1], [_where_it_holds(view, own, found[own]) for own in _spellings(key[1])]
             compounds = _compounds(view, word, spellings[0], rank) if word.in_compounds else None
             made = _either(spellings, compounds, snapshot, rank)
-            memory = made.memory + sum(own.memory for own in made.words)
-            joined[word] = self._cache.put(key, made, memory)
-            allowance.spend(memory)
+            joined[word] = self._cache.put(key, made, made.memory_with_words)
+            allowance.spend(made.memory_with_words)
         found.update((leaf, joined[folded]) for leaf, folded in varied.items())
         return {leaf: found[leaf] for leaf in wanted}
 
@@ -124,9 +111,9 @@ class TermScorers:
         folded = {leaf: _folded(leaf) for leaf in leaves}
         # A phrase is built from its words, each a phrase of one.
         simple = {part for leaf in folded.values() for part in _parts(leaf)}
-        cached, missing = self._cache.get_many((snapshot.key, leaf, rank) for leaf in simple)
-        found = {key[1]: value for key, value in cached.items()}
-        allowance.spend(sum(own.memory for own in found.values()))
+        cached, missing = self._cache.get_many((snapshot.key, leaf, rank) for leaf in simple.union(folded.values()))
+        found, missing = {key[1]: value for key, value in cached.items()}, [key for key in missing if key[1] in simple]
+        allowance.spend(sum((own.scores if own.words else own).memory for own in found.values()))
         self._cache.reserve(_CACHED_BYTES_PER_DOCUMENT * snapshot.size)
         read = view.occurrences([_beginnings(key[1], snapshot) for key in missing], MAX_EXPANSION)
         try:
@@ -137,7 +124,8 @@ class TermScorers:
         except TooManyTermsError:
             raise UsageError("a word with * stands for too many words: give more of its letters") from None
         if longer := {leaf: [found[part] for part in _parts(leaf)] for leaf in folded.values() if leaf not in found}:
-            found |= zip(longer, _phrases(view, list(longer.values()), rank, allowance), strict=True)
+            for leaf, made in zip(longer, _phrases(view, list(longer.values()), rank, allowance), strict=True):
+                found[leaf] = self._cache.put((snapshot.key, leaf, rank), made, made.memory_with_words)
         return {leaf: found[own] for leaf, own in folded.items()}
 
 
@@ -163,15 +151,16 @@ def _where_it_holds(view: View, spelling: Leaf, found: TermMatches) -> TermMatch
     if not isinstance(spelling, Synonym) or spelling.project_id is None:
         return found
     own = manifests.own_documents(view, spelling.project_id)
-    kept, occurrences = own.take(found.documents), alternatives.within(found.occurrences, own)
-    return replace(found, occurrences=occurrences, documents=found.documents[kept], scores=found.scores[kept])
+    documents = (own & found.mask).nonzero()[0]
+    scores = Listed(documents, found.scores.at(documents), view.snapshot.tiling)
+    return replace(found, occurrences=found.occurrences.within(own), scores=scores)
 
 
 def _compounds(view: View, word: Word, alone: TermMatches, rank: Rank) -> TermMatches | None:
     """The longer words that it is a part of, in pages whose language joins words."""
     snapshot = view.snapshot
     joining = alternatives.in_joining_language(snapshot)
-    if joining.take(alone.documents).sum() < _MIN_JOINING_SHARE * len(alone.documents):
+    if np.count_nonzero(joining & alone.mask) < _MIN_JOINING_SHARE * alone.count:
         return None  # it is a word of another language
     forms = alternatives.compounds_of(view, word.text)
     beginnings = {terms.of_word(form, language) for form in forms for language in snapshot.languages}
@@ -179,31 +168,37 @@ def _compounds(view: View, word: Word, alone: TermMatches, rank: Rank) -> TermMa
     if not found.word_forms:
         return None
     boost = np.where((found.term_fields == _TITLE) | (not word.in_title), formulas.PART_WEIGHT, 0.0)
-    return _weighed(alternatives.within(found.only(found.spread(boost > 0)), joining), boost, snapshot, rank)
+    found = found.of_terms(boost > 0).within(joining)
+    return TermMatches(found, boost, weighing.scores_of(found, boost, snapshot, rank))
 
 
 def _either(spellings: list[TermMatches], compounds: TermMatches | None, snapshot: Snapshot, rank: Rank) -> TermMatches:
     """A page scores by its best spelling. All share one rarity, or a rare spelling would beat the one typed."""
-    present = [own for own in (*spellings, compounds) if own and len(own.documents)]
+    present = [own for own in (*spellings, compounds) if own and own.count]
     if len(present) < 2:
         return present[0] if present else spellings[0]
-    best = np.full(snapshot.size, -1.0)
-    for own in present:
-        weight = 1.0 if own is present[0] else formulas.VARIANT_WEIGHT
-        rarity = formulas.idf(len(own.documents), snapshot.live_count) if rank == "bm25" else 1.0
-        best[own.documents] = np.maximum(best[own.documents], own.scores * (weight / rarity))
-    documents = (best >= 0).nonzero()[0].astype(np.int32)
-    scores = best[documents] * (formulas.idf(len(documents), snapshot.live_count) if rank == "bm25" else 1.0)
+
+    def rarity(count: int) -> float:
+        return formulas.idf(count, snapshot.live_count) if rank == "bm25" else 1.0
+
+    shared = rarity(int(np.count_nonzero(reduce(np.logical_or, (own.mask for own in present)))))
+    weights = [(1 if own is present[0] else formulas.VARIANT_WEIGHT) * shared / rarity(own.count) for own in present]
+    scores = Derived(
+        [own.scores for own in present], lambda parts: reduce(np.maximum, map(mul, parts, weights)), snapshot.tiling
+    )
     if all(own.words for own in present):
-        return replace(max(present, key=lambda own: len(own.documents)), documents=documents, scores=scores)
+        return replace(max(present, key=lambda own: own.count), scores=scores)
     parts = []
     for own in present:
+        if not own.words:
+            parts.append((own.occurrences, own.boost))
         # A phrase is located by its rarest word. The others are there to be marked.
-        rarest = min(own.words or (own,), key=lambda word: len(word.documents))
-        for word in own.words or (own,):
-            parts.append((alternatives.within(word.occurrences, own.mask & (word is rarest)), word.boost))
-    occurrences = alternatives.end_to_end([found for found, _ in parts])
-    return TermMatches(occurrences, np.concatenate([boost for _, boost in parts]), documents, scores, snapshot.size)
+        rarest = min(own.words, key=lambda word: word.count, default=None)
+        for word in own.words:
+            found = word.occurrences
+            parts.append((found.within(own.mask) if word is rarest else found.of_terms(~found.every_term), word.boost))
+    occurrences = Occurrences.joined([found for found, _ in parts])
+    return TermMatches(occurrences, np.concatenate([boost for _, boost in parts]), scores)
 
 
 def _parts(leaf: Leaf) -> list[Leaf]:
@@ -250,43 +245,13 @@ def _boost(leaf: Leaf, found: Occurrences, rank: Rank) -> Floats:
 def _score(leaf: Leaf, found: Occurrences, snapshot: Snapshot, rank: Rank) -> TermMatches:
     boost = _boost(leaf, found, rank)
     if not boost.all():
-        found = found.only(found.spread(boost > 0))
+        found = found.of_terms(boost > 0)
     if isinstance(leaf, Word) and len({word_form.stem for word_form in found.word_forms} | {stem(leaf.text)}) > 1:
         # French turns `core` into `cor`, which must not find the English word `cor`.
         stems = [stem(leaf.text, language) for language in snapshot.languages]
         fits = np.array([[word_form.stem == root for root in stems] for word_form in found.word_forms])
-        rows = found.spread(np.arange(len(fits)) * len(stems))
-        found = found.only(fits.take(rows + snapshot.language_of.take(found.documents, mode="clip")))
-    return _weighed(found, boost, snapshot, rank)
-
-
-def _weighed(found: Occurrences, boost: Floats, snapshot: Snapshot, rank: Rank) -> TermMatches:
-    weights = found.spread(boost) * found.counts
-    if rank == "bm25":
-        cells = found.spread(found.term_fields * snapshot.size) + found.documents
-        weights *= snapshot.occurrence_weights.take(cells, mode="clip")
-    documents, sums = _sum_by_document(found.documents, weights, snapshot.size)
-    return TermMatches(found, boost, documents, _scores(sums, documents, snapshot, rank), snapshot.size)
-
-
-def _sum_by_document(documents: Ints, weights: Floats, size: int) -> tuple[Ints, Floats]:
-    """Leaves out the document `size`, which is none."""
-    if len(documents) * _SORTING_COST > size:
-        totals = np.bincount(documents, weights)[:size].astype(np.float64, copy=False)
-        holders = (totals > 0).nonzero()[0]
-        return holders.astype(np.int32), totals.take(holders)
-    order = documents.argsort(kind="stable")[: np.count_nonzero(documents < size)]
-    firsts = changes(in_order := documents.take(order))
-    return in_order.take(firsts), np.add.reduceat(weights.take(order), firsts)
-
-
-def _scores(counts: Floats, documents: Ints, snapshot: Snapshot, rank: Rank) -> Floats:
-    if rank == "bm25":
-        return formulas.bm25(counts, snapshot.live_count)
-    if rank == "tfidf":
-        lengths = snapshot.lengths[Field.TITLE, documents] + snapshot.lengths[Field.BODY, documents]
-        return formulas.tfidf(counts, lengths, snapshot.live_count)
-    return counts
+        found = found.in_languages(fits, snapshot) if len(fits) else found
+    return TermMatches(found, boost, weighing.scores_of(found, boost, snapshot, rank))
 
 
 def _phrases(
@@ -301,7 +266,7 @@ def _phrases(
             deadline.check()
             having_all = having_all & word.mask
         candidates |= having_all
-    patterns = [phrases.pattern_of([(word.occurrences, len(word.documents)) for word in words]) for words in wanted]
+    patterns = [phrases.pattern_of([(word.occurrences, word.count) for word in words]) for words in wanted]
     documents: list[list[Ints]] = [[np.empty(0, np.int32)] for _ in wanted]
     sums: list[list[Floats]] = [[np.empty(0)] for _ in wanted]
     for number, starts in phrases.starts_of(view, candidates.nonzero()[0].astype(np.int32), patterns):
@@ -313,5 +278,5 @@ def _phrases(
         allowance.spend(24 * len(firsts))  # a document and a score, both in pieces and joined
     for words, holders, counts in zip(wanted, map(np.concatenate, documents), map(np.concatenate, sums), strict=True):
         deadline.check()
-        scores = _scores(counts, holders, snapshot, rank)
-        yield TermMatches(words[0].occurrences, words[0].boost, holders, scores, snapshot.size, tuple(words))
+        scores = weighing.from_counts(holders, counts, snapshot, rank)
+        yield TermMatches(words[0].occurrences, words[0].boost, scores, tuple(words))

@@ -61,7 +61,7 @@ def _windows(
         if len(own):
             deadline.check()
             distances = (own.take(own.searchsorted(starts), mode="clip") - starts).view(np.uint64)
-            boost = (formulas.idf(len(word.documents), all_pages) + 0.1) * repeats[id(word)]
+            boost = (formulas.idf(word.count, all_pages) + 0.1) * repeats[id(word)]
             scores += boost * (distances < _WINDOW_WORDS) * (3 * _WINDOW_WORDS - distances.view(np.int64))
     return starts, scores
 
@@ -74,8 +74,8 @@ def coverages(
     lows, highs = bodies + starts, bodies + ends
     shares, total, firsts = np.zeros(len(starts)), 1e-9, lows
     distinct = {id(word): (word, own) for word, own in zip(words, positions, strict=True)}.values()
-    for word, own in sorted(distinct, key=lambda pair: -len(pair[0].documents)):
-        total += (rarity := formulas.idf(len(word.documents), all_pages))
+    for word, own in sorted(distinct, key=lambda pair: -pair[0].count):
+        total += (rarity := formulas.idf(word.count, all_pages))
         if len(own):
             deadline.check()
             following = own.take(own.searchsorted(lows), mode="clip")
