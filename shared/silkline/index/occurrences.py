@@ -13,6 +13,7 @@ from silkline.index.blocks import CHUNK_POSITIONS, Block
 from silkline.index.runs import DenseRuns, Found, ListedRuns, Placed
 from silkline.index.snapshot import Snapshot
 from silkline.index.terms import parse_term
+from silkline.index.tiles import Bits, Tiling
 from silkline.util.arrays import Ints, Mask, run_starts
 
 
@@ -53,9 +54,10 @@ class Occurrences:
         placed = []
         for (owner, block), first in zip(blocks, first_runs.tolist(), strict=True):
             for place, run in block.dense.items():
-                documents[starts[first + place]] = snapshot.size
+                documents[starts[first + place]], counts[starts[first + place]] = snapshot.size, 0
                 row = rows.setdefault(int(run_terms[first + place]), len(rows))
                 placed.append(Placed(row, snapshot.tiling.spans[owner], int(positions[first + place]), run))
+        counts = counts.astype(np.uint16) if counts.max() < 1 << 16 else counts
         listed = ListedRuns(run_terms, sizes, positions, documents, counts, snapshot.size)
         dense = (DenseRuns.of(np.array(list(rows)), placed, snapshot),) if placed else ()
         return cls(list(word_forms), np.array(fields), (listed,), dense)
@@ -76,6 +78,15 @@ class Occurrences:
     def within(self, documents: Mask) -> Self:
         return self._each(methodcaller("within", documents))
 
+    def only_in(self, documents: Ints, nowhere: int) -> Self:
+        """A copy that keeps nothing of other documents, for when these are few."""
+        found = self.among(documents, self.every_term)
+        own = documents.take(found.places).astype(np.int32)
+        listed = ListedRuns(
+            found.terms, np.ones(len(own), np.int32), found.position_starts(), own, found.counts, nowhere
+        )
+        return replace(self, listed=(listed,), dense=())
+
     def in_languages(self, fits: Mask, snapshot: Snapshot) -> Self:
         """`fits` says for each term in which of the snapshot's languages it counts."""
         return self._each(methodcaller("in_languages", fits, snapshot))
@@ -90,6 +101,10 @@ class Occurrences:
     def holders(self, terms: Mask) -> Mask:
         """The documents that have any of these terms."""
         return reduce(np.logical_or, (own.holders(terms) for own in self._parts(terms)))
+
+    def holder_bits(self, terms: Mask, tiling: Tiling) -> Bits:
+        listed = tiling.pack(reduce(np.logical_or, (own.holders(terms) for own in self.listed)))
+        return reduce(np.bitwise_or, (row for own in self.dense for row in own.bits_of(terms)), listed)
 
     def among(self, documents: Ints, terms: Mask) -> Found:
         """The postings of these terms in these documents, which must be distinct and in order."""

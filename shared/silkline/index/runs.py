@@ -16,6 +16,7 @@ from silkline.util.arrays import Floats, Ints, Mask, changes, run_sizes, run_sta
 from silkline.util.caching import cached_property
 
 _ONE = tiles.WORD.type(1)
+_TABLE_SHARE = 500  # for more than one in so many documents, a table is quicker than searching
 _STRIDE_SHIFT = 5  # the place of its positions is kept for every 32nd posting
 
 
@@ -84,7 +85,12 @@ class ListedRuns:
             starts: Ints = self._origins.take(runs) + self._positions_before.take(postings)
             return starts
 
-        places = documents.searchsorted(self.documents.take(postings))
+        if len(postings) < self.nowhere // _TABLE_SHARE:
+            places = documents.searchsorted(self.documents.take(postings).astype(documents.dtype))
+        else:
+            table = np.empty(self.nowhere, np.intp)
+            table[documents] = np.arange(len(documents))
+            places = table.take(self.documents.take(postings))
         return Found(places, self.terms.take(runs), self.counts.take(postings), position_starts)
 
     @cached_property
@@ -93,7 +99,8 @@ class ListedRuns:
 
     @cached_property
     def _positions_before(self) -> Ints:
-        return run_starts(self.counts)
+        before: Ints = self.counts.cumsum(dtype=np.uint32) - self.counts
+        return before
 
     @cached_property
     def _origins(self) -> Ints:
@@ -102,7 +109,7 @@ class ListedRuns:
 
     @property
     def memory(self) -> int:
-        return 40 * len(self.terms) + 16 * len(self.documents)
+        return 40 * len(self.terms) + (8 + self.counts.itemsize) * len(self.documents)
 
 
 class Placed(NamedTuple):
@@ -225,11 +232,11 @@ class DenseRuns:
     def have(self, documents: Ints, terms: Mask) -> Mask:
         slots = self.tiling.slots_of(documents)
         words = np.bitwise_or.reduce(self.bits_of(terms)).take(slots >> tiles.SHIFT)
-        return np.asarray(words >> (slots & (tiles.WIDTH - 1)) & 1, np.bool_)
+        return np.asarray(words >> (slots & (tiles.WIDTH - 1)).astype(tiles.WORD) & _ONE, np.bool_)
 
     def among(self, documents: Ints, terms: Mask) -> Found:
         table, slots = self.table, self.tiling.slots_of(documents)
-        rows, own_tiles = self.rows_of(terms), slots >> tiles.SHIFT
+        rows, own_tiles = self.rows_of(terms), np.right_shift(slots, tiles.SHIFT, dtype=np.intp)
         own_bits = _ONE << (slots & (tiles.WIDTH - 1)).astype(tiles.WORD)
         cells = rows[:, None] * self.tiling.count + own_tiles
         words = table.bits.take(cells)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from silkline.util.arrays import Floats, Ints, Mask, changes, run_starts
+from silkline.util.arrays import Floats, Ints, Mask, run_starts
+from silkline.util.caching import cached_property
 
 SHIFT = 5
 WIDTH = 1 << SHIFT
@@ -32,24 +33,25 @@ class Tiling:
         sizes = np.array(segment_sizes, np.int64)
         tiles = -(-sizes // WIDTH)
         self.size, self.count = int(sizes.sum()), int(tiles.sum())
-        self._first_documents, first_tiles = run_starts(sizes), run_starts(tiles)
-        self._leads = first_tiles * WIDTH - self._first_documents
-        self._leads_by_tile = self._leads.repeat(tiles)
+        first_documents, first_tiles = run_starts(sizes), run_starts(tiles)
+        leads = first_tiles * WIDTH - first_documents
+        self._leads_by_tile = leads.repeat(tiles)
         self.spans = list(map(slice, first_tiles.tolist(), (first_tiles + tiles).tolist()))  # of each segment's tiles
         self._moves = [
             (slice(first, first + size), slice(first + lead, first + lead + size))
-            for first, size, lead in zip(
-                self._first_documents.tolist(), segment_sizes, self._leads.tolist(), strict=True
-            )
+            for first, size, lead in zip(first_documents.tolist(), segment_sizes, leads.tolist(), strict=True)
         ]
 
-    def slots_of(self, documents: Ints) -> Ints:
-        slots: Ints = documents + self._leads.take(self._first_documents.searchsorted(documents, "right") - 1)
+    @cached_property
+    def _slots(self) -> Ints:
+        slots = np.arange(self.size, dtype=np.int32)
+        for documents, own in self._moves:
+            slots[documents] += own.start - documents.start
         return slots
 
-    def documents_at(self, slots: Ints) -> Ints:
-        documents: Ints = slots - self._leads_by_tile.take(slots >> SHIFT)
-        return documents
+    def slots_of(self, documents: Ints) -> Ints:
+        """One past the last document counts as the last."""
+        return self._slots.take(documents, mode="clip")
 
     def pack(self, mask: Mask) -> Bits:
         spread = np.zeros(self.count * WIDTH, np.bool_)
@@ -69,8 +71,7 @@ class Tiling:
         return documents
 
     def maxima(self, documents: Ints, values: Floats) -> Floats:
-        """The highest value in each tile, or 0. `documents` must be in order."""
-        maxima, tiles = np.zeros(self.count, np.float32), self.slots_of(documents) >> SHIFT
-        firsts = changes(tiles)
-        maxima[tiles.take(firsts)] = np.maximum.reduceat(values, firsts)
+        """The highest value in each tile, or 0."""
+        maxima = np.zeros(self.count, np.float32)
+        np.maximum.at(maxima, self.slots_of(documents) >> SHIFT, values.astype(np.float32, copy=False))
         return maxima

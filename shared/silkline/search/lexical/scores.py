@@ -42,7 +42,7 @@ class Listed(Scores):
     def __init__(self, documents: Ints, values: Floats, tiling: Tiling) -> None:
         self._documents, self._values, self._tiling = documents, values, tiling
         self.count = len(documents)
-        self.memory = documents.nbytes + values.nbytes + 4 * tiling.count
+        self.memory = documents.nbytes + values.nbytes
 
     @property
     def documents(self) -> Ints:
@@ -66,7 +66,7 @@ class Listed(Scores):
         table[self._documents] = self._values
         return table.take(documents)
 
-    @cached_property
+    @property
     def bounds(self) -> Floats:
         return self._tiling.maxima(self._documents, self._values)
 

@@ -27,7 +27,7 @@ from silkline.util.arrays import Floats, Ints, Mask, changes
 MAX_EXPANSION = 20_000  # terms: a word has one for each of its forms and fields
 # What one search may hold. It fits in the API function's memory on Lambda, and grows for an index that would not.
 _MAX_BYTES, _MAX_BYTES_PER_DOCUMENT = 384 * MEGABYTE, 800
-_CACHED_BYTES_PER_DOCUMENT = 128  # enough for a few words that every page has
+_CACHED_BYTES_PER_DOCUMENT = 256  # enough for a few hundred of the commonest words
 _MIN_JOINING_SHARE = 0.2
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
@@ -195,8 +195,8 @@ def _either(spellings: list[TermMatches], compounds: TermMatches | None, snapsho
         # A phrase is located by its rarest word. The others are there to be marked.
         rarest = min(own.words, key=lambda word: word.count, default=None)
         for word in own.words:
-            found = word.occurrences
-            parts.append((found.within(own.mask) if word is rarest else found.of_terms(~found.every_term), word.boost))
+            documents = own.documents if word is rarest else own.documents[:0]
+            parts.append((word.occurrences.only_in(documents, snapshot.size), word.boost))
     occurrences = Occurrences.joined([found for found, _ in parts])
     return TermMatches(occurrences, np.concatenate([boost for _, boost in parts]), scores)
 

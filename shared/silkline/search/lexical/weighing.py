@@ -4,6 +4,7 @@ import numpy as np
 
 from silkline.analysis.document import Field
 from silkline.index.occurrences import Occurrences
+from silkline.index.runs import ListedRuns
 from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
 from silkline.ranking import formulas
@@ -11,25 +12,32 @@ from silkline.search.lexical.scores import Listed, Scores
 from silkline.util.arrays import Floats, Ints, Mask, changes
 from silkline.util.caching import cached_property
 
-_SORTING_COST = 5  # of a posting, in documents of a table that is added up instead
+_MAX_SCORED_AT_ONCE = 5000  # postings
 
 
 def scores_of(found: Occurrences, boost: Floats, snapshot: Snapshot, rank: Rank) -> Scores:
     """`boost` is what one occurrence counts for under each term."""
     (listed,) = found.listed
-    weights = listed.spread(boost) * listed.counts
-    if rank == "bm25":
-        cells = listed.spread(found.term_fields * snapshot.size) + listed.documents
-        weights *= snapshot.occurrence_weights.take(cells, mode="clip")
-    documents, sums = _sum_by_document(listed.documents, weights, snapshot.size)
-    if found.dense:
-        return _Sought(found, boost, Listed(documents, sums, snapshot.tiling), snapshot, rank)
-    return from_counts(documents, sums, snapshot, rank)
+    if found.dense or len(listed.documents) > _MAX_SCORED_AT_ONCE:
+        return _Sought(found, boost, snapshot, rank)
+    weights = _weights(listed, found.term_fields, boost, snapshot, rank)
+    order = listed.documents.argsort(kind="stable")[: np.count_nonzero(listed.documents < snapshot.size)]
+    firsts = changes(in_order := listed.documents.take(order))
+    return from_counts(in_order.take(firsts), np.add.reduceat(weights.take(order), firsts), snapshot, rank)
 
 
 def from_counts(documents: Ints, counts: Floats, snapshot: Snapshot, rank: Rank) -> Scores:
     """From the weighted count in every document that has the word or phrase."""
     return Listed(documents, _scored(counts, documents, len(documents), snapshot, rank), snapshot.tiling)
+
+
+def _weights(listed: ListedRuns, fields: Ints, boost: Floats, snapshot: Snapshot, rank: Rank) -> Floats:
+    weights: Floats = listed.spread(boost) * listed.counts
+    if rank == "bm25":
+        weights *= snapshot.occurrence_weights.take(
+            listed.spread(fields * snapshot.size) + listed.documents, mode="clip"
+        )
+    return weights
 
 
 def _scored(counts: Floats, documents: Ints, holders: int, snapshot: Snapshot, rank: Rank) -> Floats:
@@ -43,49 +51,41 @@ def _scored(counts: Floats, documents: Ints, holders: int, snapshot: Snapshot, r
     return counts
 
 
-def _sum_by_document(documents: Ints, weights: Floats, size: int) -> tuple[Ints, Floats]:
-    """Leaves out the document `size`, which is none."""
-    if len(documents) * _SORTING_COST > size:
-        totals = np.bincount(documents, weights)[:size].astype(np.float64, copy=False)
-        holders = (totals > 0).nonzero()[0]
-        return holders.astype(np.int32), totals.take(holders)
-    keys = np.left_shift(documents, 32, dtype=np.int64) | np.arange(len(documents))
-    keys.sort()  # several times as quick as `argsort`
-    order, in_order = keys[: keys.searchsorted(size << 32)].astype("<i8", copy=False).view("<i4").reshape(-1, 2).T
-    firsts = changes(in_order)
-    return in_order.take(firsts), np.add.reduceat(weights.take(order), firsts)
-
-
 class _Sought(Scores):
-    """Of a word with dense runs. Only `bm25` has bounds."""
+    """Only `bm25` has bounds."""
 
-    def __init__(self, found: Occurrences, boost: Floats, listed: Listed, snapshot: Snapshot, rank: Rank) -> None:
-        """`listed` has the weighted counts of its other runs."""
-        (self._dense,), self._terms, self._fields = found.dense, found.every_term, found.term_fields
-        self._boost, self._listed, self._snapshot, self._rank = boost, listed, snapshot, rank
-        self._bits = np.bitwise_or.reduce(self._dense.bits_of(self._terms)) | snapshot.tiling.pack(listed.mask)
+    def __init__(self, found: Occurrences, boost: Floats, snapshot: Snapshot, rank: Rank) -> None:
+        self._found, self._boost, self._snapshot, self._rank = found, boost, snapshot, rank
+        self._terms, self._origins = found.every_term, found.term_fields * snapshot.size
+        self._bits = found.holder_bits(self._terms, snapshot.tiling)
         self.count = int(np.bitwise_count(self._bits).sum())
-        self.memory = listed.memory + 8 * snapshot.tiling.count
+        self.memory = 8 * snapshot.tiling.count
 
     @property
     def mask(self) -> Mask:
         return self._snapshot.tiling.unpack(self._bits)
 
     def at(self, documents: Ints) -> Floats:
-        snapshot, (places, terms, counts, _) = self._snapshot, self._dense.among(documents, self._terms)
+        snapshot, (places, terms, counts, _) = self._snapshot, self._found.among(documents, self._terms)
         weights = self._boost.take(terms) * counts
         if self._rank == "bm25":
-            cells = (self._fields * snapshot.size).take(terms) + documents.take(places)
-            weights *= snapshot.occurrence_weights.take(cells)
-        sums = np.bincount(places, weights, len(documents)) + self._listed.at(documents)
+            weights *= snapshot.occurrence_weights.take(self._origins.take(terms) + documents.take(places))
+        sums = np.bincount(places, weights, len(documents)).astype(np.float64, copy=False)
         return _scored(sums, documents, self.count, snapshot, self._rank)
 
     @cached_property
     def bounds(self) -> Floats:
-        snapshot, sums = self._snapshot, self._listed.bounds.copy()
-        for row in self._dense.rows_of(self._terms).tolist():
-            term = self._dense.terms[row]
-            field = Field(self._fields[term])
-            slope = formulas.slope(field, float(snapshot.average_lengths[field]))
-            self._dense.table.add_bounds(sums, row, float(self._boost[term]) * formulas.undiluted(field), slope)
+        snapshot, fields, (listed,) = self._snapshot, self._found.term_fields, self._found.listed
+        weights = _weights(listed, fields, self._boost.astype(np.float32), snapshot, "bm25").astype(
+            np.float32, copy=False
+        )
+        documents, by_document = listed.documents.astype(np.intp), np.zeros(snapshot.size + 1, np.float32)
+        np.add.at(by_document, documents, weights)
+        by_document[-1] = 0
+        sums = snapshot.tiling.maxima(documents, by_document.take(documents))
+        for dense in self._found.dense:
+            for row in dense.rows_of(self._terms).tolist():
+                field, boost = Field(fields[dense.terms[row]]), float(self._boost[dense.terms[row]])
+                slope = formulas.slope(field, float(snapshot.average_lengths[field]))
+                dense.table.add_bounds(sums, row, boost * formulas.undiluted(field), slope)
         return formulas.bm25(sums, self.count, snapshot.live_count)
