@@ -21,7 +21,7 @@ from silkline.index.dense import DenseRun
 from silkline.index.postings import Postings
 from silkline.index.terms import of_stem, parse_term, stem_of, term_range
 from silkline.util.arrays import Ints, changes, from_gaps, from_planes, run_starts, to_gaps, to_planes
-from silkline.util.compression import Buffer, compress, decompress, decompress_into
+from silkline.util.compression import Buffer, compress, decompress, decompressing
 
 # Both sizes keep a row small enough to read quickly and large enough to dwarf its overhead.
 CHUNK_SHIFT = 10
@@ -178,8 +178,8 @@ def pack_chunks(gaps: Ints) -> list[bytes]:
 def unpack_chunks(packed: Buffer, count: int, wanted: Ints) -> Ints:
     """The gaps at these places of so many chunks, which stand end to end."""
     planes = np.empty((count, 4, CHUNK_POSITIONS), np.uint8)
-    with reporting_damage():
-        if decompress_into(planes.data, packed) != planes.size:
+    with reporting_damage(), decompressing(packed) as fill:
+        if fill(planes.ravel().data) != planes.size:
             raise DamagedIndexError
     is_dense = 4 * len(wanted) > count * CHUNK_POSITIONS
     places = wanted if is_dense else wanted + (wanted >> CHUNK_SHIFT) * (3 * CHUNK_POSITIONS)

@@ -1,5 +1,6 @@
 """What a segment knows of each of its documents, a column at a time."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 
 from silkline.analysis.document import Document, Field
 from silkline.analysis.document_values import DocumentValues, Facets
+from silkline.index import deadline
+from silkline.index.blocks import DamagedIndexError, reporting_damage
 from silkline.util.arrays import Mask, from_planes, to_planes
-from silkline.util.compression import Buffer, compress, decompress
+from silkline.util.compression import Buffer, compress, decompressing
 
 # Each column's type, and its values for one document. They are stored in these groups, so that each can be read alone.
 Columns = Mapping[str, tuple[str, tuple[int, ...]]]
@@ -35,8 +38,12 @@ STANDING: Columns = {
     "code_share": ("<u4", ()),
     "series": ("<u8", ()),
 }
-ORIGINS: Columns = {"version": ("<u4", ())}  # of the index, when the document was analysed
-_ALL: Columns = {**PAGES, **FACTS, **FINGERPRINTS, **STANDING, **ORIGINS}
+ORIGINS: Columns = {"version": ("<u4", ())}  # of the index, when the document was analysed; 0 stands for 1
+_GROUPS = (PAGES, FACTS, FINGERPRINTS, STANDING, ORIGINS)
+_ALL: Columns = {name: kind for group in _GROUPS for name, kind in group.items()}
+# Whoever needs one of these needs the others, so they are unpacked in one pass.
+_TOGETHER = (("lengths", "facets", "day"), ("names", "locale", "link_share", "code_share"), tuple(FINGERPRINTS))
+_Arrays = dict[str, NDArray[Any]]
 
 
 class DocValues:
@@ -67,10 +74,6 @@ class DocValues:
         values["version"] = tuple(own.version for own in documents.values())
         return cls({name: np.array(values[name], kind).T for name, (kind, _) in _ALL.items()}), list(facet_table)
 
-    @classmethod
-    def join(cls, parts: Sequence[Self], names: Iterable[str] = _ALL) -> Self:
-        return cls({name: np.concatenate([part[name] for part in (cls.blank(0), *parts)], axis=-1) for name in names})
-
     def where(self, kept: Mask) -> "DocValues":
         return DocValues({name: column[..., kept] for name, column in self.columns.items()})
 
@@ -78,22 +81,73 @@ class DocValues:
         rows = (row for name in group for row in np.atleast_2d(self[name]))
         return compress(b"".join(to_planes(row) if row.itemsize == 4 else row.tobytes() for row in rows))
 
-    @classmethod
-    def unpack(cls, size: int, groups: Iterable[tuple[Columns, Buffer | None]]) -> Self:
-        """A group that an earlier format lacks is None, and comes out as zeros."""
-        columns: dict[str, NDArray[Any]] = {}
-        for group, packed in groups:
-            if packed is None:
-                columns |= {name: np.zeros((*shape, size), kind) for name, (kind, shape) in group.items()}
-                continue
-            data = memoryview(decompress(packed))
-            for name, (kind, shape) in group.items():
-                columns[name] = np.empty((*shape, size), kind)
-                for row in np.atleast_2d(columns[name]):
-                    own, data = data[: row.nbytes], data[row.nbytes :]
-                    row[:] = from_planes(own) if row.itemsize == 4 else np.frombuffer(own, kind)
-        return cls(columns)
 
-    @property
-    def memory(self) -> int:
-        return sum(column.nbytes for column in self.columns.values())
+class PackedValues:
+    """One segment's, unpacked when they are first needed. A group that an earlier format lacks is None: zeros."""
+
+    def __init__(self, size: int, groups: Iterable[tuple[Columns, Buffer | None]]) -> None:
+        self._size, self._groups = size, list(groups)
+        self._unpacked: _Arrays = {}
+        self.memory = sum(len(packed or b"") + size * _width(group) for group, packed in self._groups)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._unpacked[name] if name in self._unpacked else JoinedValues([self])[name]
+
+    def fill(self, columns: _Arrays) -> None:
+        """They must be of one group. It keeps them in place of any copies of its own, so do not change them."""
+        if columns.keys() <= self._unpacked.keys():
+            for name, column in columns.items():
+                column[...] = self._unpacked[name]
+        else:
+            group, packed = next(own for own in self._groups if columns.keys() <= own[0].keys())
+            if packed is not None:
+                _unpack(self._size, group, packed, columns)
+        self._unpacked |= columns
+
+
+def _width(group: Columns) -> int:
+    return sum(np.dtype(kind).itemsize * math.prod(shape) for kind, shape in group.values())
+
+
+@reporting_damage()
+def _unpack(size: int, group: Columns, packed: Buffer, columns: _Arrays) -> None:
+    """Into zeros, a row at a time, since fresh memory costs more than the unpacking."""
+    space, left = np.empty(8 * size, np.uint8), len(columns)
+    with decompressing(packed) as fill:
+        for name, (kind, shape) in group.items():
+            data = space[: np.dtype(kind).itemsize * size]
+            for row in np.atleast_2d(columns[name]) if name in columns else [None] * math.prod(shape):
+                if fill(data.data) < len(data):
+                    raise DamagedIndexError
+                if row is not None:
+                    row[:] = from_planes(data.data) if row.itemsize == 4 else data.view(kind)
+            if not (left := left - (name in columns)):
+                return
+
+
+class JoinedValues(DocValues):
+    """Those of some segments, end to end. A column is unpacked when it is first asked for."""
+
+    def __init__(self, parts: Sequence[PackedValues]) -> None:
+        super().__init__({})
+        self._parts, self._size = parts, sum(map(len, parts))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self.columns:
+            names = next((own for own in _TOGETHER if name in own), (name,))
+            columns, start = {own: np.zeros((*_ALL[own][1], self._size), _ALL[own][0]) for own in names}, 0
+            with deadline.paused():
+                for part in self._parts:
+                    part.fill({own: column[..., start : start + len(part)] for own, column in columns.items()})
+                    start += len(part)
+            self.columns = columns | self.columns
+        return self.columns[name]
+
+    def whole(self) -> DocValues:
+        return DocValues({name: self[name] for name in _ALL})

@@ -3,7 +3,7 @@
 import numpy as np
 
 from silkline.index.duplicates import components
-from silkline.util.arrays import Floats, Ints, Mask, changes, run_indices, run_sizes
+from silkline.util.arrays import Floats, Ints, Mask, changes, distinct, run_indices, run_sizes
 
 
 class Families:
@@ -24,10 +24,10 @@ class Families:
 
     def with_kin(self, documents: Ints, matches: Mask) -> Ints:
         """The documents and the matches in their families, in order."""
-        own = np.unique(self._of.take(documents))
+        own = distinct(self._of.take(documents))
         own = own[own >= 0]
         kin = self._members.take(run_indices(self._starts.take(own), self._sizes.take(own)))
-        return np.union1d(documents, kin[matches.take(kin)]).astype(np.int32)
+        return distinct(np.concatenate([documents, kin[matches.take(kin)]]))
 
     def highest(self, values: Floats) -> Floats:
         """For each document, the highest value in its family."""

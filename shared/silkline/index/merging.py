@@ -21,7 +21,6 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, try_lock
 from silkline.index import segments
 from silkline.index.blocks import CHUNK_POSITIONS, OpenBlock, chunk_number, unpack_chunks
-from silkline.index.doc_values import FACTS, PAGES, STANDING, DocValues
 from silkline.index.postings import Postings, combine
 from silkline.index.segments import Segment, Summary
 from silkline.util.arrays import Ints
@@ -82,10 +81,9 @@ def merge(cursor: Cursor, project_id: int, ids: list[int]) -> None:
     inputs = segments.load(cursor, ids)
     deleted = segments.deletions(cursor, [project_id])
     kept = [~deleted[segment.id] for segment in inputs]
-    doc_values, facet_table = segments.join_doc_values(inputs, PAGES, FACTS, STANDING)
-    doc_values = DocValues(doc_values.columns | segments.fingerprints(cursor, inputs).columns).where(
-        np.concatenate(kept)
-    )
+    doc_values = segments.read_values(cursor, inputs).whole()
+    doc_values.columns["facets"], facet_table = segments.join_facets(inputs, doc_values["facets"])
+    doc_values = doc_values.where(np.concatenate(kept))
     writer = segments.SegmentWriter(cursor, holds_links=inputs[0].holds_links, lengths=doc_values["lengths"])
     if len(doc_values):
         firsts = np.cumsum([0] + [mask.sum() for mask in kept])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.index import segments
+from silkline.index.doc_values import ORIGINS, PackedValues
 from silkline.model.stored_formats import VERSIONS, Stored
 from silkline.util.arrays import Mask
 
@@ -22,12 +23,12 @@ def _documents(cursor: Cursor, project_id: int) -> Iterator[tuple[int, Mask]]:
     """For each segment of pages that may have any, which of its live documents are outdated."""
     current = VERSIONS[Stored.INDEX]
     cursor.execute(
-        """SELECT id, format, documents, versions, deleted FROM segments
+        """SELECT id, documents, versions, deleted FROM segments
            WHERE project_id = %s AND oldest_version < %s AND NOT holds_links ORDER BY first_page_id""",
         (project_id, current),
     )
-    for segment_id, format, size, versions, deleted in cursor.fetchall():
-        is_old = segments.unpack_versions(format, size, versions)["version"] < current
+    for segment_id, size, versions, deleted in cursor.fetchall():
+        is_old = PackedValues(size, [(ORIGINS, versions)])["version"] < current
         yield segment_id, is_old & ~segments.unpack_mask(deleted, size)
 
 

@@ -19,12 +19,13 @@ from silkline.index.lexicon import Lexicon
 from silkline.index.occurrences import Occurrences
 from silkline.index.segments import Segment
 from silkline.index.snapshot import Snapshot
-from silkline.util.arrays import Ints, changes, from_gaps, run_indices, run_sizes
+from silkline.util.arrays import Ints, changes, distinct, from_gaps, run_indices, run_sizes
 
 Part = tuple[int, int]  # a segment's id and a number in it
 Generations = tuple[tuple[int, int], ...]  # each project's id and generation
 MEGABYTE = 1 << 20
 _ENTRY_BYTES = 450
+_SNAPSHOT_BYTES_PER_DOCUMENT = 200
 _PARTS_PER_READ = 2000
 _MAX_CACHED_CHUNKS = 300
 _POSITIONS_PER_STEP = 2_000_000
@@ -67,7 +68,7 @@ class IndexReader:
             latest = self._snapshots.get(project_ids)
             if not latest or latest.generations != generations:  # unless another thread has just opened it
                 latest = _Latest(generations, self._take_snapshot(cursor, generations), time.monotonic())
-                memory = MEGABYTE + 3 * latest.snapshot.doc_values.memory
+                memory = MEGABYTE + _SNAPSHOT_BYTES_PER_DOCUMENT * latest.snapshot.size
                 self._snapshots.reserve(2 * memory)  # a large project is searched both alone and with the others
                 self._snapshots.put(project_ids, latest, memory)
         return View(self, cursor, latest.snapshot)
@@ -80,12 +81,11 @@ class IndexReader:
         self._segments.reserve(sum(memory.values()))
         self._segments.put_many((segment_id, found[segment_id], memory[segment_id]) for segment_id in missing)
         parts = [found[segment_id] for segment_id in deleted]
-        size = sum(len(part.doc_values) for part in parts if not part.holds_links)
-        stored = (
-            layouts.stored(cursor, *generations[0], size) if len(generations) == 1 and size >= layouts.LARGE else None
-        )
-        layout = stored or layouts.work_out(cursor, parts, deleted)
-        return Snapshot(parts, deleted, layout, own_facets.load(cursor, self._facets, parts, deleted))
+        values, live = layouts.page_values(parts), layouts.live_documents(parts, deleted)
+        may_be_stored = len(generations) == 1 and len(live) >= layouts.LARGE
+        stored = layouts.stored(cursor, *generations[0], parts) if may_be_stored else None
+        layout = stored or layouts.work_out(cursor, parts, deleted, values)
+        return Snapshot(parts, values, live, layout, own_facets.load(cursor, self._facets, parts, deleted))
 
 
 def _will_do(latest: _Latest, cursor: Cursor, generations: Generations) -> bool:
@@ -154,8 +154,7 @@ class View:
         firsts, lasts = starts >> CHUNK_SHIFT, (starts + counts - 1) >> CHUNK_SHIFT
         groups = changes(firsts)  # of postings that begin in one chunk
         own = firsts.take(groups)
-        chunks = np.sort(run_indices(own, np.maximum.reduceat(lasts, groups) - own + 1))
-        chunks = chunks.take(changes(chunks))
+        chunks = distinct(run_indices(own, np.maximum.reduceat(lasts, groups) - own + 1))
         moves = (chunks.searchsorted(own) - own) << CHUNK_SHIFT
         wanted = run_indices(starts + moves.repeat(run_sizes(groups, len(starts))), counts)
         return from_gaps(unpack_chunks(self._chunks(chunks), len(chunks), wanted), counts, origins)

@@ -15,7 +15,17 @@ from silkline.db.bulk import copy_rows, next_ids
 from silkline.db.locks import Lock, lock
 from silkline.db.prepared import array
 from silkline.index.blocks import CHUNK_POSITIONS, chunk_number, pack_blocks, pack_chunks, reporting_damage
-from silkline.index.doc_values import FACTS, FINGERPRINTS, ORIGINS, PAGES, STANDING, Columns, DocValues
+from silkline.index.doc_values import (
+    FACTS,
+    FINGERPRINTS,
+    ORIGINS,
+    PAGES,
+    STANDING,
+    Columns,
+    DocValues,
+    JoinedValues,
+    PackedValues,
+)
 from silkline.index.lexicon import LexiconWriter
 from silkline.index.postings import Postings
 from silkline.model.stored_formats import VERSIONS, Stored, readable
@@ -23,6 +33,13 @@ from silkline.util.arrays import Ints, Mask
 from silkline.util.compression import Buffer, compress, decompress
 
 LEXICON_PART = 2**31 - 1
+_STORED_GROUPS = (
+    (PAGES, "page_ids"),
+    (FACTS, "facts"),
+    (FINGERPRINTS, "fingerprints"),
+    (STANDING, "standing"),
+    (ORIGINS, "versions"),
+)
 
 
 class Summary(NamedTuple):
@@ -37,20 +54,20 @@ class Segment(NamedTuple):
     project_id: int
     holds_links: bool  # its documents are the anchor text of pages in other segments
     positions: int
-    doc_values: DocValues
+    doc_values: PackedValues  # what a search needs, which is nothing if it holds links
     facet_table: list[Facets]
     term_index: list[str]  # the first stem of each block
 
 
-def join_doc_values(parts: Sequence[Segment], *groups: Columns) -> tuple[DocValues, list[Facets]]:
+def join_facets(parts: Sequence[Segment], rows: Ints) -> tuple[Ints, list[Facets]]:
+    """From each document's row in its segment's table, its row in one table for all."""
     facet_table: dict[Facets, int] = {}
-    doc_values = DocValues.join([part.doc_values for part in parts], [name for group in groups for name in group])
-    start = 0
+    joined, start = np.empty_like(rows), 0
     for part in parts:
         places = np.array([facet_table.setdefault(facets, len(facet_table)) for facets in part.facet_table], np.uint32)
-        doc_values["facets"][start : start + len(part.doc_values)] = places.take(part.doc_values["facets"])
-        start += len(part.doc_values)
-    return doc_values, list(facet_table)
+        own = slice(start, start := start + len(part.doc_values))
+        joined[own] = places.take(rows[own])
+    return joined, list(facet_table)
 
 
 class SegmentWriter:
@@ -128,57 +145,48 @@ def anchor_segment_ids(cursor: Cursor, project_id: int) -> list[int]:
 
 @reporting_damage()
 def load(cursor: Cursor, ids: Sequence[int]) -> list[Segment]:
-    """Their doc values lack the columns of `fingerprints`."""
     found = []
     for segment_id in sorted(ids):  # one at a time, to bound memory
-        cursor.execute(
-            """SELECT project_id, holds_links, positions,
-                      format, documents, page_ids, facts, standing, facet_table, term_index
-               FROM segments WHERE id = %s""",
-            (segment_id,),
+        project_id, holds_links, positions, size, facet_table, term_index, page_ids, facts, standing = _read_row(
+            cursor,
+            segment_id,
+            """project_id, holds_links, positions, documents, facet_table, term_index,
+               page_ids, CASE WHEN NOT holds_links THEN facts END, standing""",
         )
-        project_id, holds_links, positions, format, size, page_ids, facts, standing, facet_table, term_index = _the_row(
-            cursor
-        )
-        readable(Stored.INDEX, format)
-        doc_values = DocValues.unpack(size, [(PAGES, page_ids), (FACTS, facts), (STANDING, standing)])
+        is_links = any(holds_links)
+        groups = [] if is_links else [(PAGES, page_ids), (FACTS, facts), (STANDING, standing)]
         table = [Facets(*facets) for facets in json.loads(decompress(facet_table))]
-        found.append(
-            Segment(segment_id, project_id, holds_links, positions, doc_values, table, _unpack_term_index(term_index))
-        )
+        own = PackedValues(_number(size), groups), table, _unpack_term_index(term_index)
+        found.append(Segment(segment_id, _number(project_id), is_links, _number(positions), *own))
     return found
 
 
-@reporting_damage()
-def fingerprints(cursor: Cursor, parts: Sequence[Segment]) -> DocValues:
-    """Those columns of these segments, and their documents' versions, end to end."""
+def read_values(cursor: Cursor, parts: Sequence[Segment], *groups: Columns) -> JoinedValues:
+    """These groups of columns, which are read anew. Without any, all."""
+    wanted = [(group, name) for group, name in _STORED_GROUPS if not groups or group in groups]
     by_segment = []
     for part in parts:
-        cursor.execute("SELECT format, fingerprints, versions FROM segments WHERE id = %s", (part.id,))
-        format, packed, versions = _the_row(cursor)
-        by_segment.append(unpack_versions(format, len(part.doc_values), versions))
-        by_segment[-1].columns |= DocValues.unpack(len(part.doc_values), [(FINGERPRINTS, packed)]).columns
-    return DocValues.join(by_segment, [*FINGERPRINTS, *ORIGINS])
+        row = _read_row(cursor, part.id, ", ".join(name for _, name in wanted))
+        packed = [(group, own) for (group, _), own in zip(wanted, row, strict=True)]
+        by_segment.append(PackedValues(len(part.doc_values), packed))
+    return JoinedValues(by_segment)
 
 
-@reporting_damage()
-def unpack_versions(format: int, size: int, packed: Buffer) -> DocValues:
-    if readable(Stored.INDEX, format) == 1:
-        return DocValues({"version": np.ones(size, np.uint32)})
-    return DocValues.unpack(size, [(ORIGINS, packed)])
-
-
-@reporting_damage()
 def page_ids(cursor: Cursor, segment_id: int) -> Ints:
-    cursor.execute("SELECT documents, page_ids FROM segments WHERE id = %s", (segment_id,))
-    size, packed = _the_row(cursor)
-    return DocValues.unpack(size, [(PAGES, packed)])["page"]
+    size, packed = _read_row(cursor, segment_id, "documents, page_ids")
+    return PackedValues(_number(size), [(PAGES, packed)])["page"]
 
 
-def _the_row(cursor: Cursor) -> tuple[Any, ...]:
-    if (row := cursor.fetchone()) is None:
+def _read_row(cursor: Cursor, segment_id: int, columns: str) -> list[Any]:
+    row = read_binary(cursor, f"SELECT format, {columns} FROM segments WHERE id = {segment_id:d}")
+    if not row:
         raise RowGoneError
-    return row
+    readable(Stored.INDEX, _number(row[0] or b""))
+    return row[1:]
+
+
+def _number(data: bytes) -> int:
+    return int.from_bytes(data, signed=True)
 
 
 def _unpack_term_index(packed: Buffer) -> list[str]:
@@ -244,7 +252,7 @@ def delete_pages(cursor: Cursor, project_id: int, page_ids: Sequence[int]) -> No
         (project_id, list(page_ids)),
     )
     for segment_id, documents, bits, packed in cursor.fetchall():
-        dropped = np.isin(DocValues.unpack(documents, [(PAGES, packed)])["page"], page_ids)
+        dropped = np.isin(PackedValues(documents, [(PAGES, packed)])["page"], page_ids)
         if dropped.any():
             set_deleted(cursor, segment_id, dropped | unpack_mask(bits, documents))
 

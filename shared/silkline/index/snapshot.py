@@ -8,44 +8,40 @@ import numpy as np
 from silkline.analysis.document import Field
 from silkline.analysis.stemming import stemming_language
 from silkline.index.blocks import CHUNK_POSITIONS
-from silkline.index.doc_values import FACTS, PAGES, STANDING
+from silkline.index.doc_values import DocValues
 from silkline.index.families import Families
 from silkline.index.layouts import Layout, find_live
 from silkline.index.own_facets import OwnFacets
-from silkline.index.segments import Segment, join_doc_values
+from silkline.index.segments import Segment, join_facets
 from silkline.index.standing import Standing
 from silkline.index.tiles import Bits, Tiling
 from silkline.ranking import formulas
-from silkline.util.arrays import Floats, Ints, Mask, run_starts
+from silkline.util.arrays import Floats, Ints, Mask, changes, run_sizes, run_starts
 from silkline.util.caching import cached_property
 
 
 class Snapshot:
     def __init__(
-        self, segments: Sequence[Segment], deleted: dict[int, Mask], layout: Layout, own_facets: OwnFacets
+        self, segments: Sequence[Segment], doc_values: DocValues, live: Mask, layout: Layout, own_facets: OwnFacets
     ) -> None:
+        """`doc_values` and `live` are of the segments that hold pages."""
         self.key = object()  # for what is cached by snapshot, without keeping the snapshot alive
         page_segments = [segment for segment in segments if not segment.holds_links]
-        anchor_segments = [segment for segment in segments if segment.holds_links]
-        segments = page_segments + anchor_segments
-        self.doc_values, self.facet_table = join_doc_values(page_segments, PAGES, FACTS, STANDING)
-        self.own_facets = own_facets
-        self.live: Mask = ~np.concatenate([np.empty(0, np.bool_), *(deleted[s.id] for s in page_segments)])
-        self.size = len(self.live)
-        self.live_count = int(self.live.sum())
-        self.pages: Ints = self.doc_values["page"]
-        self.facets_of: Ints = self.doc_values["facets"]
-        self.lengths: Ints = self.doc_values["lengths"]  # by field
-        self.duplicate_groups, self.precedence, targets = layout
+        segments = page_segments + [segment for segment in segments if segment.holds_links]
+        self.doc_values, self.live, self.own_facets = doc_values, live, own_facets
+        self.size, self.live_count = len(live), int(np.count_nonzero(live))
+        self.pages: Ints = doc_values["page"]
+        self.facets_of, self.facet_table = join_facets(page_segments, doc_values["facets"])
+        self.duplicate_groups, self.precedence, anchor_words, targets, self._kinship = layout
+        self.lengths: Ints = doc_values["lengths"]  # by field
+        self.lengths[Field.LINKS] = anchor_words  # every snapshot writes this row anew, so sharing it does no harm
         self.segment_ids = np.array([segment.id for segment in segments], np.int64)
         self.document_bases = run_starts(np.array([len(segment.doc_values) for segment in segments], np.int64))
         self.chunk_bases = run_starts(np.array([-(-s.positions // CHUNK_POSITIONS) for s in segments], np.int64))
-        if anchor_segments:
-            said = np.concatenate([segment.doc_values["lengths"][Field.LINKS] for segment in anchor_segments])
-            self.lengths[Field.LINKS, targets[targets >= 0]] = said[targets >= 0]
         # From a document's number in `segments` to its number here, or to `size` if it is deleted.
-        self.numbers: Ints = np.concatenate([np.where(self.live, np.arange(self.size, dtype=np.int32), -1), targets])
-        self.numbers[self.numbers < 0] = self.size
+        self.numbers: Ints = np.arange(self.size + len(targets), dtype=np.int32)
+        self.numbers[self.size :] = targets
+        self.numbers[np.concatenate([~live, targets < 0])] = self.size
         self.term_indexes = [(segment.id, segment.term_index) for segment in segments]
         self.page_segment_ids = [segment.id for segment in page_segments]
         self.tiling = Tiling([len(segment.doc_values) for segment in page_segments])
@@ -57,7 +53,7 @@ class Snapshot:
 
     @cached_property
     def standing(self) -> Standing:
-        return Standing(self.doc_values, self.live)
+        return Standing(self.doc_values, self.live, self.lengths[Field.LINKS], self._kinship)
 
     @cached_property
     def duplicates(self) -> Ints:
@@ -100,8 +96,11 @@ class Snapshot:
     def main_languages(self) -> set[str]:
         """Those of a tenth of the pages or more, whose function words say little in a query."""
         pages: Counter[str] = Counter()
-        for facets, count in zip(self.facet_table, np.bincount(self.facets_of[self.live]).tolist(), strict=False):
-            pages[facets.language] += count
+        rows = self.facets_of if self.live_count == self.size else self.facets_of[self.live]
+        firsts = changes(rows)  # neighbours are mostly alike
+        counts = np.bincount(rows.take(firsts), run_sizes(firsts, len(rows)))
+        for facets, count in zip(self.facet_table, counts.tolist(), strict=False):
+            pages[facets.language] += int(count)
         return {language for language, count in pages.items() if count * 10 >= self.live_count}
 
     @cached_property

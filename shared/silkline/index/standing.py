@@ -1,28 +1,49 @@
 """What a snapshot's documents are worth before any query, and which are translations of each other."""
 
 from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from silkline.analysis.document import Field
 from silkline.analysis.variants import language_code
 from silkline.index.doc_values import DocValues
 from silkline.ranking import standing
-from silkline.util.arrays import Floats, Ints, Mask
+from silkline.util.arrays import Floats, Ints, Mask, changes, run_sizes
 from silkline.util.caching import cached_property
+
+_STEP = 1 << 15  # documents, whose arrays stay in the processor's cache
+
+
+class Kinship(NamedTuple):
+    """What takes sorting all the documents to find out."""
+
+    translation_groups: Ints  # for each document, a number that it shares with its translations, or -1
+    in_series: Mask
+
+    @classmethod
+    def of(cls, values: DocValues, live: Mask) -> Self:
+        keys, found = values["translation_key"], np.full(len(live), -1, np.int32)
+        known = (live & (keys != 0)).nonzero()[0]
+        if (keys[known] != values["url_key"][known]).any():  # some URL names a language
+            known = known[keys[known].argsort()]
+            sizes = run_sizes(changes(keys[known]), len(known))
+            found[known] = np.where(sizes > 1, (sizes > 1).cumsum() - 1, -1).repeat(sizes)
+        return cls(found, standing.in_series(values["series"], live))
 
 
 class Standing:
-    def __init__(self, doc_values: DocValues, live: Mask) -> None:
-        self._values, self._live = doc_values, live
+    def __init__(self, doc_values: DocValues, live: Mask, anchor_words: Ints, kinship: Kinship | None) -> None:
+        self._values, self._live, self._anchor_words = doc_values, live, anchor_words
+        groups, self._in_series = kinship or Kinship.of(doc_values, live)
+        self.translation_groups = groups if groups.max(initial=-1) >= 0 else None
 
     @cached_property
     def factors(self) -> Floats:
-        return np.asarray(np.prod(list(self.parts(slice(None)).values()), axis=0), np.float32)
-
-    @cached_property
-    def _in_series(self) -> Mask:
-        return standing.in_series(self._values["series"], self._live)
+        factors = np.empty(len(self._live), np.float32)
+        for first in range(0, len(factors), _STEP):
+            factors[first : first + _STEP] = reduce(np.multiply, self.parts(slice(first, first + _STEP)).values())
+        return factors
 
     def of(self, documents: Ints, name_key: int) -> Floats:
         """The factor on each document's score. `name_key` is the query's."""
@@ -35,7 +56,7 @@ class Standing:
                 values["link_share"][documents], values["code_share"][documents]
             ),
             "being one of a series, like release notes": 1 - standing.SERIES_PENALTY * self._in_series[documents],
-            "the links to it": standing.by_links(values["lengths"][Field.LINKS, documents]),
+            "the links to it": standing.by_links(self._anchor_words[documents].astype(np.uint32)),
         }
 
     def by_name(self, documents: Ints, name_key: int) -> Floats:
@@ -48,18 +69,6 @@ class Standing:
         titles, files = self._values["names"]
         return ((titles == name_key) | (files == name_key)).nonzero()[0] if name_key else np.empty(0, np.int64)
 
-    @cached_property
-    def translation_groups(self) -> Ints | None:
-        """For each document, a number that it shares with its translations, or -1. None if there are none."""
-        keys = self._values["translation_key"]
-        known = (self._live & (keys != 0)).nonzero()[0]
-        if (keys[known] == self._values["url_key"][known]).all():  # no URL names a language
-            return None
-        _, groups, sizes = np.unique(keys[known], return_inverse=True, return_counts=True)
-        found = np.full(len(keys), -1, np.int32)
-        found[known] = np.where(sizes[groups] > 1, groups, -1)
-        return found if (sizes > 1).any() else None
-
     def is_translated(self, documents: Ints) -> Mask:
         groups = self.translation_groups
         return np.zeros(len(documents), np.bool_) if groups is None else groups.take(documents) >= 0
@@ -67,7 +76,8 @@ class Standing:
     @cached_property
     def _locales(self) -> list[int]:
         """The commonest first. Sites translate from English more often than into it, so it wins a near tie."""
-        codes, counts = np.unique(self._values["locale"][self._live], return_counts=True)
+        locales = np.sort(self._values["locale"][self._live])
+        codes, counts = locales[firsts := changes(locales)], run_sizes(firsts, len(locales))
         weights = counts * np.where(codes == language_code("en"), 2, codes != 0)
         return list(codes[(-weights).argsort(kind="stable")].tolist())
 

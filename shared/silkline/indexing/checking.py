@@ -36,7 +36,7 @@ def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[
         counts["segments"] += 1
         try:
             (segment,) = segments.load(cursor, [segment_id])
-            is_outdated = segments.fingerprints(cursor, [segment])["version"] < VERSIONS[Stored.INDEX]
+            is_outdated = segments.read_values(cursor, [segment]).whole()["version"] < VERSIONS[Stored.INDEX]
             Lexicon(*segments.read_parts(cursor, [(segment_id, segments.LEXICON_PART)]))
             prints = np.zeros(len(segment.doc_values), np.uint64)
             for postings in stream_postings(cursor, segment):

@@ -19,7 +19,7 @@ VERSIONS: dict[str, int] = {
     Stored.INDEX: 3,
     Stored.TEXT: 2,
     Stored.LINKS: 1,
-    Stored.LAYOUT: 2,
+    Stored.LAYOUT: 3,
     Stored.VECTORS: 1,
 }
 
@@ -45,7 +45,11 @@ def pack(kind: Stored, data: Buffer) -> bytes:
 
 def unpack(kind: Stored, packed: Buffer) -> tuple[int, bytes]:
     """The version, and the data."""
+    version, frame = split(kind, packed)
+    return version, decompress(frame)
+
+
+def split(kind: Stored, packed: Buffer) -> tuple[int, Buffer]:
+    """The version, and the frame."""
     head = bytes(packed[: len(_MARK) + 1])
-    if head[:-1] != _MARK:
-        return 1, decompress(packed)
-    return readable(kind, head[-1]), decompress(packed[len(head) :])
+    return (1, packed) if head[:-1] != _MARK else (readable(kind, head[-1]), packed[len(head) :])

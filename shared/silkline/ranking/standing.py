@@ -3,7 +3,7 @@
 import numpy as np
 
 from silkline.analysis import shape
-from silkline.util.arrays import Floats, Ints, Mask, changes
+from silkline.util.arrays import Floats, Ints, Mask, changes, distinct
 
 LINK_LIST_PENALTY = 0.3
 CODE_PENALTY = 0.18
@@ -29,8 +29,8 @@ def by_links(anchor_words: Ints) -> Floats:
 
 def in_series(series: Ints, live: Mask) -> Mask:
     """Release notes and changelogs mention every subject, and explain none."""
-    distinct = np.unique(series[live & (series > shape.LOG)]) >> np.uint64(32)
-    firsts = changes(distinct)
-    long = distinct[firsts[np.diff(firsts, append=len(distinct)) >= shape.SERIES_LENGTH]]
+    keys = distinct(series[live & (series > shape.LOG)]) >> np.uint64(32)
+    firsts = changes(keys)
+    long = keys[firsts[np.diff(firsts, append=len(keys)) >= shape.SERIES_LENGTH]]
     found: Mask = (series == shape.LOG) | np.isin(series >> np.uint64(32), long)
     return found

@@ -41,6 +41,12 @@ def changes(values: Ints) -> Ints:
     return begins.nonzero()[0]
 
 
+def distinct(values: Ints) -> Ints:
+    """In order. `np.unique` takes several times as long, and imports much."""
+    values = np.sort(values)
+    return values.take(changes(values))
+
+
 def to_gaps(values: Ints, sizes: Ints) -> Ints:
     """Each rising, non-empty run as its first value and the steps after it."""
     gaps = values.astype(np.uint32)

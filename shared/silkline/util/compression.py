@@ -1,6 +1,8 @@
 """Zstandard frames, with one context per thread because contexts are costly and not thread-safe."""
 
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import zstandard
 
@@ -25,7 +27,8 @@ def decompress(frame: Buffer) -> bytes:
     return _contexts.decompressor.decompress(frame)
 
 
-def decompress_into(space: memoryview, frames: Buffer) -> int:
-    """Of frames that stand end to end. Returns how many bytes it wrote."""
+@contextmanager
+def decompressing(frames: Buffer) -> Iterator[Callable[[memoryview], int]]:
+    """For frames that stand end to end. Gives a function that fills some space with the next bytes, and counts them."""
     with _contexts.decompressor.stream_reader(frames, read_across_frames=True) as reader:
-        return int(reader.readinto(space.cast("B")))
+        yield reader.readinto
