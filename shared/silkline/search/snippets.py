@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from silkline.analysis.words import word_spans
+from silkline.analysis.words import is_unspaced, word_spans
 from silkline.pages.excerpts import Excerpt, Wanted
 from silkline.pages.text import Place
 from silkline.search import openings
@@ -194,7 +194,7 @@ def _matches(text: str, sought: Sequence[str]) -> list[tuple[int, str]]:
     lower = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     found = []
     for word in sought:
-        at, must_be_whole = -1, len(word) < _SOUGHT_LENGTH and word.isascii() and word.isalnum()
+        at, must_be_whole = -1, len(word) < _SOUGHT_LENGTH and word.isalnum() and not is_unspaced(word)
         while (at := lower.find(word, at + 1)) >= 0:
             end = at + len(word)
             if not (must_be_whole and (lower[at - 1 : at].isalnum() or lower[end : end + 1].isalnum())):
