@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -19,6 +20,14 @@ DOCUMENT_SHIFT = FIELD_SHIFT + 1
 _ENOUGH = 10_000  # of one form in one page, for proximity and for a snippet
 _WORDS_PER_STEP = 8_000_000
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)  # NumPy is slow to compare with an enum
+
+
+class Counted(Protocol):
+    """A word of a query, on either back end."""
+
+    @property
+    def count(self) -> int:
+        """Of the pages that have it."""
 
 
 class Positions:

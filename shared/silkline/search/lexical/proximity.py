@@ -7,24 +7,23 @@ import numpy as np
 
 from silkline.analysis.document import Field
 from silkline.index import deadline
-from silkline.index.snapshot import Snapshot
 from silkline.ranking import formulas
-from silkline.search.lexical.positions import FIELD_SHIFT
-from silkline.search.lexical.term_scorers import TermMatches
+from silkline.search.lexical.positions import FIELD_SHIFT, Counted
 from silkline.util.arrays import Floats, Ints
 
 _NEAR = 5
 
 
 def proximity(
-    snapshot: Snapshot, documents: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], totals: Sequence[int]
+    field_weights: Floats, words: Sequence[Counted], positions: Sequence[Ints], totals: Sequence[int], all_pages: int
 ) -> Floats:
     """A bonus for each document in which neighbours in the query stand close together.
 
+    `field_weights` has a column for each document: what one occurrence is worth in each of its fields.
     `totals` counts each word's positions in all the documents being ranked, of which these may be some.
     """
-    bonus = np.zeros(len(documents))
-    weights = snapshot.occurrence_weights[:, documents][[Field.TITLE, Field.BODY]].T
+    weights = field_weights[[Field.TITLE, Field.BODY]].T
+    bonus = np.zeros(len(weights))
     by_pair: dict[tuple[int, int], Floats] = {}  # phrases may repeat one
     for (left, before, lefts), (right, after, rights) in itertools.pairwise(zip(words, positions, totals, strict=True)):
         if len(before) and len(after) and left is not right:
@@ -32,8 +31,8 @@ def proximity(
                 deadline.check()
                 commoner = max(left.count, right.count)
                 few, many, sign = (before, after, 1) if lefts <= rights else (after, before, -1)
-                weighted_counts = (_close_counts(few, many, sign, len(documents)) * weights).sum(axis=1)
-                by_pair[pair] = formulas.idf(commoner, snapshot.live_count) * formulas.saturated(weighted_counts)
+                weighted_counts = (_close_counts(few, many, sign, len(weights)) * weights).sum(axis=1)
+                by_pair[pair] = formulas.idf(commoner, all_pages) * formulas.saturated(weighted_counts)
             bonus += by_pair[pair]
     return bonus * formulas.PROXIMITY_WEIGHT
 

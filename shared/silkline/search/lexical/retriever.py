@@ -133,9 +133,10 @@ class LexicalMatches:
     def rescore(self, documents: Ints) -> Floats:
         """What a closer look adds to the scores of a few documents. It is never negative."""
         positions, bonuses = self._positions_in(documents), np.zeros(len(documents))
-        totals = positions.totals()
+        totals, snapshot = positions.totals(), self._view.snapshot
         for step in positions.steps:
-            bonuses[step] = proximity(self._view.snapshot, documents[step], self._located, positions.of(step), totals)
+            weights = snapshot.occurrence_weights[:, documents[step]]
+            bonuses[step] = proximity(weights, self._located, positions.of(step), totals, snapshot.live_count)
         self._positions = positions
         self._bonuses = dict(zip(documents.tolist(), bonuses.tolist(), strict=True))
         return bonuses

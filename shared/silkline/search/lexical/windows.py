@@ -9,8 +9,7 @@ import numpy as np
 
 from silkline.index import deadline
 from silkline.ranking import formulas
-from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT, first_in_bodies
-from silkline.search.lexical.term_scorers import TermMatches
+from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT, Counted, first_in_bodies
 from silkline.util.arrays import Floats, Ints, changes
 
 _WINDOW_WORDS = 20
@@ -24,7 +23,7 @@ class Window(NamedTuple):
     score: float
 
 
-def best_positions(numbers: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int) -> list[int]:
+def best_positions(numbers: Ints, words: Sequence[Counted], positions: Sequence[Ints], all_pages: int) -> list[int]:
     """For each of the documents that `positions` knows by `numbers`, where its best window starts, or 0."""
     best = dict.fromkeys(numbers.tolist(), 0)
     if positions:
@@ -36,7 +35,7 @@ def best_positions(numbers: Ints, words: Sequence[TermMatches], positions: Seque
 
 
 def ranked_windows(
-    count: int, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int
+    count: int, words: Sequence[Counted], positions: Sequence[Ints], all_pages: int
 ) -> list[list[Window]]:
     """For each of so many documents, its best windows, the best first. They may overlap."""
     ranked: list[list[Window]] = [[] for _ in range(count)]
@@ -50,7 +49,7 @@ def ranked_windows(
 
 
 def _windows(
-    numbers: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int, most: int
+    numbers: Ints, words: Sequence[Counted], positions: Sequence[Ints], all_pages: int, most: int
 ) -> tuple[Ints, Floats]:
     """Their starts in order, and their scores."""
     repeats = Counter(map(id, words))
@@ -67,7 +66,7 @@ def _windows(
 
 
 def coverages(
-    numbers: Ints, starts: Ints, ends: Ints, words: Sequence[TermMatches], positions: Sequence[Ints], all_pages: int
+    numbers: Ints, starts: Ints, ends: Ints, words: Sequence[Counted], positions: Sequence[Ints], all_pages: int
 ) -> tuple[Floats, Ints]:
     """For stretches of text, the share of the words that each has, by rarity, and where the rarest of them stands."""
     bodies = numbers << DOCUMENT_SHIFT | 1 << FIELD_SHIFT
