@@ -14,6 +14,7 @@ API_SECRETS_PARAMETER = "ApiSecretsVersion"
 KEY_PARAMETER = "CredentialsKeyVersion"
 _WITHOUT_KEY = ("index", "sweep")
 _MAILERS = ("api", "jobs", "admin")
+_WITHOUT_CLUSTER = ("seed", "crawl")
 _MAX_MEGABYTES = 10_240
 # Beside the parser's own process: the page's bytes, text and words.
 _MEMORY_PER_PAGE_BYTE = 16
@@ -22,6 +23,7 @@ _NETWORK_ACTIONS = (
     "ec2:CreateNetworkInterface ec2:DescribeNetworkInterfaces ec2:DescribeSubnets ec2:DeleteNetworkInterface "
     "ec2:AssignPrivateIpAddresses ec2:UnassignPrivateIpAddresses"
 )
+_REQUESTS = "es:ESHttpGet es:ESHttpPost es:ESHttpPut es:ESHttpDelete"
 _CONSUME = "sqs:ReceiveMessage sqs:DeleteMessage sqs:GetQueueAttributes sqs:ChangeMessageVisibility"
 
 
@@ -155,6 +157,9 @@ def _role(function: Function, settings: Settings, database: Access) -> Json:
     statements += [allow("secretsmanager:GetSecretValue", arn("secretsmanager", f"secret:{own}-*")) for own in secrets]
     if function.role in _MAILERS and settings.mail.host.lower() == "ses":
         statements.append(allow("ses:SendRawEmail", arn("ses", "identity/*"), arn("ses", "configuration-set/*")))
+    if (domain := settings.aws.opensearch_domain) and function.role not in _WITHOUT_CLUSTER:
+        own_indexes = f"{domain}/{settings.opensearch.prefix}-*"
+        statements += [allow(_REQUESTS, own_indexes), allow("es:ESHttpPost", f"{domain}/_msearch")]
     if pauses(settings):
         statements.append(allow("s3:PutObject", _AGENDA))
     if pauses(settings) and function.role == "sweep":

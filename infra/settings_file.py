@@ -13,10 +13,11 @@ from silkline.errors import UsageError
 
 # These describe this machine, or reach the functions as variables.
 _UNBUNDLED_SECTIONS = ("database", "storage", "aws")
-# The API function faces the internet, so it gets no secrets but these: to sign people in, mail an invitation, and
-# test a site's login by the crawl's own way.
+# The API function faces the internet, so it gets no secrets but these: to search, sign people in, mail an invitation,
+# and test a site's login by the crawl's own way.
 _FOR_API_ALONE = {("oidc", "client_secret")}
-_FOR_API = {*_FOR_API_ALONE, ("mail", "password"), ("crawler", "proxies")}
+_FOR_CLUSTER = {("opensearch", "url"), ("opensearch", "password")}
+_FOR_API = {*_FOR_API_ALONE, *_FOR_CLUSTER, ("mail", "password"), ("crawler", "proxies")}
 _QUOTES = ('""', "''", "“”")
 
 

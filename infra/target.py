@@ -29,12 +29,14 @@ def runtime_version(settings: Settings, *, emulated: bool) -> str:
 
 
 def check(settings: Settings) -> None:
+    settings.check()
     check_logo(settings.server)
     aws, own_database = settings.aws, bool(settings.database.host)
     needed = aws.crawl_concurrency + names.UPKEEP_CONNECTIONS + 2
     mistakes = {
         "domain and certificate go together: set both": bool(aws.domain) != bool(aws.certificate),
         "subnets and security_groups go together: set both": bool(aws.subnets) != bool(aws.security_groups),
+        "opensearch_domain needs [opensearch] url": aws.opensearch_domain and not settings.opensearch.url,
         "monthly_budget needs alarm_email": aws.monthly_budget and not aws.alarm_email,
         "subnets and database_secret are for your own database: set [database] host too": (
             not own_database and (aws.subnets or aws.database_secret)

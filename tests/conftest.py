@@ -11,7 +11,7 @@ from aiosmtpd.controller import Controller
 from infra.emulator import client_environment
 from silkline.accounts import passwords
 from silkline.config import Settings
-from silkline.config.schema import SearchSettings, StorageSettings
+from silkline.config.schema import OpenSearchSettings, SearchSettings, StorageSettings
 from silkline.db import Database
 from silkline.db.embedded import EmbeddedDatabase
 from silkline.db.migrate import migrate
@@ -19,6 +19,7 @@ from silkline.db.pool import connect
 from silkline.embedding.model_files import locate
 from silkline.engine import accounts
 from tests.support.driving import Commands, Driver
+from tests.support.opensearch import Node, ask
 from tests.support.postgres import ExternalServer, free_port
 from tests.support.site import Site
 from tests.support.web import PASSWORD, Browser, start_app
@@ -34,6 +35,16 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each process would start a pool that
 def pytest_configure(config):
     config.addinivalue_line("markers", "unmigrated: the database of `silk` has no tables until it is first used")
     config.addinivalue_line("markers", "real_hashing: passwords are hashed at their real cost")
+    config.addinivalue_line("markers", "both_backends: it runs on the embedded index, and again on OpenSearch")
+    config.addinivalue_line("markers", "embedded_only(reason): an exception to its module's both_backends")
+
+
+def pytest_generate_tests(metafunc):
+    marker = metafunc.definition.get_closest_marker
+    if marker("both_backends") and not marker("embedded_only") and "backend" in metafunc.fixturenames:
+        # One worker takes them all, so that one node is started.
+        in_cluster = pytest.param("opensearch", marks=pytest.mark.xdist_group("opensearch"))
+        metafunc.parametrize("backend", ["embedded", in_cluster])
 
 
 @pytest.fixture(autouse=True)
@@ -84,11 +95,38 @@ def new_database(postgres):
             admin.cursor().execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
+@pytest.fixture(scope="session")
+def opensearch():
+    """The address of a real node: TEST_OPENSEARCH is that, or a conda environment from which to start one."""
+    if not (named := os.environ.get("TEST_OPENSEARCH")):
+        pytest.skip("set TEST_OPENSEARCH to a conda environment with opensearch, as .ci/run does")
+    if named.startswith("http"):
+        yield named
+        return
+    with closing(Node(named).start()) as node:
+        yield node.ready().url
+
+
 @pytest.fixture
-def silk(new_database, migrated_template, tmp_path, request):
+def cluster(opensearch):
+    """Settings for that node, with names of this test's own."""
+    own = OpenSearchSettings(url=(opensearch,), prefix=f"test-{uuid.uuid4().hex[:12]}")
+    yield own
+    ask(opensearch, "DELETE", f"{own.prefix}*")
+
+
+@pytest.fixture
+def backend():
+    return "embedded"
+
+
+@pytest.fixture
+def silk(new_database, migrated_template, tmp_path, request, backend):
+    cluster = request.getfixturevalue("cluster") if backend == "opensearch" else OpenSearchSettings()
     database = new_database() if request.node.get_closest_marker("unmigrated") else new_database(migrated_template)
     storage = StorageSettings(data_dir=tmp_path / "data")  # for the key, which `cli` shares
-    driver = Driver(Settings(database=database, storage=storage, search=SearchSettings(model=None)))
+    search = SearchSettings(model=None, backend=backend)
+    driver = Driver(Settings(database=database, storage=storage, search=search, opensearch=cluster))
     yield driver
     driver.installation.close()
 

@@ -37,6 +37,14 @@ class SearchTooCostlyError(SilklineError):
     """A search was stopped for the time or the memory that it takes."""
 
 
+class ClusterUnavailableError(SilklineError):
+    """OpenSearch cannot be reached, refuses, or lacks a project's index."""
+
+
+class ClusterBehindError(ClusterUnavailableError):
+    """OpenSearch has yet to be sent any of a project's pages."""
+
+
 class DatabaseUnavailableError(SilklineError):
     """PostgreSQL cannot be reached, or the connection broke."""
 

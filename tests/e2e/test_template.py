@@ -30,6 +30,7 @@ VARIANTS = {
         "AWS_ALARM_EMAIL": "a@a.test",
         "AWS_MONTHLY_BUDGET": "80",
         "AWS_LOG_DAYS": "10",
+        "AWS_OPENSEARCH_DOMAIN": "arn:aws:es:us-east-1:123456789012:domain/docs",
     },
     "managed, restored": {"AWS_MULTI_AZ": "yes", "AWS_NAT": "instance"},
     "pausing, restored": {"AWS_DATABASE": "pausing", "AWS_NAT": "gateway"},
@@ -112,7 +113,14 @@ print(app.installation.settings.crawler.depth, *app.installation.settings.crawle
 
 
 @pytest.mark.parametrize(
-    "values", [{"AWS_DOMAIN": "a.test"}, {"AWS_MONTHLY_BUDGET": "5"}, {"AWS_CRAWL_CONCURRENCY": "99"}]
+    "values",
+    [
+        {"AWS_DOMAIN": "a.test"},
+        {"AWS_MONTHLY_BUDGET": "5"},
+        {"AWS_CRAWL_CONCURRENCY": "99"},
+        {"SEARCH_BACKEND": "opensearch"},
+        {"AWS_OPENSEARCH_DOMAIN": "arn:aws:es:us-east-1:123456789012:domain/docs"},
+    ],
 )
 def test_settings_that_do_not_fit_together_are_refused(values):
     with pytest.raises(UsageError):

@@ -25,6 +25,8 @@ from tests.support.cloud import record
 from tests.support.driving import Driver
 from tests.support.site import endless, html, redirect, reply
 
+pytestmark = pytest.mark.both_backends
+
 ATOM = "{http://www.w3.org/2005/Atom}"
 LONG = " ".join(f"wolf{number} howls" for number in range(100)) + " wolf"
 

@@ -9,6 +9,8 @@ from silkline.index.doc_values import DocValues
 from silkline.index.duplicates import group_duplicates
 from tests.support.site import essay, graph_routes, html, pdf, redirect, reply
 
+pytestmark = pytest.mark.both_backends
+
 
 def test_pdf_and_plain_text_are_indexed(silk, serve):
     site = serve(

@@ -2,14 +2,14 @@ import hashlib
 import io
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
 from silkline import UsageError
 from silkline.accounts.users import OPERATOR
-from silkline.config import Settings
 from silkline.engine import maintenance, mending
-from silkline.index import merging, segments
+from silkline.index import merging
 from silkline.indexing.parsing import read_edition
 from silkline.indexing.preparing import prepare, replace_pages
 from silkline.indexing.reindexing import queue_reindex
@@ -21,6 +21,8 @@ from silkline.search import counting
 from tests.support import helpdesk
 from tests.support.driving import Driver
 from tests.support.site import essay, html, pdf, reply, with_etag
+
+pytestmark = pytest.mark.both_backends
 
 RULES = ["Product=meta:product", "tag=css:.tags span", r"version=url:/v(\d+)/"]
 
@@ -126,7 +128,7 @@ def test_values_outlast_merges_a_reindex_an_undo_and_a_backup(silk, site, tmp_pa
     assert counts(silk) == expected
 
     with silk.database.transaction() as cursor:
-        merging.merge(cursor, 1, [own.id for own in segments.summaries(cursor, 1)])
+        merging.merge_next(cursor, 1, lambda found: [own.id for own in found])
     assert counts(silk) == expected
     with silk.database.transaction() as cursor:
         queue_reindex(cursor, 1)
@@ -134,7 +136,7 @@ def test_values_outlast_merges_a_reindex_an_undo_and_a_backup(silk, site, tmp_pa
     assert counts(silk) == expected
 
     maintenance.back_up(silk.installation, (file := io.BytesIO()).write)
-    other = Driver(Settings(database=new_database(), search=silk.installation.settings.search))
+    other = Driver(replace(silk.installation.settings, database=new_database()))
     with other.engine:
         maintenance.restore(other.installation, io.BytesIO(file.getvalue()))
         assert counts(other) == expected

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from silkline.accounts.users import OPERATOR
@@ -11,6 +12,8 @@ from silkline.cli.main import silkline
 from silkline.corpus import health_budget
 from silkline.engine import health
 from tests.support.site import html, redirect, reply
+
+pytestmark = pytest.mark.both_backends
 
 FORMULA = "=1+1 <b>sum</b>"
 

@@ -10,6 +10,8 @@ from silkline.corpus import records
 from silkline.engine import pages
 from silkline.engine.importing import import_rows
 
+pytestmark = pytest.mark.both_backends
+
 CSV = 'url,title,text\nhttp://a.test/1,Café,"one, ""two""\nthree"\nhttp://a.test/2,Thé,four\n'
 ROWS = [
     {"url": "http://a.test/1", "title": "Café", "text": 'one, "two"\nthree'},

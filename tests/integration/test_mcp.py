@@ -7,6 +7,8 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from silkline.engine import accounts
 
+pytestmark = pytest.mark.both_backends
+
 LONG = "<title>Wolves</title>" + "".join(f"<h2 id=s{n}>Part {n}</h2><p>{'The pack howls. ' * 100}" for n in range(20))
 MODERN = "2026-07-28"
 META = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}

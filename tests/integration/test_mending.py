@@ -11,6 +11,8 @@ from silkline.model.mending import Synonyms, parted
 from tests.support import helpdesk
 from tests.support.site import html, redirect
 
+pytestmark = pytest.mark.both_backends
+
 SHOP = {
     "https://a.test/sofas": ("Sofas", "Our sofas are deep and soft."),
     "https://a.test/couch": ("A green couch", "This couch seats three."),
@@ -145,7 +147,7 @@ def test_a_projects_rules_hold_for_its_own_pages_alone(silk):
     assert silk.urls("sofa", project="other") == ["https://b.test/sofa"]
 
 
-def test_boosts_multiply_scores_and_paging_stays_whole(silk):
+def test_boosts_multiply_scores_and_paging_stays_whole(silk, backend):
     chance = random.Random(13)
     folders = ["docs", "blog", "a_b", "aXb", "été"]
     urls = [f"https://a.test/{chance.choice(folders)}/{number}".replace("é", "%C3%A9") for number in range(130)]
@@ -161,7 +163,9 @@ def test_boosts_multiply_scores_and_paging_stays_whole(silk):
         return {"docs": 4, "a_b": 0.1, "%C3%A9t%C3%A9": 2}.get(url.split("/")[3], 1) * (0.5 if url[-1] == "1" else 1)
 
     found = silk.engine.search("wolf", limit=200, explain=True).results
-    assert {hit.url: hit.score for hit in found} == pytest.approx({url: plain[url] * product(url) for url in plain})
+    error = 0.01 if backend == "opensearch" else None  # whose scores past the shortlist are estimates
+    expected = pytest.approx({url: plain[url] * product(url) for url in plain}, error)
+    assert {hit.url: hit.score for hit in found} == expected
     assert found[0].explanation[-1].name == "boost by the owner"
     assert found[0].explanation[-1].details[0].name == "times, for fitting /docs/*"
 

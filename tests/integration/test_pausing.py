@@ -130,7 +130,7 @@ def test_no_table_has_a_due_time_that_the_agenda_overlooks(silk):
            WHERE table_schema = 'public' AND column_name ~ '^(due|retry|next_.*)_at$'"""
     )
     during_other_work = {"urls", "hosts", "crawl_origins", "wakeups", "setbacks"}
-    in_deadlines = {"projects", "tasks", "alerts", "alert_deliveries", "vector_sets"}
+    in_deadlines = {"projects", "tasks", "alerts", "alert_deliveries", "vector_sets", "cluster_indexes"}
     assert {name for (name,) in found} - during_other_work == in_deadlines
 
 

@@ -2,10 +2,14 @@
 
 import random
 
+import pytest
+
 from silkline.analysis.words import word_spans
 from silkline.extraction.model import Section
 from silkline.pages.text import FRAME_WORDS, pack_text, places_between, unpack_frames
 from tests.support.site import html
+
+pytestmark = pytest.mark.both_backends
 
 FILLER = "Some other thing is said here at length. "
 MANUAL = f"""<title>mod_wombat - Acme Server 2.4</title>

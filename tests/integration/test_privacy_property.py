@@ -15,6 +15,8 @@ from silkline.fetching import guard
 from tests.support.logins import download
 from tests.support.site import html, redirect, reply
 
+pytestmark = pytest.mark.both_backends
+
 SEEDS = range(6)
 
 

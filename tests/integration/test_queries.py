@@ -10,6 +10,8 @@ import pytest
 from silkline import UsageError
 from silkline.query.topic import Topic, UnindexedPage
 
+pytestmark = pytest.mark.both_backends
+
 WORDS = ["ant", "antler", "bee", "beetle", "cat", "dog", "elk"]
 
 

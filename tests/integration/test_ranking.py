@@ -15,6 +15,8 @@ from silkline.ranking import formulas
 from silkline.search import openings
 from tests.support.site import essay, html
 
+pytestmark = pytest.mark.both_backends
+
 # Each word with the stem that it is found under, written out so that the oracle needs no analyser.
 STEMS = {"run": "run", "runs": "run", "running": "run", "мир": "мир", "мира": "мир", "c": "c", "zebra": "zebra"}
 STEMS |= {f"w{number}": f"w{number}" for number in range(40)}
@@ -74,7 +76,7 @@ def test_scores_equal_brute_force(silk, seed, monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 60)
     monkeypatch.setattr(merging, "_BLOCKS_PER_READ", 2)
     monkeypatch.setattr(formulas, "PROXIMITY_WEIGHT", 0)  # it has a test of its own
-    rng = random.Random(seed)
+    rng, merges = random.Random(seed), random.Random(seed)
     pages = {}
     for _ in range(14):
         for _ in range(2):
@@ -88,7 +90,7 @@ def test_scores_equal_brute_force(silk, seed, monkeypatch):
         silk.catch_up()
         if rng.random() < 0.5:
             with silk.database.transaction() as cursor:
-                merging.merge_next(cursor, project_id, lambda found: [s.id for s in found if rng.random() < 0.7])
+                merging.merge_next(cursor, project_id, lambda found: [s.id for s in found if merges.random() < 0.7])
 
         assert silk.engine.status().documents == len(pages)
         for rank in ("bm25", "tfidf", "frequency"):
@@ -103,9 +105,10 @@ def test_scores_equal_brute_force(silk, seed, monkeypatch):
                 for hit in found.results:
                     body = pages[hit.url][1]
                     assert all(piece.strip("…") in body for piece in hit.snippet.split(": "))
-                    in_body = {STEMS[word] for word in body.lower().replace(",", "").split()}
+                    form = str if rank == "frequency" else STEMS.get
+                    in_body = set(map(form, body.lower().replace(",", "").split()))
                     if not says_title(*pages[hit.url]):
-                        assert bool(hit.snippet_marks) == any(STEMS[word] in in_body for word in query)
+                        assert bool(hit.snippet_marks) == any(form(word) in in_body for word in query)
 
 
 def test_frequency_is_the_plain_sum(silk):
@@ -135,6 +138,7 @@ def test_paging_through_ties_shows_each_page_once(silk):
     assert len(set(paged)) == 30
 
 
+@pytest.mark.embedded_only("it is about segments")
 def test_a_merge_applies_deletions_made_while_it_ran(silk, monkeypatch):
     for number in range(3):
         project_id = silk.index({f"http://a.test/{number}": ("", f"shared old{number}")})
@@ -151,6 +155,7 @@ def test_a_merge_applies_deletions_made_while_it_ran(silk, monkeypatch):
     assert (silk.paths("shared"), silk.paths("old1"), silk.paths("new")) == (["/1", "/2"], [], ["/1"])
 
 
+@pytest.mark.embedded_only("it is about segments")
 def test_merging_keeps_segments_few_and_frees_what_is_replaced(silk):
     for number in range(30):
         project_id = silk.index({f"http://a.test/{number % 20}": ("", f"shared own{number}")})
@@ -171,6 +176,7 @@ def test_the_snippet_shows_the_best_passage_wherever_it_is(silk, before):
     assert [hit.snippet[start:end] for start, end in hit.snippet_marks][-2:] == ["lone", "wolf"]
 
 
+@pytest.mark.embedded_only("it is about segments")
 def test_a_search_that_loses_its_segments_to_a_merge_starts_again(silk, monkeypatch):
     for number in range(3):
         project_id = silk.index({f"http://a.test/{number}": ("", "shared")})
@@ -186,7 +192,7 @@ def test_a_search_that_loses_its_segments_to_a_merge_starts_again(silk, monkeypa
     assert silk.paths("shared") == ["/0", "/1", "/2"]
 
 
-def test_the_ways_of_a_large_index_give_the_same_results(silk, serve, monkeypatch):
+def test_the_ways_of_a_large_index_give_the_same_results(silk, serve, monkeypatch, backend):
     def page(number):
         links = "".join(
             f'<a href="{paths[other % 40]}">word{other % 7} wolf</a>' for other in range(number, number + 9)
@@ -209,9 +215,10 @@ def test_the_ways_of_a_large_index_give_the_same_results(silk, serve, monkeypatc
     silk.crawl(site.url("/0"), project="large")
     monkeypatch.delattr(layouts, "work_out")  # the search must use the stored layout
     assert results("large") == pytest.approx(usual)
-    assert silk.sql("SELECT count(layout) FROM manifests") == [(1,)]
+    assert silk.sql("SELECT count(layout) FROM manifests") == [(backend == "embedded",)]
 
 
+@pytest.mark.embedded_only("it is about segments")
 def test_a_very_large_index_may_lag_while_it_changes_but_shows_no_removed_page(silk, monkeypatch):
     monkeypatch.setattr(layouts, "LARGE", 1)
     monkeypatch.setattr(reading, "_VERY_LARGE", 1)

@@ -5,7 +5,9 @@ import random
 
 import pytest
 
-from silkline.search import suggesting
+from silkline.search.common import suggesting
+
+pytestmark = pytest.mark.both_backends
 
 
 def found(silk, query, **options):
@@ -199,7 +201,7 @@ def test_typos_are_corrected_and_other_words_are_not(silk, monkeypatch):
     }
     assert {query: silk.engine.search(query).suggestion for query in suggestions} == suggestions
     respell = suggesting.respell
-    monkeypatch.setattr(suggesting, "respell", lambda *given, **_: respell(*given[:4], is_real_word="horse".__eq__))
+    monkeypatch.setattr(suggesting, "respell", lambda *given, **_: respell(*given[:3], is_real_word="horse".__eq__))
     assert silk.engine.search("horse").suggestion is None
 
 

@@ -6,6 +6,8 @@ from silkline.analysis.variants import translation_of
 from silkline.model.language_tags import preferred_tags
 from tests.support.site import essay, html
 
+pytestmark = pytest.mark.both_backends
+
 
 def crawl(silk, serve, pages):
     site = serve({"/": html("start", pages), **pages})

@@ -11,6 +11,8 @@ from silkline.engine import maintenance, undo
 from silkline.indexing.storage import free_storage
 from tests.support.site import essay, graph_routes, html, random_graph, redirect, reply
 
+pytestmark = pytest.mark.both_backends
+
 
 def state(silk):
     rows = {row["url"]: (row["title"], row["text"], row["date"], row["cited_links"]) for row in silk.rows("default")}

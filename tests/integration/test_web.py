@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.web import Browser
 
+pytestmark = pytest.mark.both_backends
+
 
 @pytest.fixture
 def library(silk):
@@ -90,12 +92,12 @@ def test_text_from_pages_and_queries_stays_text(web, silk):
 
 
 def test_an_internal_error_shows_a_message_and_logs_the_cause(web, silk, library, caplog):
-    silk.sql("ALTER TABLE segments RENAME TO broken")
+    silk.sql("ALTER TABLE manifests RENAME TO broken")
     page, api = web.post("/", data={"q": "running"}), web.get("/api/search?q=running")
     assert (page.status_code, api.status_code) == (500, 500)
     assert "went wrong" in page.page.text
-    assert "segments" not in page.text + api.text
-    assert "segments" in caplog.text
+    assert "manifests" not in page.text + api.text
+    assert "manifests" in caplog.text
 
 
 def test_plain_http_manners(web):

@@ -22,6 +22,7 @@ from silkline.extraction.model import Content, Section
 from silkline.frontier import crawls, holds
 from silkline.frontier.leasing import lease
 from silkline.indexing import indexer
+from silkline.indexing.cluster import placing, shipping
 from silkline.indexing.preparing import prepare, replace_pages
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects
@@ -89,6 +90,7 @@ class Driver:
         while (
             task_step(self.database, self.installation.settings)
             or indexer.index_step(self.database)
+            or shipping.ship_step(self.database, self.installation.settings)
             or finish.close_step(self.database)
         ):
             pass
@@ -100,7 +102,7 @@ class Driver:
         return self.finish(crawling.retry(self.installation, project, detached=False).crawl_id)
 
     def index_only(self):
-        while indexer.index_step(self.database):
+        while indexer.index_step(self.database) or shipping.ship_step(self.database, self.installation.settings):
             pass
 
     def pass_time(self, **period):
@@ -133,6 +135,7 @@ class Driver:
         """Queues {url: (title, text, *headings)} for the index; None removes a page."""
         with self.database.transaction() as cursor:
             project_id = projects.ensure(cursor, project)
+            placing.place(cursor, self.installation.settings, project_id)
             new = [
                 prepare(
                     url,
@@ -163,7 +166,13 @@ class Driver:
 
     def environment(self):
         """For a command that is to use the same database."""
-        return database_environment(self.installation.settings.database)
+        settings = self.installation.settings
+        variables = database_environment(settings.database)
+        if settings.opensearch.url:
+            variables["SILKLINE_SEARCH_BACKEND"] = settings.search.backend
+            variables["SILKLINE_OPENSEARCH_URL"] = " ".join(settings.opensearch.url)
+            variables["SILKLINE_OPENSEARCH_PREFIX"] = settings.opensearch.prefix
+        return variables
 
 
 class Commands:

@@ -100,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
         route = site.routes.get(self.path) or site.fallback(self.path) or reply("missing", 404)
         _as_route(route)(self)
 
-    do_CONNECT = do_POST = do_GET  # noqa: N815
+    do_CONNECT = do_DELETE = do_PUT = do_POST = do_GET  # noqa: N815
 
     def handle(self):
         with suppress(OSError):

@@ -112,6 +112,20 @@ def test_a_password_is_never_shown(tmp_path):
     assert "5%" not in repr(load(tmp_path, CLEAN))
 
 
+def test_opensearch_as_people_type_it(tmp_path):
+    nodes = ("https://a.test:9200", "http://b.test/search")
+    for typed in ("{}/,{}", "{}, {}/  ; two nodes", "{} # the first\n  {}", '"{} {}"'):
+        settings = load(tmp_path, f"[search]\nbackend = OpenSearch\n[opensearch]\nurl = {typed.format(*nodes)}")
+        assert (settings.search.backend, settings.opensearch.url) == ("opensearch", nodes)
+    assert load(tmp_path, "[opensearch]\nurl =  # none yet").opensearch.url == ()
+    for typed in ("localhost:9200", "https://ann:hunter2", "https://ann:hunter2#@a.test", "ftp://a.test", "http://[a"):
+        with pytest.raises(UsageError, match="begin with http") as caught:
+            load(tmp_path, f"[opensearch]\nurl = {typed}")
+        assert "hunter2" not in str(caught.value)
+    with pytest.raises(UsageError, match=r"set \[opensearch\] url too"):
+        load(tmp_path, "[search]\nbackend = opensearch").check()
+
+
 def test_sign_on_and_proxies_as_people_type_them(tmp_path):
     settings = load(
         tmp_path,

@@ -113,6 +113,22 @@ def test_the_api_gets_only_the_secrets_that_it_needs_and_the_stack_stays_under_t
     assert (readers, costs.total(settings)) == (["APIHandlerRole"], 9.97)
 
 
+def test_the_functions_that_use_opensearch_get_its_address_and_rights_to_their_own_indexes(tmp_path):
+    domain = "arn:aws:es:us-east-1:123456789012:domain/docs"
+    login = {"OPENSEARCH_URL": "https://ann:hunter2@a.test", "OPENSEARCH_PASSWORD": "hunter2"}
+    values = login | {"SEARCH_BACKEND": "opensearch", "OPENSEARCH_PREFIX": "ours", "AWS_OPENSEARCH_DOMAIN": domain}
+    settings, of = settings_of(values), properties_of(values)
+    settings_file.write(settings, bundled := tmp_path / "config.ini")
+    assert "hunter2" not in bundled.read_text() + json.dumps(of)
+    assert load_settings(bundled, {}).search.backend == "opensearch", "a function reads it before its secret"
+    for variables in settings_file.secrets(settings).values():
+        assert load_settings(bundled, variables).opensearch == settings.opensearch
+    rights = {name: re.findall(f'"{domain}([^"]*)"', json.dumps(own)) for name, own in of.items()}
+    assert {name: own for name, own in rights.items() if own} == {
+        f"{name}Role": ["/ours-*", "/_msearch"] for name in ("APIHandler", "Index", "Jobs", "Sweep", "Admin")
+    }
+
+
 def test_the_docs_give_the_prices_that_deploy_prints():
     page = (ROOT / "docs/aws.md").read_text()
     assert all(f"${costs.total(settings_of(values)):.2f}" in page for values in ({}, PAUSING, {"AWS_NAT": "instance"}))

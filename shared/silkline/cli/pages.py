@@ -57,7 +57,10 @@ def undo(invocation: Invocation, project: str) -> None:
 @remote_option
 @with_session
 def reindex(invocation: Invocation, project: str) -> None:
-    """Rebuild the index from the stored pages, with no fetch. Search keeps answering."""
+    """Rebuild the index from the stored pages, with no fetch. Search keeps answering.
+
+    The new index is in the back end that [search] backend names, so this also moves a project to OpenSearch and back.
+    """
     began = time.monotonic()
     done = invocation.call("reindex", project=project)
     await_backlog(invocation, project)

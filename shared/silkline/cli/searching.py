@@ -111,6 +111,22 @@ def status(invocation: Invocation, project: str) -> None:
     invocation.output(found, lambda: plain(_status_text(dotted(found))))
 
 
+def _cluster_lines(status: "Status") -> list[str]:
+    if not (cluster := getattr(status, "opensearch", None)):
+        return []
+    place = f"in OpenSearch, as {cluster.index}" if status.backend == "opensearch" else "embedded"
+    lines = [f"Index: {place}" + (f", and moving to {status.moving_to}" if status.moving_to else "")]
+    if cluster.waiting:
+        why = f", since {cluster.problem}" if cluster.problem else ""
+        lines.append(f"  {counted(cluster.waiting, 'change')} yet to reach OpenSearch{why}")
+    lines += [
+        f"  {own.count:,} × refused by OpenSearch ({own.reason}), such as {own.example}" for own in cluster.refused
+    ]
+    return lines + ["  The cluster has no k-NN plugin, so meaning only orders the pages that words find"] * (
+        cluster.knn is False
+    )
+
+
 def _status_text(status: "Status") -> str:
     lines = [f"Project {status.project}: {counted(status.documents, 'document')}, {status.pending:,} pending"]
     # A stack that runs an earlier release sends none of these.
@@ -118,6 +134,7 @@ def _status_text(status: "Status") -> str:
         lines.append(f"Set aside, since {problem}")
     if left := getattr(status, "upgrading", 0):
         lines.append(f"Upgrading the index: {counted(left, 'page')} to go, while `serve`, `run` or `worker` runs")
+    lines += _cluster_lines(status)
     if left := getattr(status, "unembedded", 0):
         advice = status.embedding_problem or "`silkline embed` does them now, and `serve`, `run` or `worker` meanwhile"
         lines.append(f"Unembedded: {counted(left, 'page')}, found by words alone; {advice}")

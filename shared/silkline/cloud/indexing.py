@@ -9,6 +9,7 @@ from silkline.cloud.installation import Deployment
 from silkline.crawl import finish
 from silkline.frontier import signals
 from silkline.indexing import indexer
+from silkline.indexing.cluster import moving, shipping
 from silkline.indexing.embedder import embed_step
 from silkline.indexing.scanning import scan_step
 from silkline.indexing.upgrading import upgrade_step
@@ -28,11 +29,14 @@ def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[],
     close_step = partial(finish.close_step, database, counts_deaths=True)
     upgrade = partial(upgrade_step, database, deployment.settings, counts_deaths=True)
     scan = partial(scan_step, database, deployment.settings)  # idle, unless a layer brings Tesseract
+    ship = partial(shipping.ship_step, database, deployment.settings)
+    move = partial(moving.move_step, database, counts_deaths=True)
     grown: set[int] = set()
     steps = 0
     while seconds_left() > reserve and (indexed := index_step()):
         grown.update(indexed)
         steps += len(indexed)
+        ship()
     # From here on, new pages start another call and don't wait for the merges of this one.
     with database.transaction() as cursor:
         signals.clear_wakeup(cursor, "index")
@@ -40,13 +44,15 @@ def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[],
     for project_id in grown:
         while seconds_left() > reserve and merge_step(project_id):
             log.info("merged segments", extra={"ids": {"project_id": project_id}})
-    while seconds_left() > reserve and (close_step() or index_step() or upgrade() or scan()):
+    while seconds_left() > reserve and (ship() or close_step() or index_step() or move() or upgrade() or scan()):
         pass
     deployment.wake_jobs()  # a closed crawl may have a report to mail
-    while seconds_left() > reserve and embed_step(database, deployment.settings):
+    while seconds_left() > reserve and (embed_step(database, deployment.settings) | ship()):
         pass
     if seconds_left() <= reserve:
         deployment.wake_indexer()
+    elif deployment.settings.opensearch.url:
+        deployment.set_clock()  # for what the cluster could not take yet
     report_health(deployment, IndexBatches=steps)
 
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 import platformdirs
 
 from silkline.config import values
+from silkline.errors import UsageError
 from silkline.model import rules
 from silkline.model.options import MAX_LIMIT, RANKS, Rank
 from silkline.util.cleaning import clean_text
@@ -112,6 +113,19 @@ class SearchSettings:
     rank: Rank = _setting("auto", values.choice(*RANKS))
     model: Path | str | None = _setting("Xenova/all-MiniLM-L6-v2", values.model)
     results: int = _setting(10, values.whole(1, MAX_LIMIT))
+    backend: str = _setting("embedded", values.choice("embedded", "opensearch"))
+
+
+@dataclass(frozen=True)
+class OpenSearchSettings:
+    url: tuple[str, ...] = _setting((), values.nodes, secret=True)  # it may hold a password
+    user: str = _setting("")
+    password: str = _setting("", secret=True)
+    region: str = _setting("", values.like(r"[a-z]{2}(-[a-z]+)+-\d", "a region like eu-west-1"))
+    ca_file: Path | None = _setting(None, Path)
+    prefix: str = _setting("silkline", values.like(r"[a-z][a-z0-9_-]{0,60}", "small letters, digits, _ or -"))
+    shards: int = _setting(1, values.whole(1, 1024))
+    replicas: int = _setting(1, values.whole(0, 16))
 
 
 @dataclass(frozen=True)
@@ -168,6 +182,7 @@ class AwsSettings:
     region: str = _setting("")
     python: str = _setting("", values.like(r"3\.\d\d", "a version like 3.13"))
     database_secret: str = _setting("", values.like(r"arn:[\w-]+:secretsmanager:\S+", "a secret's full ARN"))
+    opensearch_domain: str = _setting("", values.like(r"arn:[\w-]+:es:[\w-]+:\d+:domain/[\w-]+", "a domain's ARN"))
     subnets: tuple[str, ...] = _setting((), values.names)
     security_groups: tuple[str, ...] = _setting((), values.names)
     database: str = _setting("", values.choice("pausing", "always-on"))
@@ -196,9 +211,15 @@ class Settings:
     limits: LimitSettings = field(default_factory=LimitSettings)
     server: ServerSettings = field(default_factory=ServerSettings)
     search: SearchSettings = field(default_factory=SearchSettings)
+    opensearch: OpenSearchSettings = field(default_factory=OpenSearchSettings)
     insights: InsightSettings = field(default_factory=InsightSettings)
     seeds: SeedSettings = field(default_factory=SeedSettings)
     accounts: AccountSettings = field(default_factory=AccountSettings)
     oidc: OidcSettings = field(default_factory=OidcSettings)
     mail: MailSettings = field(default_factory=MailSettings)
     aws: AwsSettings = field(default_factory=AwsSettings)
+
+    def check(self) -> None:
+        """Call it once they are all there. A function's secret ones come last."""
+        if self.search.backend == "opensearch" and not self.opensearch.url:
+            raise UsageError("[search] backend is opensearch: set [opensearch] url too")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from configparser import ConfigParser
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from silkline.errors import UsageError
 from silkline.util import urls
@@ -132,6 +133,18 @@ def web_addresses(text: str) -> tuple[str, ...]:
         return tuple(urls.parse_typed(item) for item in lines(text))
     except UsageError:
         raise ValueError("a web address like https://example.org/") from None
+
+
+def nodes(text: str) -> tuple[str, ...]:
+    """They may hold a password, so as secrets they come with their comments."""
+    items = re.sub(r"(?m)(^|\s)[;#].*$", "", text).replace(",", " ").split()
+    try:
+        found = [urlsplit(item) for item in items]
+        if all(own.scheme in ("http", "https") and own.hostname and own.port != 0 and not own.query for own in found):
+            return tuple(f"{own.scheme}://{own.netloc}{own.path.rstrip('/')}" for own in found)
+    except ValueError:  # its message may hold a part of the password
+        pass
+    raise ValueError("one or more addresses that begin with http:// or https://, like https://search.example.org:9200")
 
 
 def folder_address(text: str) -> str:

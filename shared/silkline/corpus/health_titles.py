@@ -10,6 +10,8 @@ from silkline.corpus.health_budget import Budget
 from silkline.corpus.health_report import RepeatedTitle
 from silkline.db import Cursor
 from silkline.extraction.decoding import decode
+from silkline.index.cluster import indexes
+from silkline.index.cluster import rows as cluster_rows
 from silkline.index.reading import Generations, IndexReader
 from silkline.index.snapshot import Snapshot
 from silkline.pages.text import FRAME_WORDS, places_between, unpack_frames
@@ -74,9 +76,14 @@ def repeated(
     budget.cap(cursor.rowcount, "repeated titles")
     if not (groups := cursor.fetchall()):
         return []
-    snapshot = IndexReader().open(cursor, generations).snapshot
     page_ids = np.array([page_id for _, own in groups for page_id in own], np.int64)
-    distinct = set(_distinct(snapshot, page_ids, np.arange(len(groups)).repeat([len(own) for _, own in groups])))
+    titles = np.arange(len(groups)).repeat([len(own) for _, own in groups])
+    if live := indexes.live(cursor, project_id):
+        title_of = dict(zip(page_ids.tolist(), titles.tolist(), strict=True))
+        families = reversed(cluster_rows.families(cursor, live.id, title_of).items())
+        distinct = set({(title_of[page_id], family): page_id for page_id, family in families}.values())
+    else:
+        distinct = set(_distinct(IndexReader().open(cursor, generations).snapshot, page_ids, titles))
     groups = [(title, kept) for title, own in groups if len(kept := [page for page in own if page in distinct]) > 1]
     urls = dict(_urls(cursor, [page_id for _, own in groups for page_id in own]))
     named = ((title, sorted({urls[page_id] for page_id in own} - untitled)) for title, own in groups)

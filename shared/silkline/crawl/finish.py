@@ -16,6 +16,7 @@ from silkline.db.locks import Lock, lock, try_lock
 from silkline.frontier import crawls, lock_frontier, tasks
 from silkline.frontier.crawls import Crawl
 from silkline.index import layouts, merging, queue, segments
+from silkline.index.cluster import backlog, indexes
 from silkline.index.merging import merge_tail
 from silkline.indexing import unread_scans
 from silkline.indexing.anchor_text import rebuild_anchor_text
@@ -41,18 +42,28 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
         pruned = prune(cursor, crawl) if crawl.plan.indexes else None
         queue_renewal(cursor, crawl.project_id)
         scans.retry(cursor, crawl.project_id)
-    elif _has_work_left(cursor, crawl.project_id):
+    elif _has_work_left(cursor, crawl.project_id) or _awaits_cluster(cursor, crawl):
         return False
     else:
         lock(cursor, Lock.MERGE, crawl.project_id)
         if merging.merge_next(cursor, crawl.project_id):
             return True
-        if crawl.closing_steps == _TO_MERGE_TAIL and merge_tail(cursor, crawl.project_id, crawl.added + crawl.changed):
+        live = indexes.live(cursor, crawl.project_id)
+        has_anchor_text = live.tally.get("settled") if live else segments.anchor_segment_ids(cursor, crawl.project_id)
+        needs_anchor_text = crawl.plan.indexes and (
+            crawl.added or crawl.changed or crawl.removed or not has_anchor_text
+        )
+        if crawl.closing_steps == _TO_MERGE_TAIL and (
+            merge_tail(cursor, crawl.project_id, crawl.added + crawl.changed) or live
+        ):
+            if live and needs_anchor_text:  # a step earlier, since the cluster has yet to be sent it
+                rebuild_anchor_text(cursor, crawl.project_id)
+            elif live:
+                lock(cursor, Lock.MANIFEST, crawl.project_id)
+                backlog.retry_refused(cursor, live.id)
             crawls.note_closing_step(cursor, crawl.id)  # so that it is done once
             return True
-        if crawl.plan.indexes and (
-            crawl.added or crawl.changed or crawl.removed or not segments.anchor_segment_ids(cursor, crawl.project_id)
-        ):
+        if needs_anchor_text and not live:
             rebuild_anchor_text(cursor, crawl.project_id)
         layouts.store(cursor, crawl.project_id)
         if crawl.plan.indexes:
@@ -80,6 +91,12 @@ def _has_work_left(cursor: Cursor, project_id: int) -> bool:
     """Each kind may leave work of the next, so they are looked at in this order."""
     has_tasks = any(tasks.left(cursor, project_id, kind)[0] for kind in (facets.TASK, unread_scans.PDF_TASK))
     return has_tasks or unread_scans.has_work(cursor, project_id) or bool(queue.waiting(cursor, project_id))
+
+
+def _awaits_cluster(cursor: Cursor, crawl: Crawl) -> bool:
+    """A crawl is done when its pages are searchable, unless the cluster cannot take them."""
+    behind = indexes.behind(cursor, crawl.project_id) if crawl.closing_steps > _TO_MERGE_TAIL else []
+    return any(own.role == "live" and not own.has_failed for own in behind)
 
 
 def close_step(database: Database, *, counts_deaths: bool = False) -> bool:

@@ -18,6 +18,7 @@ class Lock(IntEnum):
     ATTEMPT = 0x511C9  # by project and step
     EMBEDDING = 0x511CA  # by project
     INSIGHTS = 0x511CB  # by project
+    SHIPPING = 0x511CC  # by index in the cluster
     SCAN = 0x511D1  # by file and page
 
 

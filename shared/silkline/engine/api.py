@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 from silkline.accounts.users import OPERATOR, User
 from silkline.config import load_settings
 from silkline.db import Cursor
-from silkline.engine import rights
+from silkline.engine import rights, searchable
 from silkline.engine.api_admin import AdminMethods
 from silkline.engine.api_alerts import AlertMethods
 from silkline.engine.api_reading import ReadingMethods
@@ -190,7 +190,8 @@ class Engine(AdminMethods, AlertMethods, ReadingMethods, TuningMethods):
             sections=sections,
         )
         searcher = self._installation.searcher
-        return self._searching(project, lambda cursor, generations: searcher.search(cursor, generations, request))
+        search = partial(self._searching, project, lambda cursor, own: searcher.search(cursor, own, request))
+        return searchable.after_outage(self._installation, search) if self._user is OPERATOR else search()
 
     def suggest(self, text: str, *, project: Strings = DEFAULT_PROJECT) -> list[str]:
         """Completions for a half-typed query."""

@@ -8,12 +8,13 @@ from silkline.crawl.report import CrawlReport, report_of, start_problem
 from silkline.crawl.skipping import ads
 from silkline.crawl.start import start
 from silkline.db import Cursor, patiently
-from silkline.engine import alerting, history, logins, rule_notes
+from silkline.engine import alerting, history, logins, rule_notes, searchable
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.request import CrawlRequest, default_rules
 from silkline.engine.unread import with_steps
 from silkline.errors import SilklineError, UsageError
 from silkline.frontier import crawls, entries, lock_frontier, signals, tasks
+from silkline.indexing.cluster import placing
 from silkline.projects import credentials, site_sessions
 from silkline.projects import sources as stored_sources
 from silkline.projects import store as projects
@@ -64,6 +65,7 @@ def begin(installation: Installation, request: CrawlRequest, *, detached: bool) 
         lock_frontier(cursor)
         project_id = projects.ensure(cursor, request.project)
         project_settings = projects.lock(cursor, project_id).settings
+        placing.place(cursor, settings, project_id)
         saved = stored_sources.of(cursor, project_id)
         if not request.urls:
             others = (source for source in saved if source.url not in named)
@@ -134,6 +136,8 @@ def look(installation: Installation, ticket: Ticket) -> tuple[CrawlReport, str |
         if crawl.state in ("paused", "stopped"):
             return report_of(crawl), "another command stopped this crawl or changed its rules: run it again to go on"
         report = with_steps(cursor, installation.settings, crawl.project_id, report_of(crawl))
+        if crawl.is_over:
+            report = replace(report, warnings=[*report.warnings, *searchable.warnings(cursor, crawl.project_id)])
         if crawl.is_over and crawl.alarms:
             return report, crawl.alarms[0]
         starts = ticket.named or list(crawls.starts(cursor, crawl.id)) if crawl.is_over else []
@@ -172,10 +176,12 @@ def work_on(
         try:
             run_crawl(installation.database, pool, ticket.crawl_id, observe)
         except KeyboardInterrupt:
+            from silkline.indexing.cluster.shipping import ship_step
             from silkline.indexing.indexer import index_step
 
             pool.stop()
             index_step(installation.database)  # so that what was fetched can be found
+            ship_step(installation.database, installation.settings)
             raise
     patiently(lambda: send_notifications(installation))
     patiently(lambda: alerting.attend_after_crawl(installation, ticket.crawl_id))

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from silkline.accounts.users import OPERATOR
 from silkline.engine import rights
 from silkline.engine.installation import Installation
+from silkline.engine.searchable import catch_up
 from silkline.engine.status import unembedded
 from silkline.errors import UsageError
 from silkline.index import outdated
-from silkline.indexing import embedder, indexer
+from silkline.indexing import embedder
+from silkline.indexing.cluster import shipping
 from silkline.indexing.isolation import not_set_aside
 from silkline.indexing.upgrading import upgrade_step
 
@@ -53,13 +55,14 @@ def step(installation: Installation, project: str) -> tuple[int, int]:
     with database.snapshot() as cursor:
         to_index = not_set_aside(cursor, [own for own, _ in rights.generations(cursor, OPERATOR, project)])
     for project_id in to_index:
-        indexer.index_all(database, project_id)
+        catch_up(installation, project_id)
     before, to_upgrade = look()
     # An upgrade stores each page anew, so it comes first.
     if to_upgrade and upgrade_step(database, settings):
         return 0, max(sum(before.values()), 1)
     for project_id in filter(before.get, before):
         if embedder.embed_batch(database, settings, project_id):
+            shipping.catch_up(database, settings, project_id)
             break
     else:
         time.sleep(_WAIT_SECONDS * any(before.values()))

@@ -5,6 +5,7 @@ import time
 from silkline.engine.installation import Installation, existing_project
 from silkline.errors import SilklineError
 from silkline.frontier import tasks
+from silkline.indexing.cluster import shipping
 from silkline.indexing.faceting import queue_renewal, renew_some
 from silkline.model.facets import TASK
 from silkline.worker.tasks import task_step
@@ -24,6 +25,7 @@ def renew(installation: Installation, project: str) -> None:
         if given_up:
             raise SilklineError("reading the stored pages' facets kept failing: see the errors above")
         if not left:
+            shipping.catch_up(installation.database, installation.settings, project_id)
             return
         if not task_step(installation.database, installation.settings, {TASK: renew_some}):
             time.sleep(_POLL_SECONDS)  # a worker has it

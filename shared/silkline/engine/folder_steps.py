@@ -18,12 +18,14 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.engine import alerting, history
 from silkline.engine.installation import Installation
+from silkline.engine.searchable import catch_up
 from silkline.errors import SilklineError
 from silkline.extraction.model import UnreadableError
 from silkline.frontier.entries import REMOVED
 from silkline.frontier.notes import note_imported
 from silkline.indexing import indexer, unread_scans
 from silkline.indexing.anchor_text import rebuild_anchor_text
+from silkline.indexing.cluster import placing
 from silkline.indexing.faceting import Definitions
 from silkline.indexing.files import ImportedFile, prepare_file
 from silkline.indexing.preparing import PreparedPage, replace_pages
@@ -65,6 +67,7 @@ def _begin(installation: Installation, project: str, former_root: str, root: str
     """`former_root` is where the folder was at its last import. A base URL of None leaves the saved one."""
     with installation.database.transaction() as cursor:
         project_id = projects.lock(cursor, projects.ensure(cursor, project)).id
+        placing.place(cursor, installation.settings, project_id)
         known = [own.id for own in imported.folders_of(cursor, project_id) if own.root == former_root]
         folder_id = known[0] if known else imported.add(cursor, project_id, root)
         imported.place(cursor, folder_id, root, base_url)
@@ -187,7 +190,7 @@ def _remove(installation: Installation, folder_id: int, paths: list[str]) -> int
 
 
 def _catch_up(installation: Installation, project_id: int) -> None:
-    indexer.index_all(installation.database, project_id)
+    catch_up(installation, project_id)
     while indexer.merge_step(installation.database, project_id):
         pass
 
@@ -207,6 +210,7 @@ def _finish(installation: Installation, folder_id: int) -> list[tuple[str, int, 
         imported.tidy(cursor, folder_id)
 
     database.retrying(settle)
+    catch_up(installation, project_id)
     indexer.store_layout(database, project_id)
     installation.wake()  # for the vectors
     alerting.attend_now(installation, project_id)

@@ -12,10 +12,12 @@ from silkline.db import Cursor
 from silkline.engine import alerting, history
 from silkline.engine.import_report import ImportReport
 from silkline.engine.installation import Installation
+from silkline.engine.searchable import catch_up, settle
 from silkline.extraction.dates import parse_date, parse_typed_date
 from silkline.extraction.model import MAX_TITLE_LENGTH, Content
 from silkline.frontier.notes import note_imported
 from silkline.indexing import indexer
+from silkline.indexing.cluster import placing
 from silkline.indexing.faceting import Definitions
 from silkline.indexing.preparing import prepare, replace_pages
 from silkline.model.imported import ROW_TYPE
@@ -129,6 +131,7 @@ def _store_rows(installation: Installation, project: str, documents: Sequence[Do
     database = installation.database
     with database.transaction() as cursor:
         project_id = projects.ensure(cursor, project)
+        placing.place(cursor, installation.settings, project_id)
         removed = access.removed_among(cursor, project_id, [document["url"] for document in documents])
         definitions = Definitions.of(cursor, project_id)
         if not documents:
@@ -150,11 +153,11 @@ def _store_rows(installation: Installation, project: str, documents: Sequence[Do
         return replaced
 
     replaced = database.retrying(commit)
-    indexer.index_all(database, project_id)
+    catch_up(installation, project_id)
     while indexer.merge_step(database, project_id):
         pass
     if not documents:
-        indexer.store_layout(database, project_id)
+        settle(installation, project_id)
         alerting.attend_now(installation, project_id)
     imported = len(documents) - sum(document["url"] in removed for document in documents)
     return {"imported": imported, "updated": len(replaced) + imported - len(new)}

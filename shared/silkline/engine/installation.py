@@ -6,6 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -36,6 +37,7 @@ class Installation:
     max_reply_bytes: int | None = None
 
     def __init__(self, settings: Settings, database: Database | None = None) -> None:
+        settings.check()
         self.settings = settings
         self._embedded = None
         if database is None and not settings.database.host:
@@ -60,7 +62,9 @@ class Installation:
 
     def searching(self, work: Callable[[Cursor], T]) -> T:
         """`Database.reading`, in turn and within the deadline, on a replica while there is one that answers."""
-        with self._turns.taking() as give_way:
+        # A search in OpenSearch mostly waits, so others need not wait for it.
+        is_embedded = self.settings.search.backend == "embedded"
+        with self._turns.taking() if is_embedded else nullcontext(lambda: None) as give_way:
 
             def timed(cursor: Cursor) -> T:
                 # From here on, since connecting may mean waiting for the database to wake.
@@ -83,9 +87,10 @@ class Installation:
 
     @cached_property
     def searcher(self) -> "SearchBackend":
-        from silkline.search.searcher import Searcher
+        from silkline.search.routing import Router
 
-        return Searcher(self.settings.limits.query_clauses, self.settings.search.model)
+        own = weakref.proxy(self)  # or a script that forgets to close would leave its server running
+        return Router(lambda: own.settings)
 
     @cached_property
     def recorder(self) -> "Recorder":

@@ -11,9 +11,10 @@ from silkline.db.locks import Lock, lock
 from silkline.engine import rights
 from silkline.engine.installation import Installation, existing_project
 from silkline.index import queue, segments, vectors
+from silkline.index.cluster import indexes
 from silkline.indexing import checking
 from silkline.indexing.anchor_text import rebuild_anchor_text
-from silkline.indexing.reindexing import queue_reindex
+from silkline.indexing.cluster import moving, shipping
 from silkline.pages import feed
 from silkline.pages import store as pages
 from silkline.projects import setbacks
@@ -37,7 +38,7 @@ def check(installation: Installation, project: str | None = None) -> CheckReport
     with installation.database.snapshot() as cursor:
         chosen = [rights.readable(cursor, OPERATOR, project)] if project else [*rights.visible(cursor, OPERATOR)]
         for own in filter(None, chosen):
-            for problem in checking.problems(cursor, own.id, counts):
+            for problem in checking.problems(cursor, installation.settings, own.id, counts):
                 problems += [f"{own.name}: {problem}"][: _MAX_PROBLEMS - len(problems)]
                 damaged[own.name] = None
     return CheckReport(not problems, counts["pages"], counts["segments"], problems, list(damaged))
@@ -49,11 +50,12 @@ def repair(installation: Installation, project: str) -> None:
         if project_id := existing_project(cursor, project):
             lock(cursor, Lock.MERGE, project_id)
             segments.clear(cursor, project_id)
+            indexes.drop_all(cursor, project_id)
             pages.discard(cursor, feed.record(cursor, project_id, [], queue.clear(cursor, project_id)))
             vectors.forget(cursor, project_id, vectors.damaged_urls(cursor, project_id))
             setbacks.clear(cursor, project_id)
             rebuild_anchor_text(cursor, project_id)
-            queue_reindex(cursor, project_id)
+            moving.begin(cursor, installation.settings, project_id)
     installation.wake()
 
 
@@ -65,4 +67,7 @@ def back_up(installation: Installation, write: Callable[[bytes], object]) -> Non
 def restore(installation: Installation, file: IO[bytes]) -> None:
     with installation.database.transaction() as cursor:
         backup.read_backup(cursor, file)
+        indexes.disown(cursor)
     installation.wake()
+    if not installation.has_jobs_function:
+        shipping.catch_up(installation.database, installation.settings)

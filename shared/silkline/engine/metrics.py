@@ -9,7 +9,7 @@ from silkline.config import Settings
 from silkline.db import Cursor
 from silkline.engine import rights, status
 from silkline.frontier import crawls, signals, workers
-from silkline.index import queue
+from silkline.index.cluster import backlog, indexes
 from silkline.projects import setbacks
 from silkline.version import VERSION
 
@@ -22,6 +22,8 @@ _OF_A_PROJECT = {
     "crawl_running": "Whether a crawl is running",
     "last_crawl_timestamp_seconds": "When a crawl last came to its end, or 0",
     "set_aside": "Whether indexing has stopped for a fault",
+    "opensearch_failing": "Whether OpenSearch failed to take the latest changes",
+    "opensearch_refused_pages": "Pages that OpenSearch would not take",
 }
 
 
@@ -43,15 +45,20 @@ def _of_projects(cursor: Cursor, settings: Settings) -> Iterator[Metric]:
     set_aside = setbacks.set_aside(cursor)
     for project in rights.visible(cursor, OPERATOR):
         latest, totals = crawls.latest(cursor, project.id), crawls.totals(cursor, project.id)
+        in_cluster = indexes.of(cursor, project.id)
         values = {
             "documents": status.documents(cursor, project.id),
             "pending_urls": latest.pending if latest and not latest.is_over else 0,
-            "indexing_pages": queue.waiting(cursor, project.id),
+            "indexing_pages": status.indexing(cursor, project.id),
             "unembedded_pages": status.unembedded(cursor, settings, project.id)[0],
             "held_pages": latest.held if latest else 0,
             "crawl_running": latest is not None and latest.state in ("running", "closing"),
             "last_crawl_timestamp_seconds": totals.last_done_at.timestamp() if totals.last_done_at else 0,
             "set_aside": project.id in set_aside,
+            "opensearch_failing": any(own.has_failed for own in in_cluster),
+            "opensearch_refused_pages": sum(
+                count for own in in_cluster for count, *_ in backlog.refusals(cursor, own.id)
+            ),
         }
         for name, gauge in gauges.items():
             gauge.add_metric([project.name], values[name])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from silkline.accounts.users import User
-from silkline.engine import rights, runs, status, undo
+from silkline.engine import rights, runs, searchable, status, undo
 from silkline.engine.installation import Installation
 from silkline.frontier import log
 from silkline.projects import sources
@@ -19,6 +19,7 @@ class Overview:
     kept_runs: set[int]  # the earlier runs as of which it can be exported
     unembedded: int
     embedding_problem: str | None
+    index_notes: list[str]
 
 
 def of(installation: Installation, user: User, name: str) -> Overview:
@@ -34,4 +35,5 @@ def of(installation: Installation, user: User, name: str) -> Overview:
             kept_runs=log.archived_runs(cursor, project.id),
             unembedded=unembedded,
             embedding_problem=problem if unembedded else None,
+            index_notes=searchable.notes(cursor, project.id),
         )

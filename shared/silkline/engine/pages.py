@@ -4,19 +4,23 @@ from contextlib import suppress
 
 from silkline.accounts.users import OPERATOR, User
 from silkline.crawl.why import Explanation
+from silkline.db import Cursor
 from silkline.engine import history, why
 from silkline.engine.installation import Installation, existing_project
 from silkline.engine.rights import generations, managed
+from silkline.engine.searchable import settle
 from silkline.engine.why_steps import Audience
-from silkline.errors import SilklineError
+from silkline.errors import ClusterUnavailableError, SilklineError
 from silkline.frontier import lock_frontier, tasks
 from silkline.index import queue
+from silkline.index.cluster import indexes
+from silkline.index.cluster.backlog import refusals, waiting
 from silkline.indexing import indexer
-from silkline.indexing.reindexing import queue_reindex
+from silkline.indexing.cluster import moving
 from silkline.indexing.removal import blank_page
 from silkline.model import facets
 from silkline.pages import versions
-from silkline.projects import access
+from silkline.projects import access, setbacks
 from silkline.projects import store as projects
 from silkline.util.urls import parse_typed
 
@@ -56,16 +60,40 @@ def remove(installation: Installation, url: str, project: str, undo: bool = Fals
     indexer.index_all(database, project_id)  # so that no search still needs the versions that are about to go
     for member in () if undo else family:
         was_indexed |= database.retrying(lambda cursor: blank_page(cursor, member, url))  # noqa: B023
-        indexer.index_all(database, member)
-        indexer.store_layout(database, member)
+        settle(installation, member)
     return {"url": url, "removed": was_indexed}
 
 
 def reindex(installation: Installation, project: str) -> dict[str, int]:
+    """Into the back end that the settings name."""
+    settings = installation.settings
+    if settings.search.backend == "opensearch":
+        from silkline.cluster.client import connect
+
+        connect(settings.opensearch).check()  # before hours of work that it could not take
     with installation.database.transaction() as cursor:
-        pages = queue_reindex(cursor, existing_project(cursor, project) or 0)
+        project_id = existing_project(cursor, project)
+        pages = moving.begin(cursor, settings, project_id) if project_id else 0
     installation.wake()
     return {"pages": pages}
+
+
+def _cluster_backlog(cursor: Cursor, project_id: int) -> int:
+    """Raises for what would keep the caller waiting for ever. A move to the embedded index needs no cluster."""
+    left, in_use = int(project_id in indexes.moving(cursor)), indexes.of(cursor, project_id)
+    if left:
+        setbacks.refuse_if_set_aside(cursor, project_id)
+    for index in in_use[-1:] if in_use and not in_use[-1].is_leaving else ():
+        if index.has_failed:
+            raise ClusterUnavailableError(f"{index.problem}. Then run the command again, and it goes on from here")
+        if not (unsent := waiting(cursor, index.id)) and left and (refused := refusals(cursor, index.id)):
+            count, reason, url = refused[0]
+            raise SilklineError(
+                f"OpenSearch refuses {url}{f' and {count - 1:,} more' * (count > 1)} ({reason}), "
+                "so the project stays where it is"
+            )
+        left += unsent
+    return left + sum(own.role == "dropped" and not own.problem for own in indexes.behind(cursor, project_id))
 
 
 def backlog(installation: Installation, project: str) -> int:
@@ -77,6 +105,7 @@ def backlog(installation: Installation, project: str) -> int:
         if given_up and not left:
             raise SilklineError(f"{given_up} parts of the work kept failing: see the workers' log, then run it again")
         left += queue.waiting(cursor, project_id) + tasks.left(cursor, project_id, facets.TASK)[0]
+        left += _cluster_backlog(cursor, project_id)
     if not left:
         indexer.store_layout(installation.database, project_id)
     return left

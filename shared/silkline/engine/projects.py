@@ -18,7 +18,7 @@ from silkline.engine.installation import Installation
 from silkline.errors import ForbiddenError, NotFoundError, UsageError
 from silkline.frontier import crawls, holds, lock_frontier, tasks
 from silkline.frontier.holds import Hold
-from silkline.index import segments
+from silkline.index import writing
 from silkline.model import facets
 from silkline.model.options import DEFAULT_PROJECT
 from silkline.model.project_settings import ProjectSettings
@@ -210,7 +210,7 @@ def summary(cursor: Cursor, project: Project) -> ProjectSummary:
         name=project.name,
         owner=owner.name if (owner := users.get(cursor, project.owner_id)) else None,
         published=project.published,
-        documents=sum(segment.live_documents for segment in segments.summaries(cursor, project.id)),
+        documents=writing.documents(cursor, project.id),
         state="starting" if is_due and state != "running" and not has_failed else state,
         next_run_at=stamp(project.next_attempt_at or project.next_run_at) if project.next_run_at else None,
         schedule_paused=bool(latest and not project.next_run_at and settings.every not in (None, "never")),

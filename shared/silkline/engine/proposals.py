@@ -43,9 +43,10 @@ def propose(installation: Installation, user: User, name: str, queries: Iterable
         with suppress(UsageError, SearchTooCostlyError):  # a stored query may be cut short, or past a new limit
             try:
                 near = _nearest(installation, user, name, query)
-            except NoMeaningError:
+            except NoMeaningError as error:
                 near = None
-                notices.add(_NO_VECTORS if installation.settings.search.model else _NO_MODEL)
+                usual = _NO_VECTORS if installation.settings.search.model else _NO_MODEL
+                notices.add(f"Proposals go by spelling and shared words alone, since {error}." if error.args else usual)
             near = None if near and (query_key(query), near.url) in hidden else near
             proposal = _proposal(installation, user, name, query, near)
         if known := with_synonyms & _runs(query):

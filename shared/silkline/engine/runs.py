@@ -17,6 +17,7 @@ from silkline.engine.installation import Installation
 from silkline.engine.projects import add_sources, restart_warning, sources_to_run, summary
 from silkline.errors import DatabaseUnavailableError, ForbiddenError, SilklineError, UsageError
 from silkline.frontier import crawls, holds, lock_frontier
+from silkline.indexing.cluster import placing
 from silkline.pages import store as pages
 from silkline.projects import events, sources
 from silkline.projects import store as projects
@@ -159,6 +160,7 @@ def _begin(
         most = budget(
             cursor, installation, current.owner_id, project.id, project_settings.max_pages or settings.crawler.max_pages
         )
+        placing.place(cursor, settings, project.id)
         warning = restart_warning(cursor, current)
         crawl_id = start(
             cursor,

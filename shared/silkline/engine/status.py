@@ -10,8 +10,10 @@ from silkline.db import Cursor
 from silkline.engine.unread import with_steps
 from silkline.frontier import crawls, entries, holds, signals, workers
 from silkline.frontier.holds import Hold
-from silkline.index import outdated, queue, segments, vector_sets
+from silkline.index import outdated, queue, vector_sets, writing
 from silkline.index.blocks import DamagedIndexError
+from silkline.index.cluster import backlog, indexes
+from silkline.index.cluster.indexes import ClusterIndex
 from silkline.projects import setbacks, sources
 
 _COMMONEST_FAILURES = 10
@@ -23,6 +25,17 @@ class WorkerStatus:
     pid: int
     pages: int
     pages_per_second: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterStatus:
+    """A project's index in OpenSearch, as last heard of. During a move there, it is the new one."""
+
+    index: str
+    waiting: int  # changes that it has yet to be sent
+    knn: bool | None  # whether the cluster has the k-NN plugin; None until the index is made
+    problem: str | None  # why it is behind
+    refused: list[Cause]  # the pages that it would not take
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +55,9 @@ class Status:
     embedding_problem: str | None = None  # why they stay so
     holds: list[Hold] = field(default_factory=list)  # for each source, what the brake keeps as it was
     unsent_resets: int = 0  # accounts whose link to reset a password the mail server has not taken, in the last week
+    backend: str = "embedded"  # the one that answers its searches
+    moving_to: str | None = None  # the back end that a reindex is filling
+    opensearch: ClusterStatus | None = None
 
 
 def _outdated_pages(cursor: Cursor, project_id: int) -> int:
@@ -52,7 +68,25 @@ def _outdated_pages(cursor: Cursor, project_id: int) -> int:
 
 
 def documents(cursor: Cursor, project_id: int) -> int:
-    return sum(summary.live_documents for summary in segments.summaries(cursor, project_id))
+    return writing.documents(cursor, project_id)
+
+
+def indexing(cursor: Cursor, project_id: int) -> int:
+    live = indexes.live(cursor, project_id)
+    return queue.waiting(cursor, project_id) + (backlog.waiting(cursor, live.id) if live else 0)
+
+
+def _cluster(cursor: Cursor, settings: Settings, index: ClusterIndex) -> ClusterStatus:
+    refused = backlog.refusals(cursor, index.id)
+    return ClusterStatus(
+        index=f"{settings.opensearch.prefix}-{index.key}",
+        waiting=backlog.waiting(cursor, index.id),
+        knn=index.has_knn,
+        problem=index.problem,
+        refused=[
+            Cause(reason=reason, count=count, example=url) for count, reason, url in refused[:_COMMONEST_FAILURES]
+        ],
+    )
 
 
 def unembedded(cursor: Cursor, settings: Settings, project_id: int) -> tuple[int, str | None]:
@@ -70,11 +104,16 @@ def status_of(cursor: Cursor, settings: Settings, name: str, project_id: int | N
     crawl = crawls.latest(cursor, project_id)
     failures = entries.failures(cursor, project_id, crawl.id, _COMMONEST_FAILURES) if crawl and crawl.failed else []
     lacking, problem = unembedded(cursor, settings, project_id)
+    in_cluster = indexes.of(cursor, project_id)
+    is_filling = any(own.role == "filling" for own in in_cluster)
     return Status(
+        backend="opensearch" if any(own.role == "live" for own in in_cluster) else "embedded",
+        moving_to="opensearch" if is_filling else "embedded" if any(own.is_leaving for own in in_cluster) else None,
+        opensearch=_cluster(cursor, settings, in_cluster[-1]) if in_cluster else None,
         project=name,
         documents=documents(cursor, project_id),
         pending=crawl.pending if crawl and not crawl.is_over else 0,
-        indexing=queue.waiting(cursor, project_id),
+        indexing=indexing(cursor, project_id),
         workers=[WorkerStatus(**worker._asdict()) for worker in workers.alive(cursor)],
         sources=[source.url for source in sources.of(cursor, project_id)],
         crawl=with_steps(cursor, settings, project_id, report_of(crawl)) if crawl else None,

@@ -65,6 +65,7 @@ def begin(installation: Installation, user: User, name: str, only_run: int | Non
 def run(installation: Installation, user: User, name: str) -> UndoReport:
     """Returns once searches show the former state."""
     from silkline.crawl.prune.undo import TASK, undo_some
+    from silkline.engine.searchable import catch_up
     from silkline.indexing import indexer
     from silkline.worker.tasks import task_step
 
@@ -79,6 +80,6 @@ def run(installation: Installation, user: User, name: str) -> UndoReport:
             break
         if not task_step(database, installation.settings, {TASK: undo_some}):
             time.sleep(_POLL_SECONDS)  # a worker has it
-    indexer.index_all(database, project_id)
+    catch_up(installation, project_id)
     indexer.store_layout(database, project_id)
     return report

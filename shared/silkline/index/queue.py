@@ -9,7 +9,7 @@ from silkline.db.bulk import copy_rows
 from silkline.index import segments
 from silkline.index.blocks import DamagedIndexError, reporting_damage
 from silkline.index.postings import MAX_BATCH_DOCUMENTS
-from silkline.index.writing import EmbeddedWriter, IndexWriter
+from silkline.index.writing import writers_of
 
 # Packed words, which bounds a step's memory at about 100 MB.
 _BATCH_BYTES = 3 << 20
@@ -81,9 +81,7 @@ def _unpack(words: bytes) -> Document:
     return Document.unpack(words)
 
 
-def apply_oldest(
-    cursor: Cursor, project_id: int, writer: IndexWriter = EmbeddedWriter()
-) -> tuple[list[int], list[int]]:
+def apply_oldest(cursor: Cursor, project_id: int) -> tuple[list[int], list[int]]:
     """Indexes one batch from the head of the queue. Returns the ids of the pages added, and of those dropped."""
     segments.begin_change(cursor, project_id)
     cursor.execute(
@@ -101,5 +99,6 @@ def apply_oldest(
         for change in changes
         if change.words is not None and change.add_page_id is not None and change.add_page_id not in dropped
     }
-    writer.write(cursor, project_id, added, dropped)
+    for writer in writers_of(cursor, project_id):
+        writer.write(cursor, project_id, added, dropped)
     return list(added), list(dropped)

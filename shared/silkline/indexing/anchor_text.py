@@ -18,6 +18,7 @@ from silkline.analysis.minhash import short_hash
 from silkline.db import Cursor
 from silkline.frontier import entries
 from silkline.index import merging, segments
+from silkline.index.cluster import indexes
 from silkline.index.doc_values import DocValues
 from silkline.index.postings import MAX_BATCH_DOCUMENTS, combine, invert
 from silkline.model.links import link_lines
@@ -72,16 +73,29 @@ def _joined(texts: dict[bytes, int]) -> str:
 
 
 def rebuild_anchor_text(cursor: Cursor, project_id: int) -> None:
-    """Hold the project's merge lock."""
-    old = segments.anchor_segment_ids(cursor, project_id)
+    """In each of the project's indexes. Hold its merge lock."""
+    in_cluster = indexes.of(cursor, project_id)
+    if indexes.has_embedded(in_cluster):
+        _rebuild_segments(cursor, project_id)
+    for index in in_cluster:
+        from silkline.indexing.cluster.grouping import settle
+
+        settle(cursor, index, _shares(cursor, project_id))
+
+
+def _shares(cursor: Cursor, project_id: int) -> Iterator[tuple[dict[str, str], list[Target]]]:
     with ExitStack() as files:
         count = pages.count(cursor, project_id) // _TARGETS_PER_SHARE + 1
         shares = [_Share(files.enter_context(tempfile.TemporaryFile())) for _ in range(count)]
         _distribute(cursor, project_id, shares)
-        for share in shares:
-            languages, targets = share.read()
-            for batch in _runs(targets, _CHARACTERS_PER_SEGMENT, 2 * _TARGETS_PER_SHARE):
-                _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
+        yield from (share.read() for share in shares)
+
+
+def _rebuild_segments(cursor: Cursor, project_id: int) -> None:
+    old = segments.anchor_segment_ids(cursor, project_id)
+    for languages, targets in _shares(cursor, project_id):
+        for batch in _runs(targets, _CHARACTERS_PER_SEGMENT, 2 * _TARGETS_PER_SHARE):
+            _write(cursor, project_id, sorted(batch, key=lambda target: languages[target[0]]), languages)
     new = [own for own in segments.anchor_segment_ids(cursor, project_id) if own not in old]
     segments.drop_parts(cursor, old)
     for first in range(0, len(new) - 1, _SEGMENTS_PER_MERGE):

@@ -10,9 +10,11 @@ import zstandard
 
 from silkline.analysis.document import Document, Field
 from silkline.analysis.document_values import DocumentValues, Facets
+from silkline.config import Settings
 from silkline.db import Cursor, RowGoneError
 from silkline.index import queue, segments, vectors
 from silkline.index.blocks import DamagedIndexError
+from silkline.index.cluster import indexes
 from silkline.index.lexicon import Lexicon
 from silkline.index.merging import stream_postings
 from silkline.index.postings import Postings, invert
@@ -27,12 +29,17 @@ _DAMAGE = (RowGoneError, ValueError, IndexError, DamagedIndexError, zstandard.Zs
 _CHECKED_FIELDS = (f"{Field.TITLE:d}", f"{Field.BODY:d}")
 
 
-def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[str]:
+def problems(cursor: Cursor, settings: Settings, project_id: int, counts: Counter[str]) -> Iterator[str]:
     """Call it in a snapshot. It adds up the `pages` and `segments` that it reads in `counts`."""
     yield from (f"the vectors of {url} are damaged" for url in vectors.damaged_urls(cursor, project_id))
     indexed: dict[int, int] = {}
     outdated: set[int] = set()  # their words were read by other rules
-    for segment_id, deleted in segments.deletions(cursor, [project_id]).items():
+    if live := indexes.live(cursor, project_id):
+        from silkline.indexing.cluster import checking
+
+        yield from checking.in_cluster(cursor, settings.opensearch, live)
+        yield from checking.read_prints(cursor, live, indexed)
+    for segment_id, deleted in () if live else segments.deletions(cursor, [project_id]).items():
         counts["segments"] += 1
         try:
             (segment,) = segments.load(cursor, [segment_id])
@@ -57,7 +64,9 @@ def problems(cursor: Cursor, project_id: int, counts: Counter[str]) -> Iterator[
     for batch in versions.indexed_at(cursor, project_id, None, replaced=False):
         counts["pages"] += len(batch)
         whole = [page for page in batch if _is_whole(cursor, page)]
-        expected = dict(zip((page.id for page in whole), _prints_of(whole), strict=True))
+        documents = list(map(_document, whole))
+        due = map(checking.print_of, documents) if live else _prints_of(documents)
+        expected = dict(zip((page.id for page in whole), due, strict=True))
         for page in batch:
             found = indexed.pop(page.id, None)
             if page.id not in expected:
@@ -80,10 +89,14 @@ def _is_whole(cursor: Cursor, page: Version) -> bool:
         return False
 
 
-def _prints_of(pages: list[Version]) -> list[int]:
-    prints = np.zeros(len(pages), np.uint64)
-    texts = (({Field.TITLE: page.title, Field.BODY: page.text}, Facets(language=page.language)) for page in pages)
-    if documents := [Document.of(own, DocumentValues(facets))[0] for own, facets in texts]:
+def _document(page: Version) -> Document:
+    texts = {Field.TITLE: page.title, Field.BODY: page.text}
+    return Document.of(texts, DocumentValues(Facets(language=page.language)))[0]
+
+
+def _prints_of(documents: list[Document]) -> list[int]:
+    prints = np.zeros(len(documents), np.uint64)
+    if documents:
         _add_prints(prints, invert(documents))
     return list(prints.tolist())
 

@@ -18,6 +18,7 @@ from silkline.embedding.model import Model, load
 from silkline.embedding.passages import Passage, cut_passages
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.index import vector_sets, vectors
+from silkline.index.cluster import backlog
 from silkline.index.vectors import NewVectors, PageVectors
 from silkline.indexing.reindexing import content_of
 from silkline.model.stored_formats import NewerDataError
@@ -99,6 +100,7 @@ def _advance(settings: Settings, model: Model, project_id: int, cursor: Cursor) 
         # Ids are not committed in order, so at the end it looks again from the start.
         new = _embed(cursor, settings, model, project_id, lacking(own.last_page_id) or lacking(0))
         stored = vectors.store(cursor, project_id, own.model, own.generation + 1, new)
+        backlog.renew(cursor, project_id, [page.page_id for page in new], for_vectors=True)
         left = own.pages_left - stored
         own = replace(
             own,

@@ -21,6 +21,7 @@ from silkline.extraction.facets import in_markup, in_meta, in_url
 from silkline.extraction.model import ParseRequest, UnreadableError
 from silkline.frontier import tasks
 from silkline.index import layouts, own_facets
+from silkline.index.cluster import backlog
 from silkline.indexing.bounded_parsing import in_helper
 from silkline.indexing.preparing import PreparedPage
 from silkline.model.facets import TASK, FacetRule, Label
@@ -109,4 +110,5 @@ def renew_some(cursor: Cursor, settings: Settings, project_id: int, after: int) 
             break
     own_facets.begin_change(cursor, project_id)
     facets.rewrite(cursor, project_id, new)
+    backlog.renew(cursor, project_id, new)
     tasks.add(cursor, project_id, TASK, [max(new, default=after)])

@@ -26,6 +26,13 @@ def index_oldest(cursor: Cursor, project_id: int) -> bool:
     return True
 
 
+def index_backlog(cursor: Cursor, project_id: int) -> bool:
+    """Indexes one batch, and says whether any of what waited before it is left. A running crawl keeps adding more."""
+    if last := queue.span(cursor, project_id)[1]:
+        index_oldest(cursor, project_id)
+    return 0 < queue.span(cursor, project_id)[0] <= last
+
+
 def index_batch(database: Database, project_id: int) -> None:
     database.retrying(partial(index_oldest, project_id=project_id))
 

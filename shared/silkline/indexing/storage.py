@@ -6,6 +6,8 @@ from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, lock
 from silkline.frontier import entries, log
 from silkline.index import queue, segments
+from silkline.index.cluster import indexes
+from silkline.indexing.cluster import shipping
 from silkline.pages import changes
 from silkline.pages import store as pages
 from silkline.projects import store as projects
@@ -28,6 +30,7 @@ def free_storage(database: Database, settings: Settings) -> None:
         old = projects.unwanted(cursor, download_seconds(settings))
     for project_id in old:
         delete_project(database, project_id)
+        shipping.catch_up(database, settings, project_id)
 
 
 def delete_project(database: Database, project_id: int) -> None:
@@ -40,6 +43,7 @@ def delete_project(database: Database, project_id: int) -> None:
     with database.transaction() as cursor:
         lock(cursor, Lock.MERGE, project_id)
         segments.clear(cursor, project_id)
+        indexes.drop_all(cursor, project_id)
         queue.clear(cursor, project_id)
         entries.forget(cursor, project_id)
         log.forget(cursor, project_id)

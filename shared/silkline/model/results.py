@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 Span = tuple[int, int]
+CATCHING_UP = "The index is catching up, so the latest changes may be missing."
 
 
 @dataclass(frozen=True)

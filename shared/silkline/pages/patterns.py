@@ -13,10 +13,13 @@ _FITS = """FROM pages, substr(url, strpos(url, '//') + 2) AS address,
                 AND (address LIKE pattern OR substr(address, strpos(address, '/')) LIKE pattern))"""
 
 
+def encoded(pattern: str) -> str:
+    """Stored URLs are percent-encoded."""
+    return re.sub(r"[^!-~]+", lambda run: "%" + run[0].encode().hex("%").upper(), pattern)
+
+
 def _as_like(pattern: str) -> str:
-    # Stored URLs are percent-encoded.
-    encoded = re.sub(r"[^!-~]+", lambda run: "%" + run[0].encode().hex("%").upper(), pattern)
-    return re.sub(r"\*+", "%", re.sub(r"[%_\\]", r"\\\g<0>", encoded))
+    return re.sub(r"\*+", "%", re.sub(r"[%_\\]", r"\\\g<0>", encoded(pattern)))
 
 
 def fitting(cursor: Cursor, project_id: int, patterns: Sequence[str], first: int, last: int) -> dict[int, list[int]]:
@@ -24,6 +27,16 @@ def fitting(cursor: Cursor, project_id: int, patterns: Sequence[str], first: int
     cursor.execute(
         f"SELECT ordinality - 1, array_agg(id) {_FITS} AND id BETWEEN %s AND %s GROUP BY 1",
         (list(map(_as_like, patterns)), project_id, first, last),
+    )
+    return dict(cursor.fetchall())
+
+
+def fitting_among(
+    cursor: Cursor, project_id: int, patterns: Sequence[str], page_ids: list[int]
+) -> dict[int, list[int]]:
+    cursor.execute(
+        f"SELECT ordinality - 1, array_agg(id) {_FITS} AND id = ANY(%s::bigint[]) GROUP BY 1 ORDER BY 1",
+        (list(map(_as_like, patterns)), project_id, page_ids),
     )
     return dict(cursor.fetchall())
 

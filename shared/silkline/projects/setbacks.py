@@ -7,7 +7,7 @@ from silkline.db import Cursor
 from silkline.db.locks import Lock, lock, try_lock
 from silkline.errors import SilklineError
 
-Step = Literal["indexing", "merging", "closing a crawl", "upgrading"]
+Step = Literal["indexing", "merging", "closing a crawl", "upgrading", "moving"]
 MAX_FAILURES = 3  # in a row
 _PAUSE = "clock_timestamp() + interval '1 second'"
 

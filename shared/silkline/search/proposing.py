@@ -3,7 +3,7 @@
 A search shows nothing that is too far in meaning. An owner judges each proposal, so here the bar is lower.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -12,9 +12,11 @@ import numpy as np
 from silkline.analysis.languages import is_function_word
 from silkline.analysis.stemming import fold, stem
 from silkline.analysis.words import split_words
+from silkline.db import Cursor
 from silkline.embedding.model import Model
 from silkline.index import deadline
 from silkline.index.reading import View
+from silkline.index.vector_reading import Similarities
 from silkline.model.proposals import Nearest
 from silkline.pages.excerpts import Excerpt, Wanted, excerpts
 from silkline.query.parsing import Query
@@ -30,7 +32,7 @@ _MAX_QUERY_WORDS, _MAX_PAGE_WORDS = 6, 40
 
 
 class NoMeaningError(Exception):
-    """There is no model, or no page has its vectors."""
+    """There is no model, or no page has its vectors. Any other reason is its message."""
 
 
 def nearest(view: View, scorers: TermScorers, semantic: SemanticRetriever | None, query: Query) -> Nearest | None:
@@ -38,24 +40,45 @@ def nearest(view: View, scorers: TermScorers, semantic: SemanticRetriever | None
     if semantic is None:
         raise NoMeaningError
     snapshot, model = view.snapshot, semantic.model
-    words = _subject_words(query.prose, snapshot.languages)[:_MAX_QUERY_WORDS]
+    words = subject_of(query, snapshot.languages)
     if not model.can_read(words):
         return None
     meaning = SemanticMatches(view, semantic.reader, model, semantic.stamps, query.prose)
     documents = meaning.nearest(folding.originals(snapshot, snapshot.live), hybrid.SHORTLIST)
-    passages = meaning.similarities(documents)
+
+    def lacking(number: int) -> list[str]:
+        found = scorers.find(view, map(Word, words), "frequency")
+        return [word for word in words if not found[Word(word)].mask[documents[number]]]
+
+    pages = snapshot.pages[documents].tolist(), meaning.similarities(documents), snapshot.standing.of(documents, 0)
+    return best_page(view.cursor, model, query, snapshot.languages, *pages, lacking)
+
+
+def best_page(
+    cursor: Cursor,
+    model: Model,
+    query: Query,
+    languages: Sequence[str],
+    page_ids: Sequence[int],
+    passages: Similarities,
+    standings: Floats,
+    lacking: Callable[[int], list[str]],
+) -> Nearest | None:
+    """Of the nearest few. `lacking` gives the words of the query's subject that one of them lacks."""
     if not len(passages.cosines):
         return None
-    owners = np.arange(len(documents)).repeat(passages.sizes)
+    owners = np.arange(len(page_ids)).repeat(passages.sizes)
     scores = passages.cosines + hybrid.PAGE_WEIGHT * passages.pages[owners]
-    best = int((scores * snapshot.standing.of(documents, 0)[owners]).argmax())
+    best = int((scores * standings[owners]).argmax())
     if passages.cosines[best] < _LEAST_PAGE_COSINE:
         return None
-    document, first, last = documents[owners[best]], int(passages.starts[best]), int(passages.ends[best])
-    (page,) = excerpts(view.cursor, [Wanted(int(snapshot.pages[document]), first, last)])
-    found = scorers.find(view, map(Word, words), "frequency")
-    lacking = [word for word in words if not found[Word(word)].mask[document]]
-    return Nearest(page.url, page.title, _synonym(model, query.prose, lacking, page, snapshot.languages))
+    number, first, last = int(owners[best]), int(passages.starts[best]), int(passages.ends[best])
+    (page,) = excerpts(cursor, [Wanted(page_ids[number], first, last)])
+    return Nearest(page.url, page.title, _synonym(model, query.prose, lacking(number), page, languages))
+
+
+def subject_of(query: Query, languages: Sequence[str]) -> list[str]:
+    return _subject_words(query.prose, languages)[:_MAX_QUERY_WORDS]
 
 
 def _subject_words(text: str, languages: Sequence[str]) -> list[str]:

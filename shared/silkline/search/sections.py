@@ -1,15 +1,22 @@
 """Finds each shortlisted page's best section, by its meaning and by the query's words in it together."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from silkline.index.vector_reading import Similarities
 from silkline.ranking import hybrid
-from silkline.search.lexical.retriever import LexicalMatches
 from silkline.util.arrays import Floats, Ints, changes
 
 _WINDOW_WORDS = 40
+
+
+class Words(Protocol):
+    """Where the query's words stand in the documents."""
+
+    def focuses(self, documents: Ints) -> list[int]: ...
+
+    def coverages(self, documents: Ints, owners: Ints, starts: Ints, ends: Ints) -> tuple[Floats, Ints]: ...
 
 
 class BestSections(NamedTuple):
@@ -20,7 +27,7 @@ class BestSections(NamedTuple):
     focuses: Ints  # where its snippet starts
 
 
-def best_sections(documents: Ints, words: LexicalMatches, passages: Similarities, word_weight: float) -> BestSections:
+def best_sections(documents: Ints, words: Words, passages: Similarities, word_weight: float) -> BestSections:
     """A long page is embedded only in part, so the stretch where the words stand closest competes with its passages."""
     numbers = np.arange(len(documents))
     owners = numbers.repeat(passages.sizes)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from silkline.db import Cursor
 from silkline.embedding import model as models
 from silkline.embedding.model import Model
 from silkline.embedding.model_files import ModelUnavailableError
@@ -70,8 +71,11 @@ class Meaning:
         self._retry_at = 0.0
 
     def open(self, view: View, project_ids: Sequence[int]) -> SemanticRetriever | None:
+        return self.of(view.cursor, project_ids)
+
+    def of(self, cursor: Cursor, project_ids: Sequence[int]) -> SemanticRetriever | None:
         """None unless some of these projects have vectors by the model."""
-        stamps = vector_sets.stamps(view.cursor, project_ids) if self._name else ()
+        stamps = vector_sets.stamps(cursor, project_ids) if self._name else ()
         if not stamps or (model := self._model()) is None:
             return None
         stamps = tuple(stamp for stamp in stamps if stamp.model == model.identity)

@@ -9,7 +9,7 @@ from chalice.app import Chalice, Request, Response
 
 from silkline.accounts import audit
 from silkline.engine.installation import Installation
-from silkline.errors import DatabaseBusyError, SignInError
+from silkline.errors import ClusterUnavailableError, DatabaseBusyError, SignInError
 from silkline.model.options import DEFAULT_PROJECT
 from silkline.web import (
     account_routes,
@@ -151,6 +151,12 @@ def _answer(context: RequestContext, path_values: dict[str, str]) -> Response:
     except DatabaseBusyError as error:
         log.warning("%s", error)
         response = _problem(context, 503, "the database is waking up or very busy: please try again in a few seconds")
+        response.headers["Retry-After"] = "5"
+    except ClusterUnavailableError as error:
+        log.warning("%s", error)  # it names the nodes, which is not for visitors
+        response = _problem(
+            context, 503, "search is unavailable, since OpenSearch is not answering: please try again later"
+        )
         response.headers["Retry-After"] = "5"
     except tuple(STATUSES) as error:
         if isinstance(error, SignInError) and not is_api(context.route.path):

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from silkline.db import Cursor
 from silkline.frontier import crawls
-from silkline.index import queue, segments
+from silkline.index import queue
+from silkline.index.cluster import indexes
+from silkline.index.writing import documents
 from silkline.projects.store import Project
 
 
@@ -20,17 +22,13 @@ def index_state(cursor: Cursor, project: Project | None) -> IndexState:
         return IndexState()
     crawl = crawls.latest(cursor, project.id)
     if crawl is None or crawl.state not in ("running", "closing"):
-        return IndexState(_documents(cursor, project))
-    return IndexState(_documents(cursor, project), crawl.pending, is_crawling=True)
+        return IndexState(documents(cursor, project.id))
+    return IndexState(documents(cursor, project.id), crawl.pending, is_crawling=True)
 
 
 def is_unused(cursor: Cursor, project: Project) -> bool:
     """Whether it has no pages, and none on the way."""
-    if _documents(cursor, project) or queue.waiting(cursor, project.id):
+    if documents(cursor, project.id) or queue.waiting(cursor, project.id) or indexes.behind(cursor, project.id):
         return False
     crawl = crawls.latest(cursor, project.id)
     return crawl is None or crawl.is_over or not crawl.pending
-
-
-def _documents(cursor: Cursor, project: Project) -> int:
-    return sum(summary.live_documents for summary in segments.summaries(cursor, project.id))

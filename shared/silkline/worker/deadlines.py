@@ -5,6 +5,7 @@ Whatever is done by the clock needs its line here.
 
 from silkline.config import Settings
 from silkline.db import Cursor
+from silkline.index.cluster import indexes
 from silkline.indexing.storage import download_seconds
 from silkline.pages.changes import UNDO_DAYS
 from silkline.projects import store as projects
@@ -17,6 +18,7 @@ _JOBS = {
     "a scheduled run": f"""SELECT min(greatest(next_run_at, next_attempt_at)) FROM projects
         WHERE next_run_at IS NOT NULL AND {_IS_IDLE}""",
     "a task that was put off": "SELECT min(due_at) FROM tasks WHERE attempts = 0",
+    "OpenSearch to be asked again": indexes.NEXT_TRY,
 }
 _UPKEEP = {
     "searches to count": "SELECT now() FROM search_events LIMIT 1",

@@ -68,6 +68,7 @@ def _index(database: Database, settings: Settings, stop: threading.Event) -> Non
     from silkline.crawl import finish
     from silkline.frontier import crawls
     from silkline.indexing import indexer, storage
+    from silkline.indexing.cluster import shipping
 
     grown: set[int] = set()
 
@@ -78,6 +79,10 @@ def _index(database: Database, settings: Settings, stop: threading.Event) -> Non
         elif not finish.close_step(database):
             stop.wait(_POLL_SECONDS)
 
+    def ship() -> None:
+        if not shipping.ship_step(database, settings):
+            stop.wait(_POLL_SECONDS if settings.opensearch.url else _TASK_POLL_SECONDS)
+
     def free_storage() -> None:
         storage.free_storage(database, settings)
         stop.wait(3600)
@@ -85,6 +90,7 @@ def _index(database: Database, settings: Settings, stop: threading.Event) -> Non
     # Merges have a thread of their own, so that new pages never wait behind a long one.
     _repeat_in_thread(tidy, stop)
     _repeat_in_thread(free_storage, stop)
+    _repeat_in_thread(ship, stop)
     while not stop.is_set():
         began = time.monotonic()
         indexed = indexer.index_step(database)

@@ -11,6 +11,7 @@ from silkline.crawl.prune.undo import undo_some
 from silkline.db import Cursor, Database
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.frontier import tasks
+from silkline.indexing.cluster.moving import move_step
 from silkline.indexing.faceting import renew_some
 from silkline.indexing.reindexing import reindex_some
 from silkline.indexing.scanning import scan_step
@@ -34,11 +35,14 @@ HANDLERS: dict[str, Handler] = {
 def task_step(database: Database, settings: Settings, handlers: Mapping[str, Handler] | None = None) -> bool:
     """Does one task in one transaction, and says whether there was any.
 
-    Unless it is given `handlers`, it takes a task of any kind, and for want of one a step of an upgrade or of a scan.
+    Unless it is given `handlers`, it takes a task of any kind, and for want of one a step of a move, upgrade or scan.
     """
     if handlers is None:
         return (
-            task_step(database, settings, HANDLERS) or upgrade_step(database, settings) or scan_step(database, settings)
+            task_step(database, settings, HANDLERS)
+            or move_step(database)
+            or upgrade_step(database, settings)
+            or scan_step(database, settings)
         )
     with database.transaction() as cursor:  # committed first, so that a task that kills its worker is counted
         task = tasks.begin_next(cursor, list(handlers))

@@ -4,8 +4,10 @@ from silkline.config import Settings
 from silkline.db import Cursor
 from silkline.db.locks import Lock, lock
 from silkline.frontier import crawls, entries, tasks
+from silkline.index.cluster import indexes
 from silkline.indexing.anchor_text import rebuild_anchor_text
 from silkline.indexing.faceting import Definitions
+from silkline.indexing.indexer import index_backlog
 from silkline.indexing.preparing import PreparedPage, replace_pages
 from silkline.indexing.reindexing import read_again
 from silkline.pages import changes, versions
@@ -23,7 +25,11 @@ def undo_some(cursor: Cursor, settings: Settings, project_id: int, crawl_id: int
     crawl, former = crawls.get(cursor, crawl_id), changes.take_former(cursor, crawl_id, _PAGES_PER_TASK)
     if crawl is None or not former:
         lock(cursor, Lock.MERGE, project_id)
-        rebuild_anchor_text(cursor, project_id)
+        # In OpenSearch a page's anchor text is a part of the page, so the pages come first.
+        if indexes.of(cursor, project_id) and index_backlog(cursor, project_id):
+            tasks.add(cursor, project_id, TASK, [crawl_id])
+        else:
+            rebuild_anchor_text(cursor, project_id)
         return
     urls = [change.url for change in former]
     condition = "project_id = %s AND url = ANY(%s::text[]) AND retired_at IS NULL AND fetched_at > %s FOR UPDATE"

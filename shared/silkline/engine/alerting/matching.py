@@ -7,6 +7,7 @@ it stood when they were sought. So a search that fails or is killed loses nothin
 import logging
 import uuid
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from silkline.db import Cursor
@@ -15,6 +16,7 @@ from silkline.engine.alerting.owners import may_mail, owner_and_project
 from silkline.engine.installation import Installation
 from silkline.errors import DatabaseUnavailableError, SilklineError
 from silkline.index import deadline
+from silkline.index.cluster import indexes, rows
 from silkline.pages import feed
 from silkline.projects.alerts import deliveries, matches
 from silkline.projects.alerts import store as alerts
@@ -82,6 +84,9 @@ def _look(installation: Installation, cursor: Cursor, alert: SavedAlert) -> _Ste
     # Fewer after each failure, in case it was their number that made it fail.
     count = max(CHANGES_PER_STEP >> alert.attempts - 1, 10)
     entries = feed.entries_after(cursor, project.id, alert.position, count)
+    if live := indexes.live(cursor, project.id):  # the rest is looked at once the cluster has it
+        unsent = rows.waiting_among(cursor, live.id, [entry.url for entry in entries])
+        entries = list(takewhile(lambda entry: entry.url not in unsent, entries))
     changes = {entry.url: entry for entry in entries if entry.page_id}
     matched: list[Matched] = []
     if changes:

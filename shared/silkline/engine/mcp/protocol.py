@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from silkline.engine.mcp.tools import TOOLS, Caller, Json
-from silkline.errors import DatabaseUnavailableError, SilklineError
+from silkline.errors import ClusterUnavailableError, DatabaseUnavailableError, SilklineError
 from silkline.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -157,6 +157,11 @@ def _of_tools(caller: Caller, method: str, params: Json, *, status_if_unknown: i
     try:
         return TOOLS[name].call(caller, arguments)
     except SilklineError as error:
-        is_hidden = isinstance(error, DatabaseUnavailableError) and not (caller.user and caller.user.is_admin)
-        text = "the database is unavailable: try again in a moment" if is_hidden else str(error)
+        down = {ClusterUnavailableError: "OpenSearch", DatabaseUnavailableError: "the database"}
+        hidden = [
+            name
+            for kind, name in down.items()
+            if isinstance(error, kind) and not (caller.user and caller.user.is_admin)
+        ]
+        text = f"{hidden[0]} is unavailable: try again in a moment" if hidden else str(error)
         return {"content": [{"type": "text", "text": text}], "isError": True}

@@ -10,7 +10,7 @@ from silkline.engine import rights
 from silkline.engine.api import engine_for
 from silkline.engine.installation import Installation
 from silkline.errors import UsageError
-from silkline.index import segments
+from silkline.index import writing
 from silkline.model.options import EVERY_PROJECT
 
 Json = dict[str, Any]
@@ -102,7 +102,7 @@ def _list_projects(caller: Caller) -> Json:
     with caller.installation.database.snapshot() as cursor:
         return {
             "projects": [
-                {"name": own.name, "pages": sum(part.live_documents for part in segments.summaries(cursor, own.id))}
+                {"name": own.name, "pages": writing.documents(cursor, own.id)}
                 for own in rights.visible(cursor, caller.user)
             ]
         }
