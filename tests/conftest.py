@@ -18,6 +18,7 @@ from silkline.db.migrate import migrate
 from silkline.db.pool import connect
 from silkline.embedding.model_files import locate
 from silkline.engine import accounts
+from tests.support.cluster_fronts import KnnFront
 from tests.support.driving import Commands, Driver
 from tests.support.opensearch import Node, ask
 from tests.support.postgres import ExternalServer, free_port
@@ -108,11 +109,14 @@ def opensearch():
 
 
 @pytest.fixture
-def cluster(opensearch):
-    """Settings for that node, with names of this test's own."""
-    own = OpenSearchSettings(url=(opensearch,), prefix=f"test-{uuid.uuid4().hex[:12]}")
-    yield own
-    ask(opensearch, "DELETE", f"{own.prefix}*")
+def cluster(opensearch, request):
+    """Settings for that node, with names of this test's own. A test with a model gets a stand-in for k-NN too."""
+    url, prefix = opensearch, f"test-{uuid.uuid4().hex[:12]}"
+    if "model" in request.fixturenames:
+        request.addfinalizer((front := KnnFront(opensearch)).close)
+        url = front.origin
+    yield OpenSearchSettings(url=(url,), prefix=prefix)
+    ask(opensearch, "DELETE", f"{prefix}*")
 
 
 @pytest.fixture

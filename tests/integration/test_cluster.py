@@ -17,6 +17,8 @@ from silkline.indexing import reindexing
 from silkline.indexing.cluster import sending, shipping
 from silkline.indexing.storage import free_storage
 from silkline.model.results import CATCHING_UP
+from silkline.query.parsing import MAX_LENGTH
+from silkline.search.cluster import candidates
 from silkline.worker.deadlines import seconds_to_job
 from silkline.worker.tasks import task_step
 from tests.support import helpdesk
@@ -264,6 +266,7 @@ def test_a_page_that_was_removed_during_an_outage_is_never_shown(silk, front, we
     front.come_back()
     found = web.get("api/search?q=grey").json()
     assert ([hit["url"] for hit in found["results"]], found["total"]) == (["https://a.test/c"], 1)
+    assert "Wolf" not in web.get("api/suggest?q=wol").json()["suggestions"]
     try_again(silk)
     assert list(held().values()) == [2]
 
@@ -346,6 +349,23 @@ def test_a_backup_opens_where_there_is_no_cluster(silk, new_database, held):
         try_again(copy)
         assert (sorted(copy.urls("grey")), pages.backlog(copy.installation, "default")) == (["b", "c"], 0)
     assert list(held().values()) == [3]
+
+
+@pytest.mark.parametrize("shape", ["w{}", "w{0}-w{0}", '"w{} runs"', "title:w{}", "-w{}", "w{} OR", "site:a{}.test"])
+def test_the_longest_queries_are_answered_or_refused_and_never_taken_for_an_outage(silk, web, shape):
+    silk.index({"a": ("Runs", " runs ".join(f"w{number}" for number in range(1000)))})
+    query = " ".join(["runs", *map(shape.format, range(500))])[:MAX_LENGTH].rpartition(" ")[0]
+    for rank in ("auto", "tfidf"):
+        reply = web.get("api/search", params={"q": query, "rank": rank})
+        assert reply.status_code in (200, 422), reply.text
+
+
+def test_results_go_on_past_the_window_of_the_cluster(silk, monkeypatch):
+    silk.index({f"doc{number}": ("", "wolf " * (1 + number % 9) + "den") for number in range(150)})
+    usual = silk.urls("wolf")
+    monkeypatch.setattr(candidates, "WINDOW", 25)
+    assert [url for offset in range(0, 150, 40) for url in silk.urls("wolf", limit=40, offset=offset)] == usual
+    assert len(set(usual)) == 150
 
 
 def test_one_search_covers_projects_on_both_back_ends(silk):

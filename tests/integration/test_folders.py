@@ -81,6 +81,7 @@ def test_an_office_folder_gives_its_documents_and_accounts_for_the_rest(silk, we
     assert documents.SAYING in web.get("cached", params={"url": "Handbook/Minutes 3.4.2021"}).text
 
 
+@pytest.mark.both_backends
 def test_importing_again_opens_only_what_changed_and_leaves_others_pages_alone(silk, tmp_path, monkeypatch):
     monkeypatch.setattr(walking, "_SETTLING_SECONDS", -60)
     root, twin = fill(tmp_path / "a/docs", notes(5)), fill(tmp_path / "b/docs", {"0.txt": "twin"})
@@ -143,6 +144,7 @@ def test_a_folder_that_vanishes_or_empties_takes_nothing_with_it(silk, tmp_path,
     assert silk.engine.import_file(root, allow_removals=True).removed == 30
 
 
+@pytest.mark.both_backends
 def test_a_built_site_is_indexed_as_it_is_served(silk, tmp_path):
     links = {"guide": "quokka", "/docs/a%2cb%20%C3%A9%231.html?x=1": "wombat", "guide/index.html": "numbat"}
     files = {

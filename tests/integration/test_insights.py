@@ -211,6 +211,7 @@ def test_on_lambda_a_search_is_stored_before_its_reply(cloud, monkeypatch):
     assert (sizes(silk), counts(report(silk).top)) == ([2, 0, 0, 0], {"leash": 1, "parcels": 1})
 
 
+@pytest.mark.both_backends
 def test_proposals_without_a_model_mend_in_one_click(silk, web, client_of):
     search(web, "warehose", "couriership", "zebra", "-")
     found = report(silk, proposals=True)
@@ -249,6 +250,7 @@ def test_half_a_word_or_a_typo_is_judged_as_its_visitor_saw_it(silk, web, tmp_pa
     assert silk.engine.evaluate(tmp_path / "clicks.jsonl").mrr_by_kind == {"typing": 1, "finished": 1}
 
 
+@pytest.mark.both_backends
 def test_proposals_by_meaning(silk, model, web):
     silk.set("search", model=model)
     silk.engine.embed()

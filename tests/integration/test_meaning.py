@@ -3,7 +3,6 @@
 import io
 import random
 import shutil
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -19,17 +18,10 @@ from silkline.index import vectors
 from silkline.indexing import embedder
 from silkline.projects.setbacks import MAX_FAILURES
 from tests.support import helpdesk
-from tests.support.cluster_fronts import KnnFront
 from tests.support.driving import Driver
 from tests.support.site import essay, html
 
 pytestmark = pytest.mark.both_backends
-
-
-@pytest.fixture
-def cluster(cluster):
-    with closing(KnnFront(*cluster.url)) as front:
-        yield replace(cluster, url=(front.origin,))
 
 
 @pytest.fixture

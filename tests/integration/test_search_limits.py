@@ -43,6 +43,7 @@ def calls_of(monkeypatch, owner, name):
     return calls
 
 
+@pytest.mark.both_backends
 def test_clauses_are_limited(silk):
     silk.set("limits", query_clauses=4)
     silk.index({"http://a.test/": ("", "grey wolf howls")})
@@ -52,6 +53,7 @@ def test_clauses_are_limited(silk):
         silk.engine.search(f"{query} wolf")
 
 
+@pytest.mark.both_backends
 def test_a_query_of_300_words_is_ordinary(silk, clock):
     silk.index({str(n): ("", f"w{n} w{n + 1}") for n in range(300)})
     assert silk.engine.search(" ".join(f"w{n}" for n in range(300)), explain=True).total == 300
@@ -187,6 +189,7 @@ def test_the_search_that_has_run_least_goes_next(monkeypatch, clock):
     assert finished == ["quick", "middling", "costly"]
 
 
+@pytest.mark.both_backends
 def test_phrases_with_repeated_words_equal_brute_force(silk, clock, monkeypatch):
     def words(most):
         runs = (rng.choices("012", k=rng.randint(1, 3)) * rng.randint(1, 8) for _ in range(rng.randint(1, most)))

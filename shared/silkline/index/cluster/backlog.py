@@ -71,8 +71,8 @@ class Due(NamedTuple):
 def oldest_due(cursor: Cursor, index_id: int, count: int, size: int) -> list[Due]:
     """So many rows, or fewer if their words have that many bytes."""
     cursor.execute(
-        """SELECT url_key, due, page_id, (SELECT url FROM pages WHERE id = page_id), words, links, copy_key, fold_key,
-                  in_series
+        """SELECT url_key, due, page_id, coalesce((SELECT url FROM pages WHERE id = page_id), ''), words, links,
+                  copy_key, fold_key, in_series
            FROM (SELECT *, sum(bytes) OVER (ORDER BY due) - bytes AS before
                  FROM (SELECT *, coalesce(octet_length(words), 0) AS bytes FROM cluster_pages
                        WHERE index_id = %s AND due IS NOT NULL ORDER BY due LIMIT %s) AS head) AS sized
