@@ -1,5 +1,6 @@
 """The fetcher for HTTP: one request at a time, cut off at a total deadline."""
 
+import http.client
 import socket
 import ssl
 import time
@@ -12,14 +13,14 @@ import requests
 import urllib3
 
 from silkline.config import Settings
-from silkline.fetching import transport
+from silkline.fetching import transport, wire
 from silkline.fetching.fetcher import Blame, Credentials, FetchError, Response
 from silkline.fetching.guard import AddressRefusedError, Guard
 from silkline.util import urls
 
 # An unwanted body this small is read, to keep the connection.
 _DRAIN_BYTES = 1 << 15
-_NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError)
+_NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, http.client.HTTPException, OSError)
 
 
 class HttpFetcher:
@@ -27,6 +28,7 @@ class HttpFetcher:
 
     def __init__(self, guard: Guard, settings: Settings, credentials: Credentials | None = None) -> None:
         self._adapter = transport.GuardedAdapter(guard, settings.crawler.ca_file, settings.crawler.proxies)
+        self._has_proxies = bool(settings.crawler.proxies)
         self._seconds = settings.limits.fetch_seconds
         self._credentials = credentials or {}
         self._headers = {
@@ -43,17 +45,10 @@ class HttpFetcher:
         self, url: str, headers: Mapping[str, str] | None = None, *, method: str = "GET", body: bytes | None = None
     ) -> Iterator[Response]:
         """Follows no redirect. The deadline covers reading the body too."""
-        # A Session would quote the URL again and read the environment's proxies and passwords.
-        request = requests.PreparedRequest()
-        request.method, request.url, request.body = method, url, body or None
-        request.headers = requests.structures.CaseInsensitiveDict(
-            {**self._headers, **self._credentials.get(urls.origin(url), {}), **(headers or {})}
-        )
-        request.headers.pop("Content-Length", None)
-        request.prepare_content_length(request.body)
-        transport.deadline.set(time.monotonic() + self._seconds)
+        sent = {**self._headers, **self._credentials.get(urls.origin(url), {}), **(headers or {})}
+        wire.deadline.set(time.monotonic() + self._seconds)
         try:
-            raw: Any = self._adapter.send(request, stream=True, timeout=self._seconds)
+            raw = self._send(method, url, sent, body)
             try:
                 yield Response(
                     url, raw.status, raw.headers, partial(raw.read, decode_content=True), raw.length_remaining
@@ -65,6 +60,17 @@ class HttpFetcher:
             raise FetchError(reason, "guard") from error
         except _NETWORK_ERRORS as error:
             raise self._explain(error, url) from error
+
+    def _send(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Any:
+        if method == "GET" and not (body or self._has_proxies) and (plain := wire.plain_get(url, headers)):
+            return self._adapter.send_plain(urls.origin(url), plain, self._seconds)
+        # A Session would quote the URL again and read the environment's proxies and passwords.
+        request = requests.PreparedRequest()
+        request.method, request.url, request.body = method, url, body or None
+        request.headers = requests.structures.CaseInsensitiveDict(headers)
+        request.headers.pop("Content-Length", None)
+        request.prepare_content_length(request.body)
+        return self._adapter.send(request, stream=True, timeout=self._seconds)
 
     def _explain(self, error: BaseException, url: str) -> FetchError:
         causes = [error]
@@ -95,8 +101,8 @@ class HttpFetcher:
         return FetchError(f"the server broke off or sent no valid HTTP ({detail})", "moment")
 
 
-def _discard(raw: urllib3.BaseHTTPResponse) -> None:
-    if raw.length_remaining is not None and raw.length_remaining <= _DRAIN_BYTES:
+def _discard(raw: urllib3.HTTPResponse) -> None:
+    if not raw.isclosed() and raw.length_remaining is not None and raw.length_remaining <= _DRAIN_BYTES:
         raw.drain_conn()
     raw.close()
     raw.release_conn()

@@ -1,15 +1,11 @@
 """Connections that pass the address guard and end at a deadline, whatever the server does."""
 
-import http.client
-import io
 import itertools
 import re
 import socket
 import ssl
-import time
 from collections.abc import Sequence
-from contextlib import suppress
-from contextvars import ContextVar
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,58 +13,22 @@ from typing import Any
 import certifi
 from requests import PreparedRequest
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, ProxyManager
+from urllib3 import HTTPConnectionPool, HTTPResponse, HTTPSConnectionPool, ProxyManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import NameResolutionError, NewConnectionError
 from urllib3.util import create_urllib3_context, parse_url
 
 from silkline.fetching.guard import Guard
+from silkline.fetching.wire import TimedResponse, seconds_left
 from silkline.util import urls
 
 _CONNECT_SECONDS = 10.0
 _STRAY_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 _turns = itertools.count()
-# By time.monotonic(), for the request that this thread is making.
-deadline: ContextVar[float] = ContextVar("deadline")
-
-
-def seconds_left() -> float:
-    """Until the deadline of this thread's request."""
-    left = deadline.get() - time.monotonic()
-    if left <= 0:
-        raise TimeoutError
-    return left
-
-
-class _TimedReader(io.RawIOBase):
-    """A socket's time-out starts again with each byte, so a dripping server would never meet it."""
-
-    def __init__(self, raw: io.RawIOBase, sock: socket.socket) -> None:
-        self._raw = raw
-        self._socket = sock
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int | None:
-        left = seconds_left()
-        if (self._socket.gettimeout() or 0) > left + 0.1:  # setting it costs a system call
-            self._socket.settimeout(left)
-        return self._raw.readinto(buffer)
-
-    def close(self) -> None:
-        self._raw.close()
-        super().close()
-
-
-class _TimedResponse(http.client.HTTPResponse):
-    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
-        super().__init__(sock, *args, **kwargs)
-        self.fp = io.BufferedReader(_TimedReader(self.fp.detach(), sock), 1 << 16)
 
 
 class _Connection(HTTPConnection):
-    response_class = _TimedResponse
+    response_class = TimedResponse
 
     def __init__(self, *args: Any, guard: Guard, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -116,9 +76,37 @@ class GuardedAdapter(HTTPAdapter):
         self._proxies = proxies
         self._pools: dict[tuple[str, str | None], HTTPConnectionPool] = {}
 
+    def send_plain(self, origin: str, request: bytes, seconds: float) -> HTTPResponse:
+        """Like `send`, on the same connections, for what `wire.plain_get` gave. Not through a proxy."""
+        pool = self._pool(origin, None)
+        connection: Any = pool._get_conn()
+        with ExitStack() as on_failure:
+            on_failure.callback(connection.close)
+            if connection.is_closed:
+                connection.connect()
+            if connection.sock.gettimeout() != seconds:
+                connection.sock.settimeout(seconds)
+            connection.sock.sendall(request)
+            response = on_failure.enter_context(TimedResponse(connection.sock, method="GET"))
+            headers = response.read_head()
+            on_failure.pop_all()
+        if response.will_close:
+            connection.close()  # the socket stays open until the response is closed too
+        return HTTPResponse(
+            response,
+            headers,
+            response.status,
+            preload_content=False,
+            original_response=response,
+            pool=pool,
+            connection=connection,
+        )
+
     def get_connection_with_tls_context(self, request: PreparedRequest, *_: Any, **__: Any) -> Any:
-        origin = urls.origin(str(request.url))
         proxy = self._proxies[next(_turns) % len(self._proxies)] if self._proxies else None
+        return self._pool(urls.origin(str(request.url)), proxy)
+
+    def _pool(self, origin: str, proxy: str | None) -> HTTPConnectionPool:
         if (origin, proxy) not in self._pools:
             self._pools[origin, proxy] = self._proxy_pool(origin, proxy) if proxy else self._direct_pool(origin)
         return self._pools[origin, proxy]
