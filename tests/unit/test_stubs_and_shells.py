@@ -25,6 +25,9 @@ TRACKER = """<script async src="https://www.googletagmanager.com/gtag/js?id=G-1"
         f"<main><div><h1>Staff</h1></div>Our people, by floor.<ul id=staff></ul></main>{BUNDLE}",
         f"<div><div><div><h1>Portal</h1></div></div></div><div id=view></div>{BUNDLE}",
         f"{NOTICE}<main><div><h1>Portal</h1>Welcome.</div></main><div id=view></div>{BUNDLE}",
+        "<p id=p>This needs JavaScript.<script>p.innerHTML = 'Hello' + name; b.innerHTML = 'show';</script>",
+        "<p id=p>This needs JavaScript.<script>p.innerHTML = 'We open at six';</script>",
+        "<div id=app></div><script>app.innerHTML = 'Hello';</script>",
     ],
 )
 def test_a_shell(markup):
@@ -44,6 +47,7 @@ def test_a_shell(markup):
         f"<div id=root>{PROSE}</div>{BUNDLE}",
         '<div id=app></div><script type=application/ld+json>{"import": 1}</script>',
         f"<script>location.replace('/b')</script>{BUNDLE}",
+        "Our map needs JavaScript.<script>function fold(b) { b.innerHTML = 'show'; b.textContent = 'hide' }</script>",
     ],
 )
 def test_no_shell(markup):

@@ -19,6 +19,8 @@ _WRITES = re.compile(
     r"(?:innerHTML|outerHTML|innerText|textContent)\s*\+?=|document\.write|\bimport\b|attachShadow|customElements"
     r"|\.(?:append(?:Child)?|prepend|insertAdjacent\w+|replaceChildren|html|load|render|\$?mount)\(|new Vue\b"
 )
+# As on a button that says "show" and then "hide".
+_SETS_LABEL = re.compile(r"""(?:innerHTML|innerText|textContent)\s*=\s*(["'])\w{1,20}\1\s*[;}]""")
 _MOUNT_ID = re.compile(
     r"_*(?:(?:react|vue|ng|q|main)[_-]?)?(?:app|root|mount|next|nuxt|gatsby|svelte|swagger-ui)", re.I
 )
@@ -62,6 +64,8 @@ def is_shell(
         return True
     if _SEARCH_PAGE.search(url):
         return False  # it stays empty without a query
+    if all(_only_sets_labels(script) for script in running(scripts) if _may_write(script)):
+        return False
     if asks_for_scripts(text):
         return True
     has_notice = any(asks_for_scripts(node.text_lexbor()) for node in fallbacks[:5])
@@ -98,6 +102,10 @@ def _may_write(script: LexborNode) -> bool:
     code = script.text_lexbor()
     # A tracker's snippet is short, and an inlined bundle may well mention one.
     return _WRITES.search(code) is not None and not (len(code) < 2000 and _ANALYTICS.search(code))
+
+
+def _only_sets_labels(script: LexborNode) -> bool:
+    return not script.attributes.get("src") and not _WRITES.search(_SETS_LABEL.sub("", script.text_lexbor()))
 
 
 def _is_empty(node: LexborNode) -> bool:
