@@ -86,7 +86,7 @@ def test_an_interrupted_crawl_resumes_and_loses_nothing(cli, silk, serve, ending
     site.routes[stuck] = held(site.routes[stuck], gate)
     process = cli.start("crawl", site.url(), "--delay", 0)
     wait_for(lambda: site.hits(stuck))
-    workers = psutil.Process(process.pid).children()
+    workers = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(signal.SIGINT if ending == "Ctrl-C" else signal.SIGKILL)
     for member in workers if "every" in ending else ():
         member.kill()

@@ -57,7 +57,7 @@ def test_three_workers_share_a_crawl_while_one_is_killed_and_one_joins(cli, silk
     wait_for(lambda: len(silk.engine.status().workers) == 3)
     cli("crawl", *(site.url() for site in graphs), "--delay", 0.05, "--detach")
     wait_for(lambda: silk.engine.status().crawl.fetched > 30)
-    for process in [*psutil.Process(workers[0].pid).children(), workers[0]]:
+    for process in [*psutil.Process(workers[0].pid).children(recursive=True), workers[0]]:
         process.kill()
     cli.start("worker")
     wait_for(lambda: silk.engine.status().crawl.state == "done")

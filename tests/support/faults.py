@@ -135,7 +135,7 @@ class Trial(ExitStack):
         while not is_over.wait(0.25):
             for command in [own for own in self._commands if own.returncode is None]:
                 with suppress(psutil.Error):  # it has ended, or only root may do this
-                    for child in psutil.Process(command.pid).children():
+                    for child in psutil.Process(command.pid).children(recursive=True):
                         child.nice(usual)
 
     def start(self, *arguments):
@@ -244,8 +244,8 @@ class Trial(ExitStack):
 
     def _kill_one(self, role):
         with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(self.crawl.pid).children()
-            if found := [child for child in children if child.cmdline()[-1:] == [role]]:
+            children = psutil.Process(self.crawl.pid).children(recursive=True)
+            if found := [child for child in children if child.name() == f"silkline {role}"]:
                 self.rng.choice(found).kill()
                 return time.time()
         return None
@@ -253,7 +253,7 @@ class Trial(ExitStack):
     def _kill_command(self):
         if self.crawl.poll() is not None:
             return None
-        for process in [own := psutil.Process(self.crawl.pid), *own.children()]:
+        for process in [own := psutil.Process(self.crawl.pid), *own.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         struck_at = time.time()

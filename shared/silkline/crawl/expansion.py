@@ -11,7 +11,6 @@ from silkline.model.links import FEED_TEXT, Link, LinkKind, unpack_links
 from silkline.model.plan import OFF_TOPIC, START_DEPTH, Plan, Step
 from silkline.pages import changes
 from silkline.pages import store as pages
-from silkline.query.topic import Topic, topic_of
 from silkline.util.urls import MAX_URL_LENGTH
 
 _MAX_REMEMBERED = 100_000
@@ -60,12 +59,15 @@ def collect_candidates(
             if firsts.setdefault((link.kind, link.url), link) is link:
                 _add_candidate(candidates, plan, parent, at, link)
         if plan.topic:
-            _rate(candidates, topic_of(plan.topic), parent, links)
+            _rate(candidates, plan, parent, links)
         elif seen:
             seen.remember(at, fresh)
 
 
-def _rate(candidates: dict[str, Candidate], topic: Topic, parent: Entry, links: list[Link]) -> None:
+def _rate(candidates: dict[str, Candidate], plan: Plan, parent: Entry, links: list[Link]) -> None:
+    from silkline.query.topic import topic_of  # it loads NumPy, which the command that starts a crawl can do without
+
+    topic = topic_of(plan.topic)
     for kind, url, text in links:
         if candidate := candidates.get(url):
             candidate.priority = max(

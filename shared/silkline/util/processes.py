@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -60,5 +61,5 @@ def stop(helpers: Sequence[Helper]) -> None:
         try:
             helper.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:
-            helper.kill()
+            os.killpg(helper.pid, signal.SIGKILL)  # with what it has forked
             helper.wait()

@@ -1,15 +1,13 @@
-"""The main program of a worker pool's processes. Its options come on standard input, and it ends when that closes."""
+"""What each of a worker pool's processes loops over. It ends when its standard input closes."""
 
-import gc
-import importlib
 import logging
 import os
-import pickle
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 import psycopg2
@@ -26,9 +24,6 @@ _POLL_SECONDS = 0.04
 _TASK_POLL_SECONDS = 1.0
 _GRACE_SECONDS = 3.0
 _FULL_DISK_SECONDS = 5.0
-# Searches come first, and vectors last.
-_NICENESS = {"crawl": 10, "index": 10, "embed": 19}
-_MODULES = {"crawl": "crawl.visit", "index": "crawl.finish", "embed": "indexing.embedder"}
 
 
 def _crawl(database: Database, settings: Settings, crawl_id: int | None, stop: threading.Event) -> None:
@@ -118,7 +113,7 @@ def _repeat_in_thread(step: Callable[[], object], stop: threading.Event) -> None
 
 
 def _exit_on_error(work: Callable[[], None]) -> None:
-    """Nothing is repaired in place: the database frees what a dead process held, and the worker pool starts another."""
+    """Nothing is repaired in place: the database frees what a dead process held, and the foreman starts another."""
     try:
         work()
     except (DatabaseUnavailableError, psycopg2.OperationalError, psycopg2.InterfaceError):
@@ -135,17 +130,10 @@ def _await_stop(stop: threading.Event) -> NoReturn:
     os._exit(0)
 
 
-def main() -> NoReturn:
-    logging.basicConfig(format="silkline: %(message)s")
-    logging.getLogger("urllib3").setLevel(logging.ERROR)  # its warnings repeat what servers send
-    role = sys.argv[1]
-    os.nice(_NICENESS[role])
-    importlib.import_module(f"silkline.{_MODULES[role]}")
-    try:
-        options: WorkerOptions = pickle.load(sys.stdin.buffer)
-    except (EOFError, pickle.UnpicklingError):
-        os._exit(0)  # the parent died first
-    gc.set_threshold(50_000)  # a page makes thousands of tuples and no cycles
+def work(role: str, options: WorkerOptions) -> NoReturn:
+    """The whole life of a forked process."""
+    with suppress(OSError):  # for `top` and `ps`, where there is /proc
+        Path("/proc/self/comm").write_text(f"silkline {role}")
     stop = threading.Event()
     threading.Thread(target=_await_stop, args=(stop,), daemon=True).start()
     database = Database(lambda: options.settings.database)

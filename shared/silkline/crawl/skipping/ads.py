@@ -7,7 +7,6 @@ from typing import Any
 from silkline.config import Settings
 from silkline.db import Cursor, Database
 from silkline.errors import SilklineError
-from silkline.fetching.services import ask_service
 from silkline.util import urls
 from silkline.util.compression import compress, decompress
 
@@ -27,6 +26,10 @@ def refresh_list(database: Database, settings: Settings) -> None:
         known = cursor.fetchone()
     if address is None or (known and known[0] and isinstance(address, str)):
         return
+    from w3lib.encoding import html_to_unicode
+
+    from silkline.fetching.services import ask_service
+
     try:
         data = address.read_bytes() if isinstance(address, Path) else ask_service(settings, address)
     except (OSError, SilklineError) as error:
@@ -34,8 +37,6 @@ def refresh_list(database: Database, settings: Settings) -> None:
             raise SilklineError(f"cannot read [crawler] ad_list ({error}): correct it, or leave it empty") from error
         log.warning("using the last copy of [crawler] ad_list: %s", error)
         return
-    from w3lib.encoding import html_to_unicode
-
     with database.transaction() as cursor:
         cursor.execute(
             """INSERT INTO ad_list VALUES (%s, %s)
