@@ -9,7 +9,7 @@ from silkline.analysis.document import Document, Field
 from silkline.analysis.document_values import DocumentValues, Facets
 from silkline.analysis.languages import language_of
 from silkline.analysis.stemming import fold, stem
-from silkline.analysis.words import number_words, split_words
+from silkline.analysis.words import number_words, split_words, words_of
 from silkline.index import postings
 from silkline.index.terms import parse_term, stem_of, term_heads
 from silkline.util.cleaning import clean_text
@@ -41,6 +41,13 @@ def test_words_agree_with_a_regular_expression():
         text = "".join(rng.choices("ab_1Жé  .,-'😀", k=rng.randint(0, 60)))
         words, starts = split_words(text)
         assert list(zip(words, starts.tolist(), strict=True)) == [(m[0], m.start()) for m in re.finditer(r"\w+", text)]
+
+
+def test_the_quick_way_gives_the_same_words():
+    rng = random.Random(1)
+    for letters in ([*map(chr, range(128))], "aC_1 +#", "a é東") * 200:
+        text = "".join(rng.choices(letters, k=rng.randint(0, 20)))
+        assert words_of(text) == split_words(text).words
 
 
 def test_long_and_short_text_are_cleaned_alike():

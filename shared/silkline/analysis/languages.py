@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from silkline.analysis.words import split_words
+from silkline.analysis.words import words_of
 from silkline.model.language_tags import primary_tag
 
 _SAMPLE_LENGTH = 250
@@ -72,7 +72,7 @@ def language_of(text: str, declared: str = "") -> str:
     sample = " ".join(text[start : start + _SAMPLE_LENGTH] for start in range(0, len(text), step)).lower()
     if tag and not _OTHER_LETTER.search(sample):
         return tag
-    words = split_words(sample).words
+    words = words_of(sample)
     votes = Counter(language for word in set(words) for language in _LANGUAGES_OF.get(word, ()))
     if not sample.isascii() and (by_script := _by_script(words, votes)):
         return by_script

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from silkline.analysis.words import split_words
+from silkline.analysis.words import words_of
 
 _BINS = 128
 # With fewer distinct phrases than this, only an exact duplicate counts.
@@ -26,7 +26,7 @@ def short_hash(text: str) -> int:
 
 def title_key(title: str) -> int:
     """Pages can be duplicates only if this is equal: reference pages often differ in little but their names."""
-    words = split_words(title.lower()).words
+    words = words_of(title.lower())
     return short_hash(" ".join(word for word in words if word not in _COPY_WORDS or len(words) == 1))
 
 

@@ -25,6 +25,7 @@ _UNSPACED_SCRIPT = re.compile(
     "[\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005-\u3007\u3040-\u30ff\u31f0-\u31ff"
     "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af]"
 )
+_ASCII_WORD = re.compile(r"\w+", re.ASCII)
 # The signs of C++, C#, F# and g++ belong to the name.
 _NAME_SIGNS = re.compile(r"[+#](?<=(?<![A-Za-z0-9_])[A-Za-z].)(?:(?<=#)|\+)(?![+#A-Za-z0-9_])")
 
@@ -58,6 +59,12 @@ def split_words(text: str) -> Words:
         return Words(spaced.tobytes().decode("utf-32-le").split(), (letter[1:] > letter[:-1]).nonzero()[0])
     starts, ends = _spans(classes)
     return Words([text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)], starts)
+
+
+def words_of(text: str) -> list[str]:
+    """Those of `split_words`, which takes several times as long over a short text."""
+    is_plain = text.isascii() and "#" not in text and "+" not in text
+    return _ASCII_WORD.findall(text) if is_plain else split_words(text).words
 
 
 def number_words(text: str) -> tuple[str, Ints, Ints]:

@@ -101,9 +101,8 @@ def _awaits_cluster(cursor: Cursor, crawl: Crawl) -> bool:
 
 def close_step(database: Database, *, counts_deaths: bool = False) -> bool:
     """Takes each crawl that has nothing left to fetch a step towards done. Says whether it did any."""
-    with database.snapshot() as cursor:
-        closing = crawls.in_state(cursor, "closing")
-        sound = not_set_aside(cursor, [crawl.project_id for crawl in closing])
+    closing = database.reading(lambda cursor: crawls.in_state(cursor, "closing"))
+    sound = database.reading(lambda cursor: not_set_aside(cursor, [crawl.project_id for crawl in closing]))
     worked = False
     for crawl in closing:
         if crawl.project_id in sound:

@@ -10,7 +10,7 @@ import numpy as np
 from silkline.accounts.users import User
 from silkline.analysis.languages import is_function_word
 from silkline.analysis.stemming import fold, forms_of, stem
-from silkline.analysis.words import split_words
+from silkline.analysis.words import words_of
 from silkline.db import Cursor
 from silkline.embedding import model as models
 from silkline.embedding.model_files import ModelUnavailableError
@@ -91,7 +91,7 @@ def _read(installation: Installation, cursor: Cursor, hits: list[Hit], size: int
         version = versions.current(cursor, projects.find(cursor, hit.project) or 0, hit.url)
         if version and not version.withheld:
             cut = passages_of(version.url, cached_blocks_of(limits, cursor, version), size)
-            words = [split_words(without_links(own.text)).words for own in cut]
+            words = [words_of(without_links(own.text)) for own in cut]
             pages += [_Page(hit, version, cut, words)] if cut else []
         if pages and time.monotonic() > until:
             break
@@ -106,7 +106,7 @@ def _stems(word: str, language: str) -> frozenset[str]:
 def _scores(pages: list[_Page], prose: str, cosines: Floats) -> Floats:
     # What the search marked stands for its synonyms and other spellings.
     marked = (page.hit.snippet[start:end] for page in pages for start, end in page.hit.snippet_marks)
-    words = split_words(" ".join([prose, *marked])).words
+    words = words_of(" ".join([prose, *marked]))
     languages = {page.version.language for page in pages}
     subject = [word for word in words if not is_function_word(word, languages)] or words
     wanted = list({stem(fold(word)): fold(word) for word in subject}.values())
@@ -115,7 +115,7 @@ def _scores(pages: list[_Page], prose: str, cosines: Floats) -> Floats:
         language = page.version.language
         roots = [stem(form, language) for form in wanted]
         for passage, own in zip(page.passages, page.words, strict=True):
-            above = split_words(" ".join(passage.headings[-2:])).words * _HEADING_WEIGHT
+            above = words_of(" ".join(passage.headings[-2:])) * _HEADING_WEIGHT
             stems = Counter(root for word in (*own, *above) for root in _stems(word, language))
             counts.append([stems[root] for root in roots])
             lengths.append(len(own))
@@ -139,7 +139,7 @@ def _cosines(installation: Installation, cursor: Cursor, pages: list[_Page], pro
         query, stored = model.embed(prose), vectors.of_pages(cursor, ids, model.identity)
         for number, page in enumerate(pages):
             if (own := stored.get(page.version.id)) and len(spans := own.passages):
-                lengths, length = list(map(len, page.words)), len(split_words(page.version.text).words)
+                lengths, length = list(map(len, page.words)), len(words_of(page.version.text))
                 similar = own.components @ query * spans["scale"]
                 starts, ends = spans["start"].astype(np.int64), spans["end"].astype(np.int64)
                 cosines[number] = scoring.by_meaning(lengths, starts, ends, similar, length)

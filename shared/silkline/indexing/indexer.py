@@ -11,8 +11,7 @@ from silkline.pages import store as pages
 
 def index_step(database: Database, *, counts_deaths: bool = False) -> list[int]:
     """Indexes one batch for each project with pages waiting, and returns those for which it did."""
-    with database.snapshot() as cursor:
-        project_ids = not_set_aside(cursor, queue.projects_waiting(cursor))
+    project_ids = database.reading(lambda cursor: not_set_aside(cursor, queue.projects_waiting(cursor)))
     return [
         own
         for own in project_ids

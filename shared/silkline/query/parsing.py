@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from silkline.analysis.signs import split_signs
-from silkline.analysis.words import is_unspaced, split_words
+from silkline.analysis.words import is_unspaced, words_of
 from silkline.errors import UsageError
 from silkline.query.filters import NAMES, own_filter, read_filter
 from silkline.query.spellings import can_read_name, read_name, spelt
@@ -252,7 +252,7 @@ class _Parser:
         return None if is_left_out else Word(name)
 
     def _quoted(self, text: str, *, is_value: bool) -> Node | None:
-        words = tuple(split_words(text).words)
+        words = tuple(words_of(text))
         if not words:
             signs = [sign for sign, _ in split_signs(text)] if self._spellings else []
             return Word(signs[0]) if signs == [text.strip()] and not is_value else None
@@ -276,7 +276,7 @@ class _Parser:
 
     def _words(self, text: str, *, together: bool) -> Node | None:
         """`Foo.bar` is two words. `-Foo.bar` shuts out only pages that have them together."""
-        words = split_words(text).words
+        words = words_of(text)
         if together and len(words) > 1:
             return Phrase(tuple(words))
         parts: list[Node | None] = []

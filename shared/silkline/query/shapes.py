@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from silkline.analysis.words import split_words
+from silkline.analysis.words import words_of
 from silkline.query.tokens import Token
 
 _STATEMENT = re.compile(r"(?:^| )(?:[!<>=:+]?=|<>|\*)(?: |$)|;(?: |$)|[{}]")
@@ -70,4 +70,4 @@ def runs_of(tokens: Sequence[Token]) -> list[tuple[str, ...]]:
         ": " if token.kind in ("phrase", "url", "name") or (before and before.kind == "name") else token.text
         for before, token in zip([None, *tokens], tokens, strict=False)
     ]
-    return [run for piece in _VALUE_OR_BREAK.split(" ".join(pieces)) if (run := tuple(split_words(piece).words))]
+    return [run for piece in _VALUE_OR_BREAK.split(" ".join(pieces)) if (run := tuple(words_of(piece)))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from silkline.analysis.stemming import fold, stem, stemming_language
-from silkline.analysis.words import is_unspaced, split_words
+from silkline.analysis.words import is_unspaced, split_words, words_of
 from silkline.model.mending import MAX_ENTRIES_PER_RULE, Synonyms
 from silkline.query.tree import Group, Node, Phrase, Word
 
@@ -95,7 +95,7 @@ class _Expander:
             while first < len(parts):
                 length, entries = _longest_rule(thesaurus, parts[first : first + thesaurus.longest])
                 entries = list(dict.fromkeys(entries))[: _MAX_ADDED - len(self.added)]
-                added = [Synonym(tuple(split_words(own).words), text=own, project_id=project_id) for own in entries]
+                added = [Synonym(tuple(words_of(own)), text=own, project_id=project_id) for own in entries]
                 self.added += (added := [own for own in added if own.words])
                 for place, word in enumerate(parts[first : first + length], first):
                     assert isinstance(word, Word)

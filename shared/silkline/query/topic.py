@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from silkline.analysis.stemming import MAX_WORD_LENGTH, fold, forms_of, stem, without_accents
-from silkline.analysis.words import is_unspaced, split_words
+from silkline.analysis.words import is_unspaced, words_of
 from silkline.model.rules import site
 from silkline.query.filters import folder_matches, site_matches
 from silkline.query.parsing import parse_query
@@ -46,7 +46,7 @@ class _Words:
 
     @cached_property
     def _words(self) -> list[str]:
-        return split_words(self._text).words
+        return words_of(self._text)
 
     @cached_property
     def _forms(self) -> set[str]:

@@ -91,9 +91,8 @@ def _index(database: Database, settings: Settings, stop: threading.Event) -> Non
         indexed = indexer.index_step(database)
         grown.update(indexed)
         while not stop.wait(_POLL_SECONDS) and indexed and time.monotonic() < began + _SEGMENT_SECONDS:
-            with database.snapshot() as cursor:
-                if crawls.in_state(cursor, "closing"):
-                    break
+            if database.reading(lambda cursor: crawls.in_state(cursor, "closing")):
+                break
 
 
 def _embed(database: Database, settings: Settings, stop: threading.Event) -> None:

@@ -4,10 +4,11 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from silkline.config import Settings
 from silkline.crawl.start import pause_if_unwanted
-from silkline.db import Database
+from silkline.db import Cursor, Database
 from silkline.db.locks import Lock, hold, release
 from silkline.db.pool import OUTAGE_SECONDS
 from silkline.db.releases import stored_versions
@@ -19,7 +20,8 @@ from silkline.worker.pool import WorkerPool
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS, _BUSY_POLL_SECONDS = 0.05, 0.25
+_FAR_FROM_DONE = 200  # URLs
 _IDLE_POLL_SECONDS = 0.5
 _LINGER_SECONDS = 10
 
@@ -34,11 +36,7 @@ def run_crawl(database: Database, pool: WorkerPool, crawl_id: int, observe: Call
         try:
             with _owning(database, crawl_id):
                 while True:
-                    with database.snapshot() as cursor:
-                        stored_versions(cursor)  # ends the command if a newer release has taken over
-                        crawl = crawls.get(cursor, crawl_id)
-                        if crawl and not crawl.is_over:
-                            setbacks.refuse_if_set_aside(cursor, crawl.project_id)
+                    crawl = database.reading(partial(_look_at, crawl_id))
                     last_contact = time.monotonic()
                     if crawl is None:
                         raise SilklineError("the project was deleted during its crawl")
@@ -46,11 +44,19 @@ def run_crawl(database: Database, pool: WorkerPool, crawl_id: int, observe: Call
                     if crawl.is_over or crawl.state == "paused":
                         return crawl
                     pool.start(database, crawl_id)
-                    time.sleep(_POLL_SECONDS)
+                    time.sleep(_POLL_SECONDS if crawl.pending < _FAR_FROM_DONE else _BUSY_POLL_SECONDS)
         except DatabaseUnavailableError:
             if time.monotonic() > last_contact + OUTAGE_SECONDS:
                 raise
             time.sleep(_IDLE_POLL_SECONDS)
+
+
+def _look_at(crawl_id: int, cursor: Cursor) -> Crawl | None:
+    stored_versions(cursor)  # ends the command if a newer release has taken over
+    crawl = crawls.get(cursor, crawl_id)
+    if crawl and not crawl.is_over:
+        setbacks.refuse_if_set_aside(cursor, crawl.project_id)
+    return crawl
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from silkline.analysis.words import split_words
+from silkline.analysis.words import words_of
 from silkline.db import Cursor
 from silkline.index import deadline
 from silkline.pages.excerpts import Excerpt, Wanted, excerpts
@@ -48,7 +48,7 @@ def _best(windows: Sequence[Window], places: dict[int, list[Place]]) -> list[int
             continue
         linked = own[above - 1]
         distance = start - linked.position
-        is_in_heading = distance < len(linked.heading) and distance < len(split_words(linked.heading).words)
+        is_in_heading = distance < len(linked.heading) and distance < len(words_of(linked.heading))
         window = Window(start, score * (_IN_HEADING if is_in_heading else 1))
         if window.score > best.setdefault(linked.anchor, window).score:
             best[linked.anchor] = window

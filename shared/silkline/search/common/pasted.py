@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from silkline.analysis.words import split_words
+from silkline.analysis.words import words_of
 from silkline.index import deadline
 from silkline.pages.excerpts import Wanted, excerpts
 from silkline.query import shapes
@@ -45,7 +45,7 @@ class PastedText:
         return Pasted(frozenset(plain), frozenset(self._values(quoted, finds_nothing)))
 
     def _is_phrase(self, text: str) -> bool:
-        words = tuple(split_words(text).words)
+        words = tuple(words_of(text))
         return 0 < len(words) <= _MAX_RUN and self._has(Phrase(words))
 
     def _options(self, plain: set[int]) -> Iterator[int]:
@@ -54,7 +54,7 @@ class PastedText:
             (number, words)
             for number, (token, after) in enumerate(zip(self.tokens, self.tokens[1:], strict=False))
             if token.kind == "minus" and token.start not in plain and after.kind == "text"
-            if (words := tuple(split_words(after.text).words))
+            if (words := tuple(words_of(after.text)))
         ]
         if not dashes:
             return
@@ -100,7 +100,7 @@ class PastedText:
 
     def _is_keyword(self, number: int) -> bool:
         operator, before, after = self.tokens[number].text, self._word_at(number - 1, -1), self._word_at(number + 1, 0)
-        words = tuple(word for token in self.tokens if token.kind == "text" for word in split_words(token.text).words)
+        words = tuple(word for token in self.tokens if token.kind == "text" for word in words_of(token.text))
         is_long = MIN_RUN < len(words) <= _MAX_RUN
         if not shapes.is_in_capitals(before) and not shapes.is_in_capitals(after):
             return operator == "NOT" and is_long and self._holds(words)
@@ -133,7 +133,7 @@ class PastedText:
             return ""
         if number and self.tokens[number - 1].kind == "name":
             return ""
-        words = split_words(self.tokens[number].text).words
+        words = words_of(self.tokens[number].text)
         return words[which] if words else ""
 
     def _has(self, leaf: Leaf) -> bool:

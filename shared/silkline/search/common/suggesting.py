@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from silkline.analysis.stemming import fold
-from silkline.analysis.words import is_unspaced, split_words
+from silkline.analysis.words import is_unspaced, split_words, words_of
 from silkline.errors import UsageError
 from silkline.index import deadline
 from silkline.pages.excerpts import titles
@@ -58,9 +58,7 @@ def _with_words(index: Completing, text: str) -> tuple[list[str], list[str]]:
     last = len(words) - 1 - (len(words) > 1 and len(words[-2]) == 2 and is_unspaced(words[-2]))
     head = text[: starts[last]]
     filters = " ".join(found[0] for found in _FILTER.finditer(head))
-    context = [
-        Word(word) for word in split_words(_FILTER.sub("", text)).words[: last - len(words)][-_MAX_CONTEXT_WORDS:]
-    ]
+    context = [Word(word) for word in words_of(_FILTER.sub("", text))[: last - len(words)][-_MAX_CONTEXT_WORDS:]]
     within = None
     if not _is_plain(head) and not (within := _tree_of(index, head + _PLACEHOLDER)):
         return [], []
