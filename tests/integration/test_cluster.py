@@ -10,10 +10,12 @@ from dataclasses import replace
 import pytest
 
 from silkline import SilklineError
+from silkline.accounts.users import OPERATOR
 from silkline.cloud import messages
 from silkline.config.schema import OpenSearchSettings
-from silkline.engine import maintenance, pages
-from silkline.indexing import reindexing
+from silkline.engine import alerting, maintenance, pages
+from silkline.engine.proposals import propose
+from silkline.indexing import indexer, reindexing
 from silkline.indexing.cluster import sending, shipping
 from silkline.indexing.storage import free_storage
 from silkline.model.results import CATCHING_UP
@@ -103,6 +105,45 @@ def test_every_search_during_a_move_has_every_page_and_change(silk, held, monkey
     assert list(held().values()) == [len(list(filter(None, truth.values())))] * (target == "opensearch")
     assert bool(silk.sql("SELECT id FROM segments")) == (target == "embedded")
     assert maintenance.check(silk.installation).ok
+
+
+@pytest.mark.parametrize("changes", [1, 7])
+def test_a_move_waits_for_what_changed_while_its_pages_were_being_sent(silk, monkeypatch, changes):
+    monkeypatch.setattr(shipping, "_ROWS_PER_BATCH", 2)
+    silk.set("search", backend="embedded")
+    silk.index({f"doc{number}": ("", "everywhere early") for number in range(4 + changes)})
+    silk.set("search", backend="opensearch")
+    pages.reindex(silk.installation, "default")
+    settings = silk.installation.settings
+    while task_step(silk.database, settings):
+        pass
+    silk.put({f"doc{number}": ("", "everywhere late") for number in range(changes)})
+    indexer.index_step(silk.database)
+    while silk.engine.status().moving_to:
+        assert task_step(silk.database, settings) or shipping.ship_step(silk.database, settings)
+        assert (len(silk.urls("early")), len(silk.urls("late"))) == (4, changes)
+
+
+def test_an_alert_waits_for_the_cluster_and_misses_nothing(silk, front, serve):
+    silk.index(ANIMALS)
+    hook = serve({"/": "thanks"})
+    silk.set("crawler", allow_private=(hook.host,))
+    silk.engine.add_alert("seal", webhook=hook.url())
+
+    def look():
+        silk.sql("UPDATE alerts SET due_at = now()")
+        alerting.attend_now(silk.installation, 1)
+        return len(hook.seen), silk.sql("SELECT problem FROM alerts")[0][0]
+
+    front.go_down()
+    silk.index({"d": ("Seal", "the grey seal")})
+    assert look() == (0, None)
+    front.come_back()
+    try_again(silk)
+    front.go_down()
+    assert look() == (0, "its search failed, and is tried again: OpenSearch is not answering")
+    front.come_back()
+    assert look() == (1, None)
 
 
 def test_the_command_moves_a_crawled_project_there_and_back_with_the_same_results(silk, cli, serve, held):
@@ -236,10 +277,15 @@ def test_a_crawl_goes_on_while_the_cluster_is_down_and_searches_get_a_503(silk, 
         reply = web.get(path)
         assert (reply.status_code, reply.headers["Retry-After"]) == (503, "5"), path
         assert "OpenSearch is not answering" in reply.text and front.host not in reply.text
+    call = {"name": "search", "arguments": {"query": "everywhere"}}
+    told = web.post("mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).json()["result"]
+    assert (told["isError"], told["content"][0]["text"]) == (True, "OpenSearch is unavailable: try again in a moment")
     with pytest.raises(SilklineError, match=f"cannot reach OpenSearch at {front.host}"):
         silk.engine.search("everywhere")
     assert "OpenSearch is not taking the latest changes" in admin.get("projects/default").text
     assert 'silkline_opensearch_failing{project="default"} 1' in admin.get("metrics").text
+    proposed = propose(silk.installation, OPERATOR, "default", ["a word"], 10)
+    assert "OpenSearch is not answering" in " ".join(proposed.notices)
     assert admin.get("api/page", params={"url": site.url("/b")}).status_code == web.get("healthz").status_code == 200
 
     front.come_back()

@@ -30,7 +30,7 @@ def index_while_there_is_time(deployment: Deployment, seconds_left: Callable[[],
     upgrade = partial(upgrade_step, database, deployment.settings, counts_deaths=True)
     scan = partial(scan_step, database, deployment.settings)  # idle, unless a layer brings Tesseract
     ship = partial(shipping.ship_step, database, deployment.settings)
-    move = partial(moving.move_step, database, counts_deaths=True)
+    move = partial(moving.move_step, database, deployment.settings, counts_deaths=True)
     grown: set[int] = set()
     steps = 0
     while seconds_left() > reserve and (indexed := index_step()):

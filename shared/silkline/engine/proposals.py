@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +11,7 @@ from silkline.engine import rights
 from silkline.engine.api import engine_for
 from silkline.engine.installation import Installation
 from silkline.engine.visitors import as_visitors_see
-from silkline.errors import SearchTooCostlyError, UsageError
+from silkline.errors import ClusterUnavailableError, SearchTooCostlyError, UsageError
 from silkline.model.mending import query_key
 from silkline.model.proposals import Nearest, Proposal, Proposals
 from silkline.model.results import SearchResults
@@ -40,7 +39,7 @@ def propose(installation: Installation, user: User, name: str, queries: Iterable
             notices.add(f"There was time for {len(proposals):,} of {len(queries):,} proposals.")
             break
         proposal = Proposal(query=query)
-        with suppress(UsageError, SearchTooCostlyError):  # a stored query may be cut short, or past a new limit
+        try:
             try:
                 near = _nearest(installation, user, name, query)
             except NoMeaningError as error:
@@ -49,6 +48,12 @@ def propose(installation: Installation, user: User, name: str, queries: Iterable
                 notices.add(f"Proposals go by spelling and shared words alone, since {error}." if error.args else usual)
             near = None if near and (query_key(query), near.url) in hidden else near
             proposal = _proposal(installation, user, name, query, near)
+        except (UsageError, SearchTooCostlyError):  # a stored query may be cut short, or past a new limit
+            pass
+        except ClusterUnavailableError:
+            notices.add("There are no more proposals for now, since OpenSearch is not answering.")
+            proposals.append(proposal)
+            break
         if known := with_synonyms & _runs(query):
             is_new = proposal.synonym and proposal.synonym[0].casefold() not in known
             proposal = replace(proposal, has_synonym=True, synonym=proposal.synonym if is_new else None)

@@ -40,7 +40,7 @@ def task_step(database: Database, settings: Settings, handlers: Mapping[str, Han
     if handlers is None:
         return (
             task_step(database, settings, HANDLERS)
-            or move_step(database)
+            or move_step(database, settings)
             or upgrade_step(database, settings)
             or scan_step(database, settings)
         )

@@ -14,7 +14,7 @@ from silkline.db import Cursor
 from silkline.engine import rights
 from silkline.engine.alerting.owners import may_mail, owner_and_project
 from silkline.engine.installation import Installation
-from silkline.errors import DatabaseUnavailableError, SilklineError
+from silkline.errors import ClusterUnavailableError, DatabaseUnavailableError, SilklineError
 from silkline.index import deadline
 from silkline.index.cluster import indexes, rows
 from silkline.pages import feed
@@ -72,6 +72,8 @@ def match_step(installation: Installation, project_id: int | None) -> bool:
         is_known = isinstance(error, SilklineError)
         problem = f"its search failed, and is tried again: {error if is_known else 'see the log'}"
         log.warning("alert %s: %s", alert.id, problem, exc_info=not is_known)
+        if isinstance(error, ClusterUnavailableError):  # whose message names the nodes
+            problem = "its search failed, and is tried again: OpenSearch is not answering"
         with database.transaction() as cursor:
             alerts.change(cursor, alert.id, problem=problem)
     return True

@@ -47,15 +47,18 @@ def begin(cursor: Cursor, settings: Settings, project_id: int) -> int:
     return queue_reindex(cursor, project_id)
 
 
-def move_step(database: Database, *, counts_deaths: bool = False) -> bool:
+def move_step(database: Database, settings: Settings, *, counts_deaths: bool = False) -> bool:
     with database.snapshot() as cursor:
         project_ids = not_set_aside(cursor, moves_due(cursor))
     return any(
-        attempt(database, own, "moving", partial(_advance, own), counts_deaths=counts_deaths) for own in project_ids
+        attempt(database, own, "moving", partial(_advance, settings, own), counts_deaths=counts_deaths)
+        for own in project_ids
     )
 
 
-def _advance(project_id: int, cursor: Cursor) -> bool:
+def _advance(settings: Settings, project_id: int, cursor: Cursor) -> bool:
+    from silkline.indexing.cluster.shipping import ship_rest  # every crawl process loads this module
+
     if not try_lock(cursor, Lock.MERGE, project_id) or project_id not in moves_due(cursor):
         return False
     by_role = {own.role: own for own in indexes.of(cursor, project_id)}
@@ -66,9 +69,10 @@ def _advance(project_id: int, cursor: Cursor) -> bool:
         if not filling and merging.merge_next(cursor, project_id):
             return True
         rebuild_anchor_text(cursor, project_id)
-        if filling:
-            indexes.change(cursor, filling.id, filled_at=backlog.last_change(cursor))
-            return True
+    # What has changed while the rest was being sent must arrive too, before searches go there.
+    if filling and not (filling.filled_at and ship_rest(cursor, settings.opensearch, filling)):
+        indexes.change(cursor, filling.id, filled_at=backlog.last_change(cursor))
+        return True
     segments.begin_change(cursor, project_id)
     if live:
         indexes.drop(cursor, live.id, _LINGER_SECONDS)

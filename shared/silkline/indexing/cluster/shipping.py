@@ -17,6 +17,7 @@ from silkline.index.cluster.indexes import ClusterIndex, Tally
 log = logging.getLogger(__name__)
 
 _ROWS_PER_BATCH, _BYTES_PER_BATCH = 4000, 3 << 20
+_LAST_BATCHES = 3
 _ROWS_PER_DELETION = 5000
 _RETRY_SECONDS, _DELETION_RETRY_SECONDS, _POLL_SECONDS = 3, 600, 0.05
 
@@ -46,6 +47,18 @@ def catch_up(database: Database, settings: Settings, project_id: int | None = No
                 if now.role != "dropped" and not backlog.is_due(cursor, now.id, last):
                     break
             time.sleep(0 if has_worked else _POLL_SECONDS)
+
+
+def ship_rest(cursor: Cursor, settings: OpenSearchSettings, index: ClusterIndex) -> bool:
+    """Whether the cluster has every change. If few are left it sends them, and no more come until the commit."""
+    lock(cursor, Lock.SHIPPING, index.id)
+    if backlog.waiting(cursor, index.id) > _ROWS_PER_BATCH:
+        return False
+    lock(cursor, Lock.MANIFEST, index.project_id)
+    for _ in range(_LAST_BATCHES):
+        if not _advance(settings, index.id, cursor):
+            break
+    return not (backlog.waiting(cursor, index.id) or backlog.refusals(cursor, index.id))
 
 
 def _advance(settings: OpenSearchSettings, index_id: int, cursor: Cursor) -> bool | None:

@@ -30,6 +30,7 @@ from silkline.util.arrays import Floats
 
 HEAD = 60
 _MAX_MEMBERS = 3000
+_ENGLISH = language_code("en")
 
 
 class Result(NamedTuple):
@@ -292,6 +293,3 @@ class Ranking:
             )
             factors.append(Factor(name, result.score - sum(own.value for own in factors), []))
         return factors
-
-
-_ENGLISH = language_code("en")
