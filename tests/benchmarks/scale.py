@@ -1,13 +1,13 @@
 """Builds a large installation in FOLDER from the pages of the configured one, and measures it at a tenth and in full.
 
-python -m tests.benchmarks.scale FOLDER [--documents N] [build] [search] [export]
+python -m tests.benchmarks.scale FOLDER [--documents N] [build] [export]
 
 Each copy of the pages is on hosts of its own and respells a share of the long words, so the vocabulary keeps growing.
+`turns` times its searches.
 """
 
 import argparse
 import itertools
-import json
 import re
 import subprocess
 import sys
@@ -17,7 +17,6 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from silkline import Engine
 from silkline.config import load_settings
 from silkline.config.schema import StorageSettings
 from silkline.engine.installation import Installation
@@ -30,18 +29,9 @@ from silkline.model.links import Link
 from silkline.pages import versions
 from silkline.pages.store import NOT_FETCHED
 from silkline.projects import store as projects
-from tests.benchmarks.corpus import draw_queries
-from tests.benchmarks.measuring import SILKLINE, latencies, measure, peak_megabytes, percentiles, record
+from tests.benchmarks.measuring import SILKLINE, measure, peak_megabytes, record
 
 BATCH = 400  # about what a crawl brings in a second
-FIRST_SEARCH = """
-import sys, time, silkline.search.searcher
-with silkline.Engine() as engine:
-    engine.status()
-    began = time.perf_counter()
-    engine.search(sys.argv[1])
-    print((time.perf_counter() - began) * 1000)
-"""
 
 
 def copies(source):
@@ -99,25 +89,10 @@ def child(folder, *steps):
     subprocess.run([sys.executable, "-m", __spec__.name, folder, *steps], check=True)
 
 
-def search(target, environment):
-    engine = Engine(target)
-    (warming, _), (words, phrases) = (draw_queries(target, 500, every=97, seed=seed) for seed in (0, 1))
-    common = ["the", "of the", "a to", "is in the", "for this", "and"]
-    latencies(engine.search, warming)
-    record("scale/documents", engine.status().documents)
-    record("scale/search, warm", latencies(engine.search, words))
-    record("scale/search, warm, only very common words", latencies(engine.search, common * 10))
-    record("scale/phrases", latencies(engine.search, phrases[:200]))
-    record("scale/suggestions", latencies(engine.suggest, [query[:-2] for query in words[:200]]))
-    record("scale/search, peak MB", peak_megabytes())
-    firsts = [measure([sys.executable, "-c", FIRST_SEARCH, query], **environment) for query in common + words[:34]]
-    record("scale/search, first in a new process", percentiles([json.loads(run.output) for run in firsts]))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("steps", nargs="*", default=["build", "search", "export"])
+    parser.add_argument("steps", nargs="*", default=["build", "export"])
     parser.add_argument("--documents", type=int, default=500_000)
     arguments = parser.parse_intermixed_args()
     if arguments.steps[1:]:  # a process for each, so that its memory is its own
@@ -129,8 +104,6 @@ def main():
         if arguments.steps == ["build"]:
             with closing(Installation(settings)) as source:
                 build(source, target, arguments.documents)
-        elif arguments.steps == ["search"]:
-            search(target, environment)
         else:
             run = measure([*SILKLINE, "export", "--data", "results", "--out", "/dev/null"], **environment)
             record("scale/export of the results", {"seconds": round(run.seconds), "peak MB": run.peak_megabytes})

@@ -11,6 +11,8 @@ from collections.abc import Collection
 from silkline.analysis.words import words_of
 from silkline.model.language_tags import primary_tag
 
+# They write a compound as one word.
+JOINING_LANGUAGES = frozenset("de nl af sv da no nb nn is fo fi et hu lb".split())
 _SAMPLE_LENGTH = 250
 _BY_SCRIPT = {
     "CJK": "zh", "HANGUL": "ko", "THAI": "th", "GREEK": "el", "HEBREW": "he", "ARMENIAN": "hy", "TAMIL": "ta",

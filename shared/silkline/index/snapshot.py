@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from silkline.analysis.document import Field
+from silkline.analysis.languages import JOINING_LANGUAGES
 from silkline.analysis.stemming import stemming_language
 from silkline.index.blocks import CHUNK_POSITIONS
 from silkline.index.doc_values import DocValues
@@ -102,6 +103,15 @@ class Snapshot:
         for facets, count in zip(self.facet_table, counts.tolist(), strict=False):
             pages[facets.language] += int(count)
         return {language for language, count in pages.items() if count * 10 >= self.live_count}
+
+    @cached_property
+    def has_joining_language(self) -> bool:
+        return any(facets.language in JOINING_LANGUAGES for facets in self.facet_table)
+
+    @cached_property
+    def in_joining_language(self) -> Mask:
+        fits = [facets.language in JOINING_LANGUAGES for facets in self.facet_table]
+        return np.array(fits, np.bool_).take(self.facets_of)
 
     @cached_property
     def language_of(self) -> Ints:

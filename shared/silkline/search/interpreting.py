@@ -14,7 +14,7 @@ from silkline.query.tree import Filter, Leaf, Node, Phrase, leaves
 from silkline.search import folders
 from silkline.search.common import interpreting
 from silkline.search.common.interpreting import Reading
-from silkline.search.lexical import alternatives, phrases
+from silkline.search.lexical import phrases
 from silkline.search.lexical.matching import matching
 from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.search.lexical.term_scorers import TermScorers
@@ -47,7 +47,7 @@ class EmbeddedLookup:
 
     @property
     def has_joining_language(self) -> bool:
-        return alternatives.has_joining_language(self.view.snapshot)
+        return self.view.snapshot.has_joining_language
 
     def lexicons(self) -> Sequence[Lexicon]:
         return self.view.lexicons()

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from silkline.analysis.languages import JOINING_LANGUAGES
 from silkline.cluster.client import Json
 from silkline.db import Cursor
 from silkline.index import deadline
@@ -27,7 +28,7 @@ _LONG_QUERY = 40  # leaves, past which each gets as few clauses as will do
 _SCORED_ENDINGS = 12
 _MAX_VALUES = 1000
 _ENOUGH_PAGES = 10_000  # of each shard, to tell a common ending from a rare one
-_IN_JOINING_LANGUAGE = clauses.terms("lang", sorted(compounds.JOINING_LANGUAGES))
+_IN_JOINING_LANGUAGE = clauses.terms("lang", sorted(JOINING_LANGUAGES))
 
 _counts: Cache[int] = Cache(4 * MEGABYTE)
 _facet_names: Cache[frozenset[str]] = Cache(MEGABYTE)
@@ -58,7 +59,7 @@ class ClusterLookup:
 
     @property
     def has_joining_language(self) -> bool:
-        return not compounds.JOINING_LANGUAGES.isdisjoint(self.view.languages)
+        return not JOINING_LANGUAGES.isdisjoint(self.view.languages)
 
     def lexicons(self) -> Sequence[Lexicon]:
         return self._lexicons

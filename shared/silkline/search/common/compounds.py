@@ -7,8 +7,6 @@ from silkline.analysis.stemming import fold
 from silkline.index import deadline
 from silkline.index.lexicon import Lexicon
 
-# They write a compound as one word.
-JOINING_LANGUAGES = frozenset("de nl af sv da no nb nn is fo fi et hu lb".split())
 MIN_JOINING_SHARE = 0.2  # of a word's pages. With fewer in such a language, it is a word of another
 MIN_PART = 4
 _MAX_COMPOUNDS, _MAX_PARTINGS = 60, 3

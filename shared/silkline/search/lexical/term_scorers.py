@@ -19,7 +19,8 @@ from silkline.model.options import Rank
 from silkline.query.synonyms import Synonym
 from silkline.query.tree import Leaf, Phrase, Prefix, Word
 from silkline.ranking import formulas
-from silkline.search.lexical import alternatives, phrases, weighing
+from silkline.search.common.compounds import MIN_JOINING_SHARE, compounds_of
+from silkline.search.lexical import phrases, weighing
 from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.search.lexical.scores import Derived, Listed, Scores
 from silkline.util.arrays import Floats, Ints, Mask, changes
@@ -28,7 +29,6 @@ MAX_EXPANSION = 20_000  # terms: a word has one for each of its forms and fields
 # What one search may hold. It fits in the API function's memory on Lambda, and grows for an index that would not.
 _MAX_BYTES, _MAX_BYTES_PER_DOCUMENT = 384 * MEGABYTE, 800
 _CACHED_BYTES_PER_DOCUMENT = 256  # enough for a few hundred of the commonest words
-_MIN_JOINING_SHARE = 0.2
 _TITLE, _BODY = int(Field.TITLE), int(Field.BODY)
 
 
@@ -159,10 +159,10 @@ def _where_it_holds(view: View, spelling: Leaf, found: TermMatches) -> TermMatch
 def _compounds(view: View, word: Word, alone: TermMatches, rank: Rank) -> TermMatches | None:
     """The longer words that it is a part of, in pages whose language joins words."""
     snapshot = view.snapshot
-    joining = alternatives.in_joining_language(snapshot)
-    if np.count_nonzero(joining & alone.mask) < _MIN_JOINING_SHARE * alone.count:
+    joining = snapshot.in_joining_language
+    if np.count_nonzero(joining & alone.mask) < MIN_JOINING_SHARE * alone.count:
         return None  # it is a word of another language
-    forms = alternatives.compounds_of(view, word.text)
+    forms = compounds_of(view.lexicons(), word.text)
     beginnings = {terms.of_word(form, language) for form in forms for language in snapshot.languages}
     (found,) = view.occurrences([list(beginnings)], MAX_EXPANSION)
     if not found.word_forms:
