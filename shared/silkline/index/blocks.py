@@ -79,8 +79,8 @@ class OpenBlock:
 
     def __init__(self, packed: Buffer) -> None:
         try:
-            self._dense, packed = _split(packed) if bytes(packed[:3]) == _DENSE_MARK else ({}, packed)
-            data = decompress(packed)
+            self._packed, (self._dense, last_frame) = memoryview(packed), _dense_table(packed)
+            data = decompress(self._packed[last_frame:])
             self._term_count, self._postings, self._first_position = _HEADER.unpack_from(data)
         except (ZstdError, MemoryError, struct.error) as error:
             raise DamagedIndexError from error
@@ -106,16 +106,23 @@ class OpenBlock:
             raise DamagedIndexError
         gaps, counts = numbers[self._term_count :], numbers[self._term_count + self._postings :]
         position = self._first_position + int(np.add.reduce(counts[:start]))
-        runs = self._dense and {own - first: run for own, run in self._dense.items() if 0 <= own - first < len(terms)}
+        runs = {
+            term - first: DenseRun(self._packed[bits:counted], self._packed[counted:bounds], self._packed[bounds:last])
+            for term, bits, counted, bounds, last in self._dense
+            if 0 <= term - first < len(terms)
+        }
         return Block(terms, sizes[first:], gaps[start:end], counts[start:end], position, runs)
 
 
-def _split(packed: Buffer) -> tuple[dict[int, DenseRun], Buffer]:
-    data, runs = memoryview(packed), {}
-    at = _DENSE_HEADER.size + _DENSE_ENTRY.size * _DENSE_HEADER.unpack_from(data)[1]
-    for term, *sizes in _DENSE_ENTRY.iter_unpack(data[_DENSE_HEADER.size : at]):
-        runs[term] = DenseRun(*(data[at : (at := at + size)] for size in sizes))
-    return runs, data[at:]
+def _dense_table(packed: Buffer) -> tuple[list[tuple[int, ...]], int]:
+    """Each dense run's term and the bounds of its three frames, and where the block's last frame starts."""
+    table: list[tuple[int, ...]] = []
+    if packed[: len(_DENSE_MARK)] != _DENSE_MARK:
+        return table, 0
+    at = _DENSE_HEADER.size + _DENSE_ENTRY.size * _DENSE_HEADER.unpack_from(packed)[1]
+    for term, bits, counts, bounds in _DENSE_ENTRY.iter_unpack(packed[_DENSE_HEADER.size : at]):
+        table.append((term, at, at + bits, at + bits + counts, at := at + bits + counts + bounds))
+    return table, at
 
 
 def _joined(runs: dict[int, DenseRun], frame: bytes) -> bytes:

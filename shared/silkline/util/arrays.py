@@ -36,7 +36,8 @@ def run_indices(starts: Ints, sizes: Ints) -> Ints:
 
 def changes(values: Ints) -> Ints:
     """The indices at which a run of equal values begins."""
-    begins = np.ones(len(values), np.bool_)
+    begins = np.empty(len(values), np.bool_)
+    begins[:1] = True
     np.not_equal(values[1:], values[:-1], out=begins[1:])
     return begins.nonzero()[0]
 

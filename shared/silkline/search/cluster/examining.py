@@ -7,6 +7,7 @@ import numpy as np
 
 from silkline.analysis.document import Document, Field
 from silkline.analysis.document_values import DocumentValues
+from silkline.analysis.languages import JOINING_LANGUAGES
 from silkline.cluster.client import Json
 from silkline.index.blocks import reporting_damage
 from silkline.index.cluster import rows
@@ -19,7 +20,6 @@ from silkline.ranking import formulas
 from silkline.search.cluster.asking import View
 from silkline.search.cluster.candidates import Candidate
 from silkline.search.cluster.finding import Found, Pages
-from silkline.search.common.compounds import JOINING_LANGUAGES
 from silkline.search.lexical import windows
 from silkline.search.lexical.positions import DOCUMENT_SHIFT, FIELD_SHIFT
 from silkline.search.lexical.proximity import proximity
