@@ -27,7 +27,7 @@ Pattern = Sequence[tuple[Occurrences, list[int]]]
 
 
 _POSTINGS_PER_LOOKUP, _LEAST_LOOKUP = 400_000, 1000
-_POSITIONS_PER_STEP = 2_000_000
+_POSITIONS_PER_STEP = 500_000
 _SEARCHING_COST = 6
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from silkline.analysis.document import Field
+from silkline.index.cache import Cache
 from silkline.index.occurrences import Occurrences
+from silkline.index.reading import MEGABYTE
 from silkline.index.runs import ListedRuns
 from silkline.index.snapshot import Snapshot
 from silkline.model.options import Rank
@@ -13,6 +15,9 @@ from silkline.util.arrays import Floats, Ints, Mask, changes
 from silkline.util.caching import cached_property
 
 _MAX_SCORED_AT_ONCE = 5000  # postings
+# A word that is scored on so many documents, as beside a search by meaning, is counted in all and kept in a table.
+_TABLE_SHARE, _KEPT_TABLES = 1 / 8, 48
+_tables: Cache[Floats] = Cache(32 * MEGABYTE)
 
 
 def scores_of(found: Occurrences, boost: Floats, snapshot: Snapshot, rank: Rank) -> Scores:
@@ -42,7 +47,7 @@ def _weights(listed: ListedRuns, fields: Ints, boost: Floats, snapshot: Snapshot
 
 def _scored(counts: Floats, documents: Ints, holders: int, snapshot: Snapshot, rank: Rank) -> Floats:
     # The last bits depend on the order of adding, and so on how the index was merged. Equal pages must tie.
-    counts = counts.astype(np.float32).astype(np.float64)
+    counts = counts.astype(np.float32, copy=False).astype(np.float64)
     if rank == "bm25":
         return formulas.bm25(counts, holders, snapshot.live_count)
     if rank == "tfidf":
@@ -60,18 +65,28 @@ class _Sought(Scores):
         self._bits = found.holder_bits(self._terms, snapshot.tiling)
         self.count = int(np.bitwise_count(self._bits).sum())
         self.memory = 8 * snapshot.tiling.count
+        self._key = object()
 
     @property
     def mask(self) -> Mask:
         return self._snapshot.tiling.unpack(self._bits)
 
     def at(self, documents: Ints) -> Floats:
+        size, table = self._snapshot.size, _tables.get(self._key)
+        if table is None and len(documents) > max(_TABLE_SHARE * size, _MAX_SCORED_AT_ONCE):
+            table, holders = np.zeros(size, np.float32), self.documents
+            table[holders] = self._counts_in(holders)
+            _tables.reserve(_KEPT_TABLES * table.nbytes)
+            _tables.put(self._key, table, table.nbytes)
+        counts = self._counts_in(documents) if table is None else table.take(documents)
+        return _scored(counts, documents, self.count, self._snapshot, self._rank)
+
+    def _counts_in(self, documents: Ints) -> Floats:
         snapshot, (places, terms, counts, _) = self._snapshot, self._found.among(documents, self._terms)
         weights = self._boost.take(terms) * counts
         if self._rank == "bm25":
             weights *= snapshot.occurrence_weights.take(self._origins.take(terms) + documents.take(places))
-        sums = np.bincount(places, weights, len(documents)).astype(np.float64, copy=False)
-        return _scored(sums, documents, self.count, snapshot, self._rank)
+        return np.bincount(places, weights, len(documents)).astype(np.float32)
 
     @cached_property
     def bounds(self) -> Floats:
