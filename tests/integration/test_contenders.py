@@ -11,7 +11,7 @@ from silkline.engine import maintenance
 from silkline.index import dense, merging, tiles
 from silkline.ranking import formulas
 from silkline.search import contenders
-from silkline.search.lexical import scoring
+from silkline.search.lexical import scoring, weighing
 from tests.support.site import essay
 
 WORDS = [f"w{number}" for number in range(10)]
@@ -74,12 +74,14 @@ def comparable(found):
 def test_the_best_results_equal_those_of_scoring_every_match(silk, monkeypatch, seed):
     def outcomes(many):
         monkeypatch.setattr(contenders, "_MANY", many)
+        monkeypatch.setattr(weighing, "_MAX_SCORED_AT_ONCE", many or rng.choice([20, 200]))
         suggested = [set(silk.engine.suggest(text)) for text in ("w", "w0 w", "w1 run")]
         return [comparable(silk.engine.search(**search)) for search in searches], suggested
 
     monkeypatch.setattr(formulas, "RESCORED", 4)
     monkeypatch.setattr(contenders, "_TILES_PER_RESULT", 1)
     monkeypatch.setattr(contenders, "_TRIED_PER_RESULT", 1)
+    monkeypatch.setattr(scoring, "_FEW_TO_SCORE", 0)
     rng = random.Random(seed)
     for step in range(2):
         # Segments of very unlike pages put the index's average length far from their own.

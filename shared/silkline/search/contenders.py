@@ -62,7 +62,11 @@ def contenders(
     scored, bar, size = _Scored(words, families), 0.0, _TILES_PER_RESULT * count
     while len(tiles):
         now = np.sort(_highest(bounds, size))
-        scored.add(tiling.documents_in(matches, tiles.take(now)))
+        documents = tiling.documents_in(matches, tiles.take(now))
+        if bar:
+            factors = ceilings.of_documents.take(documents) if ceilings else np.ones(len(documents))
+            documents = words.reaching(documents, bar / _ROUNDING / factors.astype(np.float64))
+        scored.add(documents)
         is_left = bounds >= bar
         is_left[now] = False
         highest = scored.scores * _ROUNDING * (ceilings.of_documents.take(scored.documents) if ceilings else 1)
@@ -97,7 +101,7 @@ class _Scored:
     def with_kin(self, documents: Ints) -> tuple[Ints, Floats]:
         whole = self._families.with_kin(documents, self._words.mask)
         places = self.documents.searchsorted(whole)
-        scores, is_new = self.scores.take(places, mode="clip"), self.documents.take(places, mode="clip") != whole
+        scores, is_new = np.append(self.scores, 0).take(places), np.append(self.documents, -1).take(places) != whole
         if is_new.any():
             scores[is_new] = self._words.score(whole[is_new])
         return whole, scores

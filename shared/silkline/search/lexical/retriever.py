@@ -7,6 +7,7 @@ import numpy as np
 
 from silkline.analysis.shape import name_key
 from silkline.index.reading import View
+from silkline.index.tiles import SHIFT
 from silkline.model.options import HYBRID_RANKS
 from silkline.model.results import Factor
 from silkline.query.parsing import Query
@@ -120,6 +121,11 @@ class LexicalMatches:
     def bounds(self) -> Floats:
         """For each tile, a score that none of its documents passes."""
         return scoring.bounds(self._view.snapshot.tiling.count, self._weighted)
+
+    def reaching(self, documents: Ints, least: Floats) -> Ints:
+        """Some of the documents, among them all that score their `least` or more."""
+        tiles = self._view.snapshot.tiling.slots_of(documents).astype(np.intp) >> SHIFT
+        return scoring.reaching(documents, tiles, self._weighted, least)
 
     @cached_property
     def _addressed(self) -> Mask | None:

@@ -18,6 +18,7 @@ from silkline.util.arrays import Floats, Ints
 
 _MAX_LOCATED_WORDS = 12
 _FEW = 20
+_FEW_TO_SCORE = 1000  # documents
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,27 @@ def bounds(tile_count: int, weighted: Sequence[Weighted]) -> Floats:
         deadline.check()
         found += item.found.scores.bounds * item.weight
     return found
+
+
+def reaching(documents: Ints, tiles: Ints, weighted: Sequence[Weighted], least: Floats) -> Ints:
+    """Drops most documents that score below their `least`, without the scores of the commoner words.
+
+    Each word in turn, the rarest first, puts its score in the place of its bound. After Turtle and Flood's MaxScore.
+    """
+    if len(weighted) < 2 or len(documents) < _FEW_TO_SCORE:
+        return documents
+    slack = -least
+    for item in weighted:
+        deadline.check()
+        slack += item.found.scores.bounds.take(tiles).astype(np.float64) * item.weight
+    for item in sorted(weighted, key=lambda own: (own.is_slight, own.found.count))[:-1]:
+        if len(documents) < _FEW_TO_SCORE:
+            break
+        deadline.check()
+        slack += (item.found.scores.at(documents) - item.found.scores.bounds.take(tiles)) * item.weight
+        kept = (slack >= 0).nonzero()[0]
+        documents, tiles, slack = documents.take(kept), tiles.take(kept), slack.take(kept)
+    return documents
 
 
 def words_to_locate(weighted: Sequence[Weighted]) -> list[TermMatches]:
