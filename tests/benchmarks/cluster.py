@@ -75,8 +75,8 @@ def short(arguments):
         engine, path = Engine(target), arguments.folder / "rows.jsonl"
         done = engine.status().documents
         documents = itertools.islice(short_documents(source), done, arguments.documents)
-        while rows := list(itertools.islice(documents, DOCUMENTS_PER_FILE)):
-            path.write_text("\n".join(map(json.dumps, rows)))
+        while rows := list(map(json.dumps, itertools.islice(documents, DOCUMENTS_PER_FILE))):
+            path.write_text("\n".join(rows))
             began, cpu = time.perf_counter(), time.process_time()
             engine.import_file(path)
             seconds = {"wall": round(time.perf_counter() - began), "own CPU": round(time.process_time() - cpu)}
