@@ -54,6 +54,7 @@ def test_matches_equal_brute_force(silk):
         assert set(silk.urls(text)) == {url for url, page in pages.items() if matches(page)}, text
 
 
+@pytest.mark.embedded_only("it is about arrays as long as the index")
 @pytest.mark.parametrize("matcher", ["search", "topic"])
 def test_matching_frees_its_memory_without_the_collector(silk, matcher):
     query, page = (
