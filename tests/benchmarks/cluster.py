@@ -4,8 +4,8 @@ python -m tests.benchmarks.cluster short FOLDER [--documents N]
     Imports short documents, cut from the configured installation's pages, into a new installation in FOLDER.
 python -m tests.benchmarks.cluster move FOLDER
     Moves the default project of the installation in FOLDER to the cluster.
-python -m tests.benchmarks.cluster search FOLDER [--beside FOLDER]
-    Searches it, in turns with an installation that has the same pages in the embedded index.
+python -m tests.benchmarks.cluster sizes FOLDER
+    Gives its bytes for each document. `turns` times its searches.
 python -m tests.benchmarks.cluster failover CONDA_ENVIRONMENT URL
     Starts three nodes, crawls URL, kills a node on the way, and compares what is found with what is stored.
 """
@@ -15,13 +15,11 @@ import itertools
 import json
 import os
 import re
-import sys
 import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from silkline import Engine
@@ -29,21 +27,12 @@ from silkline.config import load_settings
 from silkline.config.schema import StorageSettings
 from silkline.engine.installation import Installation
 from silkline.errors import ClusterUnavailableError
-from tests.benchmarks.corpus import draw_queries, stored_pages
-from tests.benchmarks.measuring import SILKLINE, measure, peak_megabytes, percentiles, record, side_by_side
+from tests.benchmarks.corpus import stored_pages
+from tests.benchmarks.measuring import SILKLINE, measure, record
 from tests.support.driving import Commands, wait_for
 from tests.support.opensearch import Node, ask
 
 WORDS, DOCUMENTS_PER_FILE = 40, 100_000
-COMMON = ["the", "of the", "a to", "is in the", "for this", "and"]
-FIRST_SEARCH = """
-import sys, time, silkline.search.routing, silkline.search.cluster.searcher
-with silkline.Engine() as engine:
-    engine.status()
-    began = time.perf_counter()
-    engine.search(sys.argv[1])
-    print((time.perf_counter() - began) * 1000)
-"""
 
 
 def variables(folder, backend):
@@ -90,39 +79,17 @@ def move(arguments):
     record("cluster/move", json.loads(run.output) | cost)
 
 
-def record_sizes(installation, status):
-    with installation.database.snapshot() as cursor:
+def sizes(arguments):
+    with opened(arguments.folder, "opensearch") as installation, installation.database.snapshot() as cursor:
+        status = Engine(installation).status()
         cursor.execute(
             """SELECT relname, pg_total_relation_size(oid) FROM pg_class
                WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace ORDER BY 2 DESC LIMIT 6"""
         )
-        sizes = dict(cursor.fetchall())
+        found = dict(cursor.fetchall())
     stats = ask(installation.settings.opensearch.url[0], "GET", f"{status.opensearch.index}/_stats/store")
-    sizes["OpenSearch"] = stats["_all"]["primaries"]["store"]["size_in_bytes"]
-    record("cluster/bytes a document", {name: size // status.documents for name, size in sizes.items()})
-
-
-def search(arguments):
-    with ExitStack() as stack:
-        target = stack.enter_context(opened(arguments.folder, "opensearch"))
-        engines = {"opensearch": Engine(target)}
-        if arguments.beside:
-            engines["embedded"] = Engine(stack.enter_context(opened(arguments.beside, "embedded")))
-        record("cluster/documents", {name: engine.status().documents for name, engine in engines.items()})
-        record_sizes(target, engines["opensearch"].status())
-        (warming, _), (words, phrases) = (draw_queries(target, 300, every=97, seed=seed) for seed in (0, 1))
-        searches = {name: partial(engine.search, rank="bm25") for name, engine in engines.items()}
-        side_by_side(searches, warming)
-        for name, queries in {"words": words, "only very common words": COMMON * 5, "phrases": phrases[:150]}.items():
-            record(f"cluster/{name}", side_by_side(searches, queries, turn=10))
-        suggesters = {name: engine.suggest for name, engine in engines.items()}
-        record("cluster/suggestions", side_by_side(suggesters, [query[:-2] for query in words[:150]], turn=10))
-        record("cluster/search, peak MB", peak_megabytes())
-        firsts = {"opensearch": arguments.folder, "embedded": arguments.beside}
-        for name in engines:
-            first = partial(measure, **variables(firsts[name], name))
-            runs = [first([sys.executable, "-c", FIRST_SEARCH, query]) for query in words[:20]]
-            record(f"cluster/first search of a process, {name}", percentiles([float(run.output) for run in runs]))
+    found["OpenSearch"] = stats["_all"]["primaries"]["store"]["size_in_bytes"]
+    record("cluster/bytes a document", {name: size // status.documents for name, size in found.items()})
 
 
 def failover(arguments):
@@ -164,12 +131,11 @@ def failover(arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    steps = {step.__name__: step for step in (short, move, search, failover)}
+    steps = {step.__name__: step for step in (short, move, sizes, failover)}
     parser.add_argument("step", choices=steps)
     parser.add_argument("folder", type=Path)
     parser.add_argument("url", nargs="?")
     parser.add_argument("--documents", type=int, default=2_000_000)
-    parser.add_argument("--beside", type=Path)
     arguments = parser.parse_args()
     steps[arguments.step](arguments)
 

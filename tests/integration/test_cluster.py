@@ -224,7 +224,11 @@ def failing_items(front, errors):
     front.meddle = meddle
 
 
-def test_each_item_that_fails_is_tried_again_or_reported_and_holds_up_no_other(silk, front, command):
+@pytest.mark.parametrize("request_bytes", [1, 10**6], ids=["several requests at once", "one request"])
+def test_each_item_that_fails_is_tried_again_or_reported_and_holds_up_no_other(
+    silk, front, command, monkeypatch, request_bytes
+):
+    monkeypatch.setattr(sending, "_REQUEST_BYTES", request_bytes)
     failing_items(front, {"fox": iter([429, 503]), "wolf": itertools.repeat(400), "owl": itertools.repeat(429)})
     silk.index(ANIMALS | {"d": ("Cat", "the black cat")})
     assert sorted(silk.urls("the")) == ["a", "d"]

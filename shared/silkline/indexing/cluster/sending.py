@@ -1,7 +1,8 @@
 """Sends one batch of due rows to the cluster, and looks at what became of each."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,8 +19,9 @@ from silkline.index.cluster.backlog import Due
 from silkline.index.cluster.indexes import ClusterIndex, Tally
 from silkline.pages import facets
 
-_REQUEST_BYTES = 8 << 20  # the smallest instances of Amazon's service take 10 MiB
+_REQUEST_BYTES, _REQUESTS_AT_ONCE = 2 << 20, 4  # the smallest instances of Amazon's service take 10 MiB in one
 _PAUSES = (0, 0.1, 0.3, 1.0)  # before each try of the items that are left
+Item = tuple[int, bytes]  # a URL's key, and its lines of a bulk request
 
 
 class Failure(NamedTuple):
@@ -50,35 +52,48 @@ def delete_index(cluster: Cluster, key: str) -> None:
 def send(cursor: Cursor, cluster: Cluster, index: ClusterIndex, due: Sequence[Due]) -> tuple[dict[int, Failure], bool]:
     """Gives the failures by URL key, and whether any page has facets. The rest is searchable when it returns."""
     name, page_ids = cluster.name_of(index.key), [row.page_id for row in due if row.page_id]
+    # Before the work of writing documents. Removals alone would also make the cluster create an index that it has lost.
+    cluster.ask("GET", f"{name}/_alias")
     labels = {page_id: [*own.extracted, *own.imported] for page_id, own in facets.of(cursor, page_ids).items()}
     passages = _passages(cursor, cluster, index, page_ids) if index.has_knn else {}
     averages = documents.average_lengths(Tally(index.tally))
-    items: dict[int, bytes] = {}
     failures: dict[int, Failure] = {}
-    for row in due:
-        target = {"_id": str(row.url_key), "version": row.due, "version_type": "external"}
-        if row.page_id is None:
-            items[row.url_key] = msgspec.json.encode({"delete": target})
-            continue
-        try:
-            with reporting_damage():
-                document = documents.document_of(index.project_id, row, labels[row.page_id], averages)
-        except DamagedIndexError:
-            failures[row.url_key] = Failure("its stored words are damaged", is_final=True)
-        else:
-            lines = [{"index": target}, document | passages.get(row.page_id, {})]
-            items[row.url_key] = b"\n".join(map(msgspec.json.encode, lines))
-    if len(failures) == len(page_ids):
-        cluster.ask("GET", f"{name}/_alias")  # removals alone would make the cluster create an index that it has lost
-    failed: dict[int, Failure] = {}
+
+    def written() -> Iterator[Item]:
+        for row in due:
+            target = {"_id": str(row.url_key), "version": row.due, "version_type": "external"}
+            if row.page_id is None:
+                yield row.url_key, msgspec.json.encode({"delete": target})
+                continue
+            try:
+                with reporting_damage():
+                    document = documents.document_of(index.project_id, row, labels[row.page_id], averages)
+            except DamagedIndexError:
+                failures[row.url_key] = Failure("its stored words are damaged", is_final=True)
+            else:
+                lines = [{"index": target}, document | passages.get(row.page_id, {})]
+                yield row.url_key, b"\n".join(map(msgspec.json.encode, lines))
+
+    items: Iterable[Item] = written()
+    failed: dict[Item, Failure] = {}
     for pause in _PAUSES:
         time.sleep(pause)
-        failed = {key: own for request in _requests(items) for key, own in _bulk(cluster, name, request)}
-        failures |= {key: own for key, own in failed.items() if own.is_final}
-        if not (items := {key: items[key] for key, own in failed.items() if not own.is_final}):
+        failed = _deliver(cluster, name, items)
+        failures |= {key: own for (key, _), own in failed.items() if own.is_final}
+        if not (items := [item for item, own in failed.items() if not own.is_final]):
             break
     cluster.ask("POST", f"{name}/_refresh")
-    return failures | failed, any(labels.values())
+    return failures | {key: own for (key, _), own in failed.items()}, any(labels.values())
+
+
+def _deliver(cluster: Cluster, name: str, items: Iterable[Item]) -> dict[Item, Failure]:
+    """The cluster works on some requests while the next are being written."""
+    senders = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        replies = [senders.submit(list, _bulk(cluster, name, request)) for request in _requests(items)]
+        return dict(pair for reply in replies for pair in reply.result())
+    finally:
+        senders.shutdown(cancel_futures=True)
 
 
 def _passages(
@@ -97,10 +112,10 @@ def _passages(
     return {page: {field: [{"vector": vector} for vector in own.tolist()]} for page, own in found.items()}
 
 
-def _requests(items: dict[int, bytes]) -> Iterator[list[tuple[int, bytes]]]:
-    request: list[tuple[int, bytes]] = []
+def _requests(items: Iterable[Item]) -> Iterator[list[Item]]:
+    request: list[Item] = []
     size = 0
-    for key, lines in items.items():
+    for key, lines in items:
         if request and size + len(lines) > _REQUEST_BYTES:
             yield request
             request, size = [], 0
@@ -110,7 +125,7 @@ def _requests(items: dict[int, bytes]) -> Iterator[list[tuple[int, bytes]]]:
         yield request
 
 
-def _bulk(cluster: Cluster, name: str, request: list[tuple[int, bytes]]) -> Iterator[tuple[int, Failure]]:
+def _bulk(cluster: Cluster, name: str, request: list[Item]) -> Iterator[tuple[Item, Failure]]:
     try:
         reply = cluster.send_lines(
             f"{name}/_bulk", (lines for _, lines in request), require_alias="true", timeout="20s"
@@ -121,17 +136,17 @@ def _bulk(cluster: Cluster, name: str, request: list[tuple[int, bytes]]) -> Iter
                 yield from _bulk(cluster, name, half)
         elif error.status in (413, 429):
             reason = "it is larger than the cluster takes in one request" if error.status == 413 else error.reason
-            yield from ((key, Failure(reason, error.status == 413)) for key, _ in request)
+            yield from ((item, Failure(reason, error.status == 413)) for item in request)
         else:
             raise
         return
     if len(outcomes := reply.get("items", ())) != len(request):
         raise ClusterUnavailableError("OpenSearch did not answer for each document: check [opensearch] url")
-    for (key, _), outcome in zip(request, outcomes, strict=True):
-        (item,) = outcome.values()
-        status, reason = item.get("status"), reason_of(item.get("error"))
+    for item, outcome in zip(request, outcomes, strict=True):
+        (said,) = outcome.values()
+        status, reason = said.get("status"), reason_of(said.get("error"))
         if "index_not_found_exception" in reason:
-            raise RefusedError(404, item["error"])
+            raise RefusedError(404, said["error"])
         # A conflict is with this very version or a later one. Deleting what is not there is no error.
-        if "error" in item and status != 409:
-            yield key, Failure(reason, is_final=status == 400)
+        if "error" in said and status != 409:
+            yield item, Failure(reason, is_final=status == 400)
