@@ -22,7 +22,7 @@ SCRIPT = """
 local queries = {{}}
 for line in io.lines("{path}") do queries[#queries + 1] = line end
 math.randomseed({seed})
-function request() return wrk.format("GET", "/api/search?q=" .. queries[math.random(#queries)]) end
+function request() return wrk.format("GET", "/api/search?rank=bm25&q=" .. queries[math.random(#queries)]) end
 function delay() return math.random() * 2 * {pause} end
 function done(summary, latency)
   local errors = summary.errors

@@ -1,4 +1,4 @@
-"""Times searches with ten snippets on what the configured installation holds, beside Tantivy and PostgreSQL's own.
+"""Times `bm25` with ten snippets on what the configured installation holds, beside Tantivy and PostgreSQL's own.
 
 python -m tests.benchmarks.search [--peers]
 """
@@ -6,6 +6,7 @@ python -m tests.benchmarks.search [--peers]
 import argparse
 import tempfile
 from contextlib import closing
+from functools import partial
 
 from silkline import Engine
 from silkline.config import load_settings
@@ -35,12 +36,13 @@ def main():
     peers = parser.parse_args().peers
     with closing(Installation(load_settings())) as installation, tempfile.TemporaryDirectory() as folder:
         engine = Engine(installation)
+        search = partial(engine.search, rank="bm25")
         words, phrases = draw_queries(installation, 1000)
         typed = [query[: max(len(query) - 2, 1)] for query in words]
         record("search/documents", engine.status().documents)
-        record("search/first time", latencies(engine.search, words))
-        record("search/again", latencies(engine.search, words))
-        record("search/phrases, first time", latencies(engine.search, phrases))
+        record("search/first time", latencies(search, words))
+        record("search/again", latencies(search, words))
+        record("search/phrases, first time", latencies(search, phrases))
         record("search/suggestions, first time", latencies(engine.suggest, typed))
         record("search/peak MB", peak_megabytes())
         record("index MB/Silkline", index_megabytes(installation))
@@ -51,7 +53,7 @@ def main():
                 # Each has answered the first thousand queries, and meets these for the first time.
                 latencies(tantivy.search, words), latencies(postgres.search, words[:100])
                 others = draw_queries(installation, 1000, seed=1)[0]
-                engines = {"Silkline": engine.search, "Tantivy": tantivy.search, "PostgreSQL": postgres.search}
+                engines = {"Silkline": search, "Tantivy": tantivy.search, "PostgreSQL": postgres.search}
                 for name, figures in side_by_side(engines, others).items():
                     record(f"top ten/{name}", figures)
 
