@@ -9,6 +9,7 @@ from silkline.config import Settings
 from silkline.db import Cursor
 from silkline.engine import rights, status
 from silkline.frontier import crawls, signals, workers
+from silkline.index import writing
 from silkline.index.cluster import backlog, indexes
 from silkline.projects import setbacks
 from silkline.version import VERSION
@@ -47,7 +48,7 @@ def _of_projects(cursor: Cursor, settings: Settings) -> Iterator[Metric]:
         latest, totals = crawls.latest(cursor, project.id), crawls.totals(cursor, project.id)
         in_cluster = indexes.of(cursor, project.id)
         values = {
-            "documents": status.documents(cursor, project.id),
+            "documents": writing.documents(cursor, project.id),
             "pending_urls": latest.pending if latest and not latest.is_over else 0,
             "indexing_pages": status.indexing(cursor, project.id),
             "unembedded_pages": status.unembedded(cursor, settings, project.id)[0],

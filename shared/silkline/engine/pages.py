@@ -14,7 +14,7 @@ from silkline.errors import ClusterUnavailableError, SilklineError
 from silkline.frontier import lock_frontier, tasks
 from silkline.index import queue
 from silkline.index.cluster import indexes
-from silkline.index.cluster.backlog import refusals, waiting
+from silkline.index.cluster.backlog import described, refusals, waiting
 from silkline.indexing import indexer
 from silkline.indexing.cluster import moving
 from silkline.indexing.removal import blank_page
@@ -87,11 +87,7 @@ def _cluster_backlog(cursor: Cursor, project_id: int) -> int:
         if index.has_failed:
             raise ClusterUnavailableError(f"{index.problem}. Then run the command again, and it goes on from here")
         if not (unsent := waiting(cursor, index.id)) and left and (refused := refusals(cursor, index.id)):
-            count, reason, url = refused[0]
-            raise SilklineError(
-                f"OpenSearch refuses {url}{f' and {count - 1:,} more' * (count > 1)} ({reason}), "
-                "so the project stays where it is"
-            )
+            raise SilklineError(f"OpenSearch refuses {described(refused[0])}, so the project stays where it is")
         left += unsent
     return left + sum(own.role == "dropped" and not own.problem for own in indexes.behind(cursor, project_id))
 

@@ -75,6 +75,6 @@ def warnings(cursor: Cursor, project_id: int) -> list[str]:
         return []
     found = [f"The pages are stored, and become searchable later, since {live.problem}."] * live.has_failed
     return found + [
-        f"OpenSearch refused {url}{f' and {count - 1:,} more' * (count > 1)} ({reason}). The next crawl tries again."
-        for count, reason, url in backlog.refusals(cursor, live.id)[:3]
+        f"OpenSearch refused {backlog.described(refusal)}. The next crawl tries again."
+        for refusal in backlog.refusals(cursor, live.id)[:3]
     ]

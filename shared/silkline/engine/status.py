@@ -67,10 +67,6 @@ def _outdated_pages(cursor: Cursor, project_id: int) -> int:
         return 0
 
 
-def documents(cursor: Cursor, project_id: int) -> int:
-    return writing.documents(cursor, project_id)
-
-
 def indexing(cursor: Cursor, project_id: int) -> int:
     live = indexes.live(cursor, project_id)
     return queue.waiting(cursor, project_id) + (backlog.waiting(cursor, live.id) if live else 0)
@@ -94,7 +90,7 @@ def unembedded(cursor: Cursor, settings: Settings, project_id: int) -> tuple[int
     if settings.search.model is None:
         return 0, None
     return vector_sets.progress(cursor, project_id, str(settings.search.model)) or (
-        documents(cursor, project_id),
+        writing.documents(cursor, project_id),
         None,
     )
 
@@ -111,7 +107,7 @@ def status_of(cursor: Cursor, settings: Settings, name: str, project_id: int | N
         moving_to="opensearch" if is_filling else "embedded" if any(own.is_leaving for own in in_cluster) else None,
         opensearch=_cluster(cursor, settings, in_cluster[-1]) if in_cluster else None,
         project=name,
-        documents=documents(cursor, project_id),
+        documents=writing.documents(cursor, project_id),
         pending=crawl.pending if crawl and not crawl.is_over else 0,
         indexing=indexing(cursor, project_id),
         workers=[WorkerStatus(**worker._asdict()) for worker in workers.alive(cursor)],

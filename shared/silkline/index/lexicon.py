@@ -15,7 +15,7 @@ from silkline.util.caching import cached_property
 from silkline.util.compression import Buffer, compress, decompress
 
 MAX_WORDS = 120_000
-_MAX_WORD_LENGTH = 40
+MAX_WORD_LENGTH = 40
 _MAX_CONTAINING = 2000
 _WHOLE_WORD_IN_TEXT = (f"w{Field.TITLE:d}", f"w{Field.BODY:d}")
 
@@ -37,9 +37,14 @@ class LexiconWriter:
     def pack(self) -> bytes:
         counts = dict(self._counts.most_common(MAX_WORDS)) if len(self._counts) > MAX_WORDS else self._counts
         words = sorted(
-            word for word in counts if len(word) <= _MAX_WORD_LENGTH and not (word[0].isdigit() or is_sign(word))
+            word for word in counts if len(word) <= MAX_WORD_LENGTH and not (word[0].isdigit() or is_sign(word))
         )
-        return compress("\n".join(words).encode() + b"\0" + to_planes(np.array([counts[word] for word in words])))
+        return pack_lexicon(words, np.array([counts[word] for word in words]))
+
+
+def pack_lexicon(words: list[str], counts: Ints) -> bytes:
+    """`words` must be in order."""
+    return compress("\n".join(words).encode() + b"\0" + to_planes(counts))
 
 
 class Lexicon:

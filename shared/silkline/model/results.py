@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 Span = tuple[int, int]
 CATCHING_UP = "The index is catching up, so the latest changes may be missing."
+NO_VECTORS = "Ranked by words, since no page here has vectors for this query: see `silkline status`."
+BY_MEANING_ALONE = "No page has these words. These are close in meaning."
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ FUNCTION_WORD_WEIGHT = 0.2
 PROXIMITY_WEIGHT = 0.25
 # So many of the best matches get a bonus for proximity, which needs their positions.
 RESCORED = 30
+# Puts the page whose URL was pasted above any that merely has its words.
+ADDRESS_BONUS = 1000
 
 
 def occurrence_weights(lengths: Ints, averages: Floats) -> Floats:

@@ -26,7 +26,7 @@ from silkline.util.caching import cached_property
 MAX_VALUES = 1000
 MAX_OWN_FACETS = 50
 MAX_SEARCHES = 60  # each for the count of one value
-_TIME_TO_SPARE = 0.4  # of the search's, below which no more of those begin
+TIME_TO_SPARE = 0.4  # of the search's, below which no more of those begin
 
 _common: Cache[dict[str, "_Facet"]] = Cache(16 * MEGABYTE)
 
@@ -149,7 +149,7 @@ def _search_again(
             else:
                 due.append((place, name, number))
     for _, name, number in sorted(due)[:MAX_SEARCHES]:
-        if deadline.share_left() > _TIME_TO_SPARE:
+        if deadline.share_left() > TIME_TO_SPARE:
             request = matches.request.choosing(name, every[name].passing.values[number])
             counts[name][number] = rank(request).total
 

@@ -7,6 +7,7 @@ follow, with no score for meaning.
 import numpy as np
 
 from silkline.index.snapshot import Snapshot
+from silkline.model.results import BY_MEANING_ALONE
 from silkline.ranking import hybrid
 from silkline.search import folding
 from silkline.search.fusion import Ranking, best, favoured_by
@@ -15,8 +16,6 @@ from silkline.search.request import Request
 from silkline.search.semantic import SemanticMatches
 from silkline.search.shortlist import Shortlist
 from silkline.util.arrays import Floats, Ints, Mask
-
-_BY_MEANING_ALONE = "No page has these words. These are close in meaning."
 
 
 def fuse_with_meaning(
@@ -60,7 +59,7 @@ def fuse_with_meaning(
     results, own = folding.without_translations(snapshot, results, own, all_bm25[results], request.languages)
     if boosts is not None:
         own = own * boosts.take(results)
-    notices = (_BY_MEANING_ALONE,) if len(results) and not len(any_word) else ()
+    notices = (BY_MEANING_ALONE,) if len(results) and not len(any_word) else ()
     return Ranking(results, own, words.relaxed and len(any_word) > 0, words, shortlist, notices)
 
 

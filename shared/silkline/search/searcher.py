@@ -11,7 +11,7 @@ from silkline.index.reading import Generations, IndexReader, View
 from silkline.model.mending import Mending
 from silkline.model.options import HYBRID_RANKS
 from silkline.model.proposals import Nearest
-from silkline.model.results import SearchResults
+from silkline.model.results import NO_VECTORS, SearchResults
 from silkline.query.parsing import Query, parse_query
 from silkline.search import among, counting, presenting, proposing, suggesting
 from silkline.search.backend import Matched
@@ -26,8 +26,6 @@ from silkline.search.mending.rules import Rulebook, RuleReader, Rules
 from silkline.search.request import Request
 from silkline.search.retrieval import Retriever
 from silkline.search.semantic import Meaning, SemanticMatches
-
-_NO_VECTORS = "Ranked by words, since no page here has vectors for this query: see `silkline status`."
 
 
 class Searcher:
@@ -96,7 +94,7 @@ class Searcher:
             # Pins move the shortlist's pages onto later pages of results, where `fuse` would skip their closer look.
             own = replace(request, offset=0) if pins else request
             ranking = fuse(view.snapshot, own, words, factors, lists_all=bool(pins))
-            notices += (_NO_VECTORS,) if request.rank == "meaning" and has_meaning and words.allowed.any() else ()
+            notices += (NO_VECTORS,) if request.rank == "meaning" and has_meaning and words.allowed.any() else ()
         if boosts:
             ranking = replace(ranking, evidence=WithBoosts(ranking.evidence, boosts))
         if pins:

@@ -157,11 +157,8 @@ def _of_tools(caller: Caller, method: str, params: Json, *, status_if_unknown: i
     try:
         return TOOLS[name].call(caller, arguments)
     except SilklineError as error:
-        down = {ClusterUnavailableError: "OpenSearch", DatabaseUnavailableError: "the database"}
-        hidden = [
-            name
-            for kind, name in down.items()
-            if isinstance(error, kind) and not (caller.user and caller.user.is_admin)
-        ]
-        text = f"{hidden[0]} is unavailable: try again in a moment" if hidden else str(error)
+        is_down = isinstance(error, ClusterUnavailableError | DatabaseUnavailableError)
+        is_hidden = is_down and not (caller.user and caller.user.is_admin)
+        service = "OpenSearch" if isinstance(error, ClusterUnavailableError) else "the database"
+        text = f"{service} is unavailable: try again in a moment" if is_hidden else str(error)
         return {"content": [{"type": "text", "text": text}], "isError": True}

@@ -51,6 +51,12 @@ def refusals(cursor: Cursor, index_id: int) -> list[tuple[int, str, str]]:
     return cursor.fetchall()
 
 
+def described(refusal: tuple[int, str, str]) -> str:
+    """One of `refusals`, for a message."""
+    count, reason, url = refusal
+    return f"{url}{f' and {count - 1:,} more' * (count > 1)} ({reason})"
+
+
 def last_change(cursor: Cursor) -> int:
     cursor.execute("SELECT nextval('cluster_changes')")
     return int(cursor.fetchall()[0][0])

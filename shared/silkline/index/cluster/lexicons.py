@@ -10,12 +10,12 @@ from silkline.analysis.document import Document, Field
 from silkline.analysis.signs import is_sign
 from silkline.db import Cursor, RowGoneError
 from silkline.index.cluster.tokens import parse_head
-from silkline.index.lexicon import Lexicon
-from silkline.util.arrays import from_planes, to_planes
-from silkline.util.compression import compress, decompress
+from silkline.index.lexicon import MAX_WORD_LENGTH, Lexicon, pack_lexicon
+from silkline.util.arrays import from_planes
+from silkline.util.compression import decompress
 
 MAX_WORDS = 300_000
-_MAX_PARTS, _MAX_WORD_LENGTH = 8, 40
+_MAX_PARTS = 8
 
 
 def add(cursor: Cursor, index_id: int, pages: Sequence[Document]) -> None:
@@ -29,7 +29,7 @@ def add(cursor: Cursor, index_id: int, pages: Sequence[Document]) -> None:
     words: Counter[str] = Counter()
     for entry, count in entries.items():
         for _, _, form, is_part in map(parse_head, entry[1:].split(",")):
-            if not (is_part or len(form) > _MAX_WORD_LENGTH or form[0].isdigit() or is_sign(form) or "`" in form):
+            if not (is_part or len(form) > MAX_WORD_LENGTH or form[0].isdigit() or is_sign(form) or "`" in form):
                 words[form] += count
     _store(cursor, index_id, words)
     if len(parts := _parts(cursor, index_id)) >= _MAX_PARTS:
@@ -60,10 +60,8 @@ def _merge(cursor: Cursor, index_id: int, part_ids: list[int]) -> None:
 
 
 def _store(cursor: Cursor, index_id: int, counts: Counter[str]) -> None:
-    """As a segment's lexicon is stored."""
     if words := sorted(dict(counts.most_common(MAX_WORDS)) if len(counts) > MAX_WORDS else counts):
-        numbers = np.minimum([counts[word] for word in words], 2**31)
-        packed = compress("\n".join(words).encode() + b"\0" + to_planes(numbers))
+        packed = pack_lexicon(words, np.minimum([counts[word] for word in words], 2**31))
         cursor.execute("INSERT INTO cluster_lexicons (index_id, data) VALUES (%s, %s)", (index_id, packed))
 
 

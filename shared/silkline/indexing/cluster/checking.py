@@ -46,8 +46,8 @@ def read_prints(cursor: Cursor, index: ClusterIndex, prints: dict[int, int]) -> 
 
 def in_cluster(cursor: Cursor, settings: OpenSearchSettings, index: ClusterIndex) -> Iterator[str]:
     """Raises if the cluster cannot be asked, which is no damage."""
-    for count, reason, url in backlog.refusals(cursor, index.id):
-        yield f"OpenSearch refuses {url}{f' and {count - 1:,} more' * (count > 1)} ({reason})"
+    for refusal in backlog.refusals(cursor, index.id):
+        yield f"OpenSearch refuses {backlog.described(refusal)}"
     if index.has_knn is None:
         return
     try:

@@ -15,7 +15,6 @@ from silkline.search.request import COMMON_FACETS, Request
 _EXACT_GROUPS = 3000  # for each value, since each takes memory in the cluster
 _MAX_SEARCHES = 12  # each for the count of one value
 _FEW_RESULTS = 100  # of more, the handful that meaning or pins would add is not worth a search
-_TIME_TO_SPARE = 0.4
 
 
 def facets(
@@ -65,7 +64,7 @@ def facets(
             elif chosen or not (is_by_words or ranking.total > _FEW_RESULTS):
                 due.append((not chosen, place, name, value))
     for *_, name, value in sorted(due)[:_MAX_SEARCHES]:
-        if deadline.share_left() > _TIME_TO_SPARE:
+        if deadline.share_left() > counting.TIME_TO_SPARE:
             found[name][value] = rank(request.choosing(name, value)).total
     return {
         name: sorted((FacetValue(*item) for item in own.items() if item[1]), key=lambda item: (-item.count, item.value))

@@ -235,9 +235,6 @@ def _spellings(leaf: Leaf) -> list[Leaf]:
 
 def _parts(leaf: Leaf) -> list[Leaf]:
     """A phrase's words, each a phrase of one, and then the leaf itself."""
-    is_long = isinstance(leaf, Phrase) and leaf.words[1:]
-    return (
-        [*(replace(leaf, words=(word,)) for word in leaf.words), leaf]
-        if isinstance(leaf, Phrase) and is_long
-        else [leaf]
-    )
+    if isinstance(leaf, Phrase) and leaf.words[1:]:
+        return [*(replace(leaf, words=(word,)) for word in leaf.words), leaf]
+    return [leaf]

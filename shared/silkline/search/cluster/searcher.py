@@ -18,7 +18,7 @@ from silkline.index.reading import Generations
 from silkline.model.mending import Mending
 from silkline.model.options import HYBRID_RANKS
 from silkline.model.proposals import Nearest
-from silkline.model.results import CATCHING_UP, Hit, SearchResults
+from silkline.model.results import BY_MEANING_ALONE, CATCHING_UP, NO_VECTORS, Hit, SearchResults
 from silkline.query.parsing import Query
 from silkline.query.tree import Word
 from silkline.ranking import hybrid
@@ -40,8 +40,6 @@ from silkline.search.request import Request
 
 _HITS_PER_STEP = 100
 _FAR_BEHIND = 10_000  # pages, which is more than a crawl keeps under way
-_NO_VECTORS = "Ranked by words, since no page here has vectors for this query: see `silkline status`."
-_BY_MEANING_ALONE = "No page has these words. These are close in meaning."
 
 
 @dataclass(frozen=True)
@@ -110,15 +108,13 @@ class ClusterSearcher:
         ranking, notices = Ranking(index, request, words, rulebook, pins, meaning), list(reading.notices)
         if request.rank == "meaning" and has_meaning:
             lacks_knn = any(own.has_knn is False for own in index.view.indexes.values())
-            notices += [NO_KNN] * lacks_knn + [_NO_VECTORS] * (
-                not ranking.hybrid and (not meaning or ranking.has_words)
-            )
+            notices += [NO_KNN] * lacks_knn + [NO_VECTORS] * (not ranking.hybrid and (not meaning or ranking.has_words))
         if (
             ranking.hybrid
             and ranking.head
             and not any("any" in own.page.marks or own.is_pinned for own in ranking.head)
         ):
-            notices.append(_BY_MEANING_ALONE)
+            notices.append(BY_MEANING_ALONE)
         if pins and pins.hidden and request.explain:
             notices.append(f"Hidden from this query: {', '.join(pin.url for pin in pins.hidden)}.")
         return ranking, notices

@@ -13,8 +13,7 @@ from silkline.index.cluster.rows import key_of
 from silkline.model.options import HYBRID_RANKS, Rank
 from silkline.model.results import Factor
 from silkline.query.parsing import Query
-from silkline.query.synonyms import Synonym
-from silkline.query.tree import Filter, Group, Leaf, Node, Phrase, Prefix, Word, leaves, only_narrows, side_by_side
+from silkline.query.tree import Filter, Group, Leaf, Node, Phrase, Word, leaves, only_narrows, side_by_side
 from silkline.ranking import formulas
 from silkline.search.cluster import clauses
 from silkline.search.cluster.candidates import Candidate
@@ -22,11 +21,11 @@ from silkline.search.cluster.clauses import NOTHING, every
 from silkline.search.cluster.examining import Examined, rarity
 from silkline.search.cluster.lookup import ClusterLookup
 from silkline.search.lexical import requiring
+from silkline.search.lexical.explaining import name_of
+from silkline.search.lexical.scoring import MAX_LOCATED_WORDS
 from silkline.search.request import Request
 from silkline.util.arrays import Floats
 
-_ADDRESS_BONUS = 1000  # puts the page whose URL was pasted above any that merely has its words
-_MAX_LOCATED_WORDS = 12
 _MAX_SHORTLISTING_TERMS = 32  # the rarest, since the cluster takes only so many clauses
 _MAX_EXPLAINED = 50_000  # terms times pages
 _PER_WORD = "return _score / Math.max(doc['title_length'].value + doc['body_length'].value, 1);"
@@ -65,7 +64,7 @@ class Words:
             for own in self._typed
         }
         words = [word for own in self._typed if own not in self._slight for word in own.words or (own,)]
-        rarest = set(sorted(words, key=lambda word: word.count)[:_MAX_LOCATED_WORDS])
+        rarest = set(sorted(words, key=lambda word: word.count)[:MAX_LOCATED_WORDS])
         self.located = [word for word in words if word in rarest]
 
     def _matching(self, node: Node | None, *, any_word: bool = False) -> Json:
@@ -111,7 +110,7 @@ class Words:
             for term in rarest
         }
         if self._address is not None:
-            parts[0] = clauses.constant(clauses.term("key", self._address), _ADDRESS_BONUS)
+            parts[0] = clauses.constant(clauses.term("key", self._address), formulas.ADDRESS_BONUS)
         # A word that is required is scored as it is matched, and not looked up twice.
         required = list(_conjuncts(matches))
         filters = [own for own in required if id(own) not in parts]
@@ -135,7 +134,9 @@ class Words:
         for term, weight in self._weights.items():
             scores += examined.scores[term] * weight
         if self._address is not None:
-            scores += _ADDRESS_BONUS * np.array([own.url_key == self._address % 2**64 for own in examined.values])
+            scores += formulas.ADDRESS_BONUS * np.array(
+                [own.url_key == self._address % 2**64 for own in examined.values]
+            )
         return scores
 
     @property
@@ -164,7 +165,7 @@ class Words:
                 ]
                 details += [Factor("weight in the query", weight, [])] * (weight != 1)
                 factors.append(
-                    Factor(_name(self._typed[term]), value, details + examined.details.get((term, number), []))
+                    Factor(name_of(self._typed[term]), value, details + examined.details.get((term, number), []))
                 )
         return factors + [Factor("nearness of the words", bonus, [])] * bool(bonus)
 
@@ -175,11 +176,3 @@ def _conjuncts(query: Json) -> Iterator[Json]:
             yield from _conjuncts(part)
     else:
         yield query
-
-
-def _name(leaf: Leaf) -> str:
-    text = f'"{" ".join(leaf.words)}"' if isinstance(leaf, Phrase) else leaf.text + "*" * isinstance(leaf, Prefix)
-    also = leaf.also if isinstance(leaf, Word) else ()
-    if synonyms := list(dict.fromkeys(own.text for own in also if isinstance(own, Synonym))):
-        text += f", or its synonym {' or '.join(synonyms)}"
-    return "title:" * leaf.in_title + text

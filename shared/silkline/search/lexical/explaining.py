@@ -12,7 +12,7 @@ from silkline.index.runs import Found
 from silkline.index.snapshot import Snapshot
 from silkline.model.results import Factor
 from silkline.query.synonyms import Synonym
-from silkline.query.tree import Phrase, Prefix, Word
+from silkline.query.tree import Leaf, Phrase, Prefix, Word
 from silkline.ranking import formulas
 from silkline.search.lexical.scoring import Weighted
 from silkline.util.arrays import Ints
@@ -38,7 +38,7 @@ def explanations(
             raise SearchTooCostlyError(
                 f"the explanations would hold over {_MAX_FACTORS:,} factors: lower limit, or use fewer words"
             )
-        name, general = _name(item), _general_details(snapshot, item)
+        name, general = name_of(item.leaf), _general_details(snapshot, item)
         details = {document: list(general) for document in holders.tolist()}
         for document, detail in _count_details(occurrences, postings, holders):
             details[document].append(detail)
@@ -50,8 +50,7 @@ def explanations(
     return list(explained.values())
 
 
-def _name(item: Weighted) -> str:
-    leaf = item.leaf
+def name_of(leaf: Leaf) -> str:
     text = f'"{" ".join(leaf.words)}"' if isinstance(leaf, Phrase) else leaf.text + "*" * isinstance(leaf, Prefix)
     also = leaf.also if isinstance(leaf, Word) else ()
     if synonyms := list(dict.fromkeys(own.text for own in also if isinstance(own, Synonym))):

@@ -24,9 +24,6 @@ from silkline.search.request import Request
 from silkline.util.arrays import Floats, Ints, Mask
 from silkline.util.caching import cached_property
 
-# Puts the page whose URL was pasted above any that merely has its words.
-_ADDRESS_BONUS = 1000
-
 
 class LexicalMatches:
     """A query's matches by words. It scores in two phases: any document cheaply, and a shortlist by its positions."""
@@ -112,7 +109,7 @@ class LexicalMatches:
 
     def score(self, documents: Ints) -> Floats:
         scores = scoring.score(documents, self._weighted)
-        return scores if self._addressed is None else scores + _ADDRESS_BONUS * self._addressed.take(documents)
+        return scores if self._addressed is None else scores + formulas.ADDRESS_BONUS * self._addressed.take(documents)
 
     @property
     def has_bounds(self) -> bool:

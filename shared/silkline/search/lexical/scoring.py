@@ -16,7 +16,7 @@ from silkline.search.lexical.scores import Derived
 from silkline.search.lexical.term_scorers import TermMatches
 from silkline.util.arrays import Floats, Ints
 
-_MAX_LOCATED_WORDS = 12
+MAX_LOCATED_WORDS = 12
 _FEW = 20
 _FEW_TO_SCORE = 1000  # documents
 
@@ -104,5 +104,5 @@ def reaching(documents: Ints, tiles: Ints, weighted: Sequence[Weighted], least: 
 def words_to_locate(weighted: Sequence[Weighted]) -> list[TermMatches]:
     """The words whose positions are worth reading, in the order typed: the rarest, and no function word."""
     words = [word for item in weighted if not item.is_slight for word in item.found.words or (item.found,)]
-    rarest = {id(word) for word in sorted(words, key=lambda word: word.count)[:_MAX_LOCATED_WORDS]}
+    rarest = {id(word) for word in sorted(words, key=lambda word: word.count)[:MAX_LOCATED_WORDS]}
     return [word for word in words if id(word) in rarest]
