@@ -3,6 +3,7 @@ import json
 import random
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import zstandard
@@ -175,3 +176,11 @@ def test_what_the_first_release_stored_still_opens(silk):
         assert silk.paths(query, project="study") == [path]
     assert "again" not in str(silk.rows("study", run=1))
     assert accounts.check_password(silk.installation, "ann", PASSWORD, "").is_admin
+
+
+def test_reindex_counts_a_long_backlog_seldom_and_a_short_one_often(site, command, monkeypatch):
+    backlogs, pauses = iter([400_000, 20_000, 50, 0]), []
+    monkeypatch.setattr("silkline.engine.pages.backlog", lambda installation, project: next(backlogs))
+    monkeypatch.setattr("silkline.cli.pages.WorkerPool.start", lambda *_, **__: None)
+    monkeypatch.setattr("silkline.cli.pages.time", SimpleNamespace(monotonic=lambda: 0, sleep=pauses.append))
+    assert (command("reindex").exit_code, pauses) == (0, [5, 2, 0.1])

@@ -71,10 +71,11 @@ def reindex(invocation: Invocation, project: str) -> None:
 def await_backlog(invocation: Invocation, project: str) -> None:
     installation = invocation.installation
     with WorkerPool(installation.settings) as pool:
-        while invocation.call("backlog", project=project):
+        while left := invocation.call("backlog", project=project):
             if not invocation.remote:
                 pool.start(installation.database, crawl_id=0)  # no crawl has that id, so it fetches nothing
-            time.sleep(1 if invocation.remote else 0.1)
+            # A long backlog is dear to count, and far from its end.
+            time.sleep(max(1 if invocation.remote else 0.1, min(left / 10_000, 5)))
 
 
 @click.command()

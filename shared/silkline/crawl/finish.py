@@ -33,7 +33,7 @@ _TO_PRUNE, _TO_MERGE_TAIL = 0, 1
 
 def advance(cursor: Cursor, crawl: Crawl) -> bool:
     """Takes a closing crawl one step: prune, facets, scans, merge, anchor text and report. False if it must wait."""
-    if queue.waiting(cursor, crawl.project_id) or not try_lock(cursor, Lock.CLOSING, crawl.project_id):
+    if queue.has_any(cursor, crawl.project_id) or not try_lock(cursor, Lock.CLOSING, crawl.project_id):
         return False
     if crawls.get(cursor, crawl.id) != crawl:  # another process took a step meanwhile
         return True
@@ -90,7 +90,7 @@ def advance(cursor: Cursor, crawl: Crawl) -> bool:
 def _has_work_left(cursor: Cursor, project_id: int) -> bool:
     """Each kind may leave work of the next, so they are looked at in this order."""
     has_tasks = any(tasks.left(cursor, project_id, kind)[0] for kind in (facets.TASK, unread_scans.PDF_TASK))
-    return has_tasks or unread_scans.has_work(cursor, project_id) or bool(queue.waiting(cursor, project_id))
+    return has_tasks or unread_scans.has_work(cursor, project_id) or queue.has_any(cursor, project_id)
 
 
 def _awaits_cluster(cursor: Cursor, crawl: Crawl) -> bool:

@@ -38,6 +38,12 @@ def waiting(cursor: Cursor, project_id: int) -> int:
     return int(cursor.fetchall()[0][0])
 
 
+def has_any(cursor: Cursor, project_id: int) -> bool:
+    """For those who ask often: counting a long queue takes a good part of a core from the indexer."""
+    cursor.execute("SELECT FROM index_queue WHERE project_id = %s ORDER BY id LIMIT 1", (project_id,))
+    return cursor.rowcount > 0
+
+
 def span(cursor: Cursor, project_id: int) -> tuple[int, int]:
     """The ids of the first and last change waiting, or zeros."""
     cursor.execute(

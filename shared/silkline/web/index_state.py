@@ -28,7 +28,7 @@ def index_state(cursor: Cursor, project: Project | None) -> IndexState:
 
 def is_unused(cursor: Cursor, project: Project) -> bool:
     """Whether it has no pages, and none on the way."""
-    if documents(cursor, project.id) or queue.waiting(cursor, project.id) or indexes.behind(cursor, project.id):
+    if documents(cursor, project.id) or queue.has_any(cursor, project.id) or indexes.behind(cursor, project.id):
         return False
     crawl = crawls.latest(cursor, project.id)
     return crawl is None or crawl.is_over or not crawl.pending
