@@ -146,8 +146,10 @@ def _free_slots(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None)
     robots.txt, which might have set a delay, and not while one batch has to sign in for all. `held` counts the host's
     leases in all crawls.
     """
+    # Until the table is next analysed, the planner takes a new crawl for a small one and would sort all its origins.
     cursor.execute(
-        """SELECT o.origin, o.host, pace.delay, NOT pace.shared, held.total, held.mine
+        """SET LOCAL enable_sort = off;
+           SELECT o.origin, o.host, pace.delay, NOT pace.shared, held.total, held.mine
            FROM crawl_origins AS o JOIN hosts USING (host),
            LATERAL (SELECT delay, delay = 0 AND o.failures = 0 AND o.robots_at IS NOT NULL
                                   AND NOT o.awaits_sign_in AS shared
@@ -174,8 +176,10 @@ def _free_slots(cursor: Cursor, crawl: Crawl, count: int, worker_id: int | None)
             "ahead": f"{_LEASE_AHEAD_SECONDS} s",
         },
     )
+    rows = cursor.fetchall()
+    cursor.execute("SET LOCAL enable_sort = on")
     by_host: dict[str, _Slot] = {}
-    for origin, host, delay, exclusive, total, mine in cursor.fetchall():
+    for origin, host, delay, exclusive, total, mine in rows:
         batches = 1 if exclusive else min(MAX_LEASES_PER_HOST - total, _MAX_LEASES_PER_WORKER - mine)
         by_host.setdefault(host, _Slot(origin, host, delay, exclusive, batches))
     return list(by_host.values())
