@@ -77,7 +77,7 @@ def main(url):
         try:
             with ministack(free_port(), folder) as endpoint:
                 stack = DeployedStack(endpoint, database.address())
-                stack.deploy()
+                stack.deploy(SILKLINE_SEARCH_MODEL="none")  # embedding outlasts the crawl, so part of it would count
                 with closing(Commands(folder, **stack.laptop)) as laptop:
                     crawled = json.loads(laptop.start("crawl", "--remote", url, "--json").communicate()[0])
                 report(crawled["fetched"], calls_of(stack, "crawl"), calls_of(stack, "index"))
