@@ -2,7 +2,8 @@
 
 python -m tests.benchmarks.visitors development|held-out
 
-It needs an embedded project for each site: postgresql, sqlite, apache and handbook. Tune on `development` alone.
+It needs an embedded project for each site: postgresql, sqlite, apache (`/en/`) and handbook (`/en-US/`).
+Tune on `development` alone.
 """
 
 import json
